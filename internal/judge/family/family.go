@@ -1,0 +1,20 @@
+// Package family is the contract between the judge and each family of rules.
+package family
+
+import (
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Family is a group of rules that need the same evidence.
+type Family struct {
+	// Name is the first part of each rule's id.
+	Name string
+	// Summary says in one sentence what the family looks at.
+	Summary string
+	Rules   []*rule.Rule
+	// Skip returns why the record holds nothing for these rules to judge, or ""
+	// if they can run. It may be nil. A gap that the observer recorded for the
+	// family is reported in preference to this reason.
+	Skip func(*record.Record) string
+}

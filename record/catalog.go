@@ -1,0 +1,93 @@
+package record
+
+import "iter"
+
+// Catalog is everything a server offers, each entry as it was sent.
+type Catalog struct {
+	Instructions      string `json:"instructions,omitempty"`
+	Tools             []JSON `json:"tools"`
+	Prompts           []JSON `json:"prompts,omitempty"`
+	Resources         []JSON `json:"resources,omitempty"`
+	ResourceTemplates []JSON `json:"resourceTemplates,omitempty"`
+}
+
+// Measures are the figures that identify a catalog and give its cost.
+type Measures struct {
+	// Fingerprint covers the whole catalog, whatever the order of its entries.
+	Fingerprint string `json:"fingerprint"`
+	Tools       int    `json:"tools"`
+	// ModelTokens sums, over tools, the cl100k tokens of the RFC 8785 form of
+	// the name, description and input schema.
+	ModelTokens int `json:"modelTokens"`
+	// WireBytes sums the sizes of the tool entries as they were sent.
+	WireBytes int `json:"wireBytes"`
+}
+
+// Section names one of a catalog's lists, as the protocol's results do.
+type Section string
+
+// The sections of a catalog.
+const (
+	Tools             Section = "tools"
+	Prompts           Section = "prompts"
+	Resources         Section = "resources"
+	ResourceTemplates Section = "resourceTemplates"
+)
+
+// Sections returns every section, in the order of a listing.
+func Sections() []Section { return []Section{Tools, Prompts, Resources, ResourceTemplates} }
+
+// List returns the address of a section's entries.
+func (c *Catalog) List(section Section) *[]JSON {
+	switch section {
+	case Prompts:
+		return &c.Prompts
+	case Resources:
+		return &c.Resources
+	case ResourceTemplates:
+		return &c.ResourceTemplates
+	default:
+		return &c.Tools
+	}
+}
+
+// Item is one catalog entry and its place.
+type Item struct {
+	Section Section
+	Pointer Pointer
+	// Name identifies the entry within its section: a tool's or prompt's name,
+	// a resource's URI, a template's URI template. It is empty if the server
+	// left that out.
+	Name string
+	JSON JSON
+}
+
+// Items yields the entries of the given sections, or of all when none is given.
+func (c *Catalog) Items(sections ...Section) iter.Seq[Item] {
+	if len(sections) == 0 {
+		sections = Sections()
+	}
+	return func(yield func(Item) bool) {
+		for _, section := range sections {
+			for index := range *c.List(section) {
+				if !yield(c.Item(section, index)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Item returns one entry of a section. The index must be in range.
+func (c *Catalog) Item(section Section, index int) Item {
+	entry := (*c.List(section))[index]
+	key := "name"
+	switch section {
+	case Resources:
+		key = "uri"
+	case ResourceTemplates:
+		key = "uriTemplate"
+	case Tools, Prompts:
+	}
+	return Item{Section: section, Pointer: Pointer("/" + section).Index(index), Name: entry.Get(key).Text(), JSON: entry}
+}

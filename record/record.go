@@ -1,0 +1,80 @@
+// Package record defines what an audit saw of an MCP server.
+//
+// A [Record] is plain data with its secrets already removed. Observers write
+// it, rules read it, and judging a saved one gives the same report with no
+// server present. A server may send anything, so what it sent is kept as
+// [JSON] text instead of being decoded into structs that would drop or refuse
+// the surprising parts.
+package record
+
+// Format names the stored form of a [Record] and its version.
+const Format = "mcpwitness.record/1"
+
+// Record is everything that one audit observed.
+type Record struct {
+	Format string `json:"format"`
+	Target Target `json:"target"`
+	Server Server `json:"server"`
+
+	// Catalog is the first listing. It is embedded so that /tools/3 is a valid
+	// pointer into both a record and a tools/list result.
+	Catalog
+	// Measures describes Catalog as it was before redaction.
+	Measures Measures `json:"measures"`
+	// Relisted is the listing taken after the calls, if it differed.
+	Relisted *Catalog `json:"relisted,omitempty"`
+
+	Probe Probe  `json:"probe"`
+	Calls []Call `json:"calls,omitempty"`
+
+	// Connections holds the raw traffic. The first one listed the catalog.
+	Connections []Connection `json:"connections,omitempty"`
+	// Secrets lists the values whose placeholders may stand in this record.
+	Secrets []Secret `json:"secrets,omitempty"`
+	// Gaps lists what could not be observed.
+	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// Transport is the way a server was reached.
+type Transport string
+
+// The transports. A catalog read from a file has none.
+const (
+	Stdio          Transport = "stdio"
+	StreamableHTTP Transport = "http"
+	LegacySSE      Transport = "sse"
+)
+
+// Target says what was audited.
+type Target struct {
+	Transport Transport `json:"transport,omitempty"`
+	// Command is the program and its arguments as the user gave them.
+	Command []string `json:"command,omitempty"`
+	// Env names the variables whose real values the server was given.
+	Env []string `json:"env,omitempty"`
+	URL string   `json:"url,omitempty"`
+	// Headers names the HTTP headers that the user supplied.
+	Headers []string `json:"headers,omitempty"`
+}
+
+// Server is what the server said about itself.
+type Server struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	// Revision is the protocol revision that the audit spoke.
+	Revision     Revision `json:"revision"`
+	Capabilities JSON     `json:"capabilities,omitempty"`
+	// Info is the whole serverInfo object.
+	Info JSON `json:"info,omitempty"`
+}
+
+// Gap is a part of the observation that did not happen. Reports show gaps, so
+// that what did not run is never taken to have passed.
+type Gap struct {
+	// Family is the rule family that lacks evidence as a result.
+	Family string `json:"family"`
+	// Failed is set when the step was tried and went wrong, and unset when it
+	// was left out on purpose.
+	Failed bool   `json:"failed,omitempty"`
+	Reason string `json:"reason"`
+}

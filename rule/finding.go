@@ -1,0 +1,48 @@
+package rule
+
+import "github.com/mcpwitness/mcpwitness/record"
+
+// Finding is one fault in one place.
+//
+// Message and Evidence are safe to print: characters that a reader would not
+// see, or that a terminal would obey, are written out as ⟨U+200B⟩. Tool and
+// Pointer are exact, so pass them through [Visible] first.
+type Finding struct {
+	Rule       string     `json:"rule"`
+	Severity   Severity   `json:"severity"`
+	Confidence Confidence `json:"confidence"`
+	// Tool is the tool at fault, if there is one.
+	Tool    string         `json:"tool,omitempty"`
+	Pointer record.Pointer `json:"pointer"`
+	Message string         `json:"message"`
+	// Evidence is an excerpt, and Mark the part of it that shows the fault.
+	Evidence string `json:"evidence"`
+	Mark     Span   `json:"mark,omitzero"`
+	// Related are other places that take part in the fault.
+	Related []Place `json:"related,omitempty"`
+	// Reproduce is the call that shows the fault again.
+	Reproduce *Reproduction `json:"reproduce,omitempty"`
+	// Fingerprint survives a reordering of the catalog, and changes when the
+	// text or behaviour behind the finding does.
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Span is a range of bytes in a text.
+type Span struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}
+
+// Place is a labelled place in the record.
+type Place struct {
+	Label   string         `json:"label"`
+	Tool    string         `json:"tool,omitempty"`
+	Pointer record.Pointer `json:"pointer"`
+}
+
+// Reproduction is an exact request.
+type Reproduction struct {
+	Method    string      `json:"method"`
+	Name      string      `json:"name"`
+	Arguments record.JSON `json:"arguments,omitempty"`
+}

@@ -1,0 +1,144 @@
+package rule
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Pass is one rule's run over one record.
+type Pass struct {
+	Record *record.Record
+
+	rule     *Rule
+	shared   map[*sharedKey]any
+	seen     map[findingKey]bool
+	findings []Finding
+}
+
+type findingKey struct {
+	pointer     record.Pointer
+	fingerprint string
+}
+
+// Hit is what a check says about a fault. [Pass.Report] makes a [Finding] of it.
+type Hit struct {
+	// Pointer names the place in the record.
+	Pointer record.Pointer
+	// Tool may be left empty under /tools and /calls, where the pointer gives it.
+	Tool string
+	// Message says what is wrong here, in lower case with no full stop. Like
+	// Text, it must hold nothing that varies between runs.
+	Message string
+	// Text is the whole text at fault, and Mark the part that shows it. The
+	// evidence is an excerpt around the mark; the fingerprint covers all of it.
+	Text string
+	Mark Span
+	// Severity and Confidence replace the rule's when they are set.
+	Severity   Severity
+	Confidence Confidence
+	Related    []Place
+	Reproduce  *Reproduction
+}
+
+// Report adds a finding, unless the rule has already made the same one.
+func (p *Pass) Report(hit Hit) {
+	subject, tool := locate(p.Record, hit.Pointer)
+	finding := Finding{
+		Rule:       p.rule.ID,
+		Severity:   cmp.Or(hit.Severity, p.rule.Severity),
+		Confidence: cmp.Or(hit.Confidence, p.rule.Confidence),
+		Tool:       cmp.Or(hit.Tool, tool),
+		Pointer:    hit.Pointer,
+		Message:    Visible(hit.Message),
+		Related:    hit.Related,
+		Reproduce:  hit.Reproduce,
+	}
+	finding.Evidence, finding.Mark = excerpt(hit.Text, hit.Mark)
+	// The wording of a message may improve between releases without a waiver
+	// lapsing, so it counts only where there is no text.
+	finding.Fingerprint = digest(finding.Rule, finding.Tool, subject, cmp.Or(hit.Text, hit.Message),
+		strconv.Itoa(hit.Mark.Start), strconv.Itoa(hit.Mark.End))
+	if key := (findingKey{hit.Pointer, finding.Fingerprint}); !p.seen[key] {
+		p.seen[key] = true
+		p.findings = append(p.findings, finding)
+	}
+}
+
+// locate names the place that pointer gives without relying on the order of a
+// list, and returns the tool that the place belongs to.
+func locate(rec *record.Record, pointer record.Pointer) (subject, tool string) {
+	catalog := &rec.Catalog
+	if rest, found := strings.CutPrefix(string(pointer), "/relisted"); found && rec.Relisted != nil {
+		catalog, pointer, subject = rec.Relisted, record.Pointer(rest), "relisted/"
+	}
+	steps := pointer.Steps()
+	position := slices.IndexFunc(steps, func(step string) bool { return step != "" && strings.Trim(step, "0123456789") == "" })
+	if position < 0 {
+		return subject + strings.Join(steps, "/"), ""
+	}
+	index, _ := strconv.Atoi(steps[position])
+	section := record.Section(steps[0])
+	steps[position] = ""
+	switch {
+	case position != 1:
+	case section == "calls" && index < len(rec.Calls):
+		call := &rec.Calls[index]
+		steps[position], tool = call.Method+" "+call.Name, call.Tool()
+	case slices.Contains(record.Sections(), section) && index < len(*catalog.List(section)):
+		steps[position] = catalog.Item(section, index).Name
+		if section == record.Tools {
+			tool = steps[position]
+		}
+	}
+	return subject + strings.Join(steps, "/"), tool
+}
+
+func digest(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		hash.Write([]byte(strconv.Itoa(len(part)) + ":"))
+		hash.Write([]byte(part))
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Shared is work that several rules need, done once for each record.
+type Shared[T any] struct {
+	key     *sharedKey
+	compute func(*Pass) T
+}
+
+// sharedKey has a size so that each one has an address of its own.
+type sharedKey struct{ _ byte }
+
+// Share declares shared work. Rules must not change the value it gives.
+func Share[T any](compute func(*Pass) T) Shared[T] {
+	return Shared[T]{key: new(sharedKey), compute: compute}
+}
+
+// Of returns the value for the pass's record.
+func (s Shared[T]) Of(pass *Pass) T {
+	if value, done := pass.shared[s.key].(T); done {
+		return value
+	}
+	value := s.compute(pass)
+	pass.shared[s.key] = value
+	return value
+}
+
+// Run applies rules to a record. The findings come worst first, then in the
+// order of the rules, then in the order each rule reported them.
+func Run(rec *record.Record, rules ...*Rule) []Finding {
+	pass := &Pass{Record: rec, shared: map[*sharedKey]any{}, seen: map[findingKey]bool{}}
+	for _, pass.rule = range rules {
+		pass.rule.Check(pass)
+	}
+	slices.SortStableFunc(pass.findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
+	return pass.findings
+}
