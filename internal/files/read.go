@@ -1,0 +1,110 @@
+// Package files reads files as people really save them, and writes files so
+// that a failure loses nothing.
+package files
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+)
+
+// Read returns a file's text as UTF-8. Every error starts with the path.
+func Read(path string, maxBytes int64) (string, error) {
+	file, err := Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := ReadAll(file, maxBytes)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// Open opens a file for reading. Its error is the path and the bare cause.
+func Open(path string) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, cause(err))
+	}
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		file.Close()
+		return nil, fmt.Errorf("%s: is a folder, not a file", path)
+	}
+	return file, nil
+}
+
+// ReadAll returns all of a reader's text as UTF-8, refusing more than maxBytes.
+func ReadAll(reader io.Reader, maxBytes int64) (string, error) {
+	tooLarge := limit.Exceeded(limit.FileFlag, "larger than the limit of %s for one input file", limit.Size(maxBytes))
+	var text strings.Builder
+	if file, ok := reader.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			if info.Size() > maxBytes {
+				return "", tooLarge
+			}
+			text.Grow(int(info.Size()))
+		}
+	}
+	bounded := &io.LimitedReader{R: reader, N: maxBytes + 1}
+	if _, err := io.Copy(&text, Decode(bounded)); err != nil {
+		return "", cause(err)
+	}
+	if bounded.N == 0 {
+		return "", tooLarge
+	}
+	return text.String(), nil
+}
+
+// Decode streams text as UTF-8 with no byte order mark. It recognises UTF-16
+// by its mark or, failing that, by a first character in the ASCII range.
+func Decode(reader io.Reader) io.Reader {
+	buffered := bufio.NewReader(reader)
+	start, _ := buffered.Peek(3)
+	var order unicode.Endianness
+	switch {
+	case bytes.HasPrefix(start, []byte("\xEF\xBB\xBF")):
+		_, _ = buffered.Discard(3) // these bytes are in the buffer
+		return buffered
+	case len(start) < 2:
+		return buffered
+	case start[0] == 0xFF && start[1] == 0xFE, start[0] != 0 && start[1] == 0:
+		order = unicode.LittleEndian
+	case start[0] == 0xFE && start[1] == 0xFF, start[0] == 0 && start[1] != 0:
+		order = unicode.BigEndian
+	default:
+		return buffered
+	}
+	return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
+}
+
+// Position turns a byte offset into a line and a column, both counted from 1.
+func Position(text string, offset int) (line, column int) {
+	before := text[:min(max(offset, 0), len(text))]
+	lineStart := strings.LastIndexByte(before, '\n') + 1
+	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[lineStart:]) + 1
+}
+
+// cause drops the operation and the path, which may be a temporary one, from an
+// error of the file system.
+func cause(err error) error {
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathError.Err
+	}
+	if linkError, ok := errors.AsType[*os.LinkError](err); ok {
+		return linkError.Err
+	}
+	return err
+}

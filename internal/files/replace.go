@@ -1,0 +1,77 @@
+package files
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Replace writes a file atomically: a reader sees the old content or all of the
+// new, and a failure leaves the old. A link is followed, and a device or a pipe
+// is written to in place.
+func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	if err := replace(path, mode, write); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, cause(err))
+	}
+	return nil
+}
+
+// CheckWritable fails as [Replace] would on a path that cannot be written, so
+// that a long job need not run before its user hears of it.
+func CheckWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil
+	}
+	abandon := errors.New("abandoned")
+	if err := Replace(path, 0o600, func(io.Writer) error { return abandon }); !errors.Is(err, abandon) {
+		return err
+	}
+	return nil
+}
+
+func replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+	case info.IsDir():
+		return errors.New("it is a folder")
+	case !info.Mode().IsRegular():
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(writeBuffered(file, write), file.Close())
+	default:
+		mode &= info.Mode().Perm() // never more open than the user left it
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	draft := filepath.Join(filepath.Dir(path), ".mcpwitness-"+rand.Text())
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft)
+	if err := writeBuffered(file, write); err != nil {
+		file.Close()
+		return err
+	}
+	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func writeBuffered(file *os.File, write func(io.Writer) error) error {
+	buffered := bufio.NewWriter(file)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
