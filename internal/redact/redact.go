@@ -1,0 +1,182 @@
+// Package redact removes secrets from text before it reaches disk or screen.
+//
+// A [Redactor] knows two sorts of secret: values that were registered with it,
+// which it also finds encoded, and values that have a credential's shape. Each
+// gives way to a named placeholder, so that rules can still see where it went.
+package redact
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// MinLength is the length of the shortest secret. Removing a shorter value
+// would damage ordinary text, and the damage would give the value away.
+const MinLength = 8
+
+// Redactor replaces secrets with placeholders. It is safe for concurrent use.
+type Redactor struct {
+	mu         sync.RWMutex
+	patterns   patternSet
+	registered map[record.Secret]bool
+	aliases    []alias // longest first, so that a folder's label beats its parent's
+
+	shapesSeen sync.Map // of record.Secret
+}
+
+type alias struct{ value, label string }
+
+// New returns a Redactor that knows only the shapes of credentials.
+func New() *Redactor {
+	return &Redactor{registered: map[record.Secret]bool{}}
+}
+
+// Add registers a value, and the credentials inside it: the token after
+// "Bearer", a Basic or URL password, the secret members of a JSON object.
+// Anything shorter than [MinLength] is ignored. A value that is registered
+// twice keeps its first name.
+func (r *Redactor) Add(secret record.Secret, value string) {
+	secret.Name = placeholderName(secret.Name)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, part := range credentials(value) {
+		if len(part) >= MinLength {
+			r.patterns.add(secret, part)
+			r.registered[secret] = true
+		}
+	}
+}
+
+// Alias has label written wherever value stands in plain text. It is for what
+// is not secret but varies between runs, such as a temporary path.
+func (r *Redactor) Alias(value, label string) {
+	if value == "" {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.aliases = append(r.aliases, alias{value, label})
+	slices.SortStableFunc(r.aliases, func(a, b alias) int { return cmp.Compare(len(b.value), len(a.value)) })
+}
+
+// Text returns text without its secrets. It takes time in proportion to the
+// text's length, and leaves its own placeholders as they are.
+func (r *Redactor) Text(text string) string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return r.text(text)
+}
+
+// JSON redacts every string, member name and number. The result is valid if
+// value was, and what held no secret keeps its bytes.
+func (r *Redactor) JSON(value record.JSON) record.JSON {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return value.MapText(r.text)
+}
+
+// Secrets lists, sorted, what was registered and the shapes found so far.
+func (r *Redactor) Secrets() []record.Secret {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	secrets := slices.Collect(maps.Keys(r.registered))
+	for key := range r.shapesSeen.Range {
+		if secret, ok := key.(record.Secret); ok {
+			secrets = append(secrets, secret)
+		}
+	}
+	return sortSecrets(secrets)
+}
+
+func sortSecrets(secrets []record.Secret) []record.Secret {
+	slices.SortFunc(secrets, func(a, b record.Secret) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	return slices.Compact(secrets)
+}
+
+// span is a stretch of text that holds a secret.
+type span struct {
+	start, end int
+	secret     record.Secret
+	encoding   string
+}
+
+func (s span) shaped() bool { return s.secret.Kind == record.Shaped }
+
+func (r *Redactor) text(text string) string {
+	if spans := r.find(text, 0); len(spans) > 0 {
+		text = r.replace(text, spans)
+	}
+	for _, alias := range r.aliases {
+		text = strings.ReplaceAll(text, alias.value, alias.label)
+	}
+	return text
+}
+
+// replace removes everything that the spans cover. A span inside another gets
+// no placeholder, unless that would hide a registered secret behind a shape.
+func (r *Redactor) replace(text string, spans []span) string {
+	slices.SortStableFunc(spans, func(a, b span) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
+	})
+	var out strings.Builder
+	out.Grow(len(text))
+	removedTo, namedTo := 0, 0
+	for _, found := range r.outsidePlaceholders(text, spans) {
+		if found.end <= namedTo || found.shaped() && found.end <= removedTo {
+			continue
+		}
+		if found.shaped() {
+			r.shapesSeen.LoadOrStore(found.secret, true)
+		} else {
+			namedTo = found.end
+		}
+		out.WriteString(text[removedTo:max(removedTo, found.start)])
+		out.WriteString(found.secret.Placeholder(found.encoding))
+		removedTo = max(removedTo, found.end)
+	}
+	out.WriteString(text[removedTo:])
+	return out.String()
+}
+
+// outsidePlaceholders drops the sorted spans that lie inside a placeholder, as
+// the password "redacted" would. Only one that r could have written counts:
+// otherwise a server could carry a secret to disk by dressing it as one.
+func (r *Redactor) outsidePlaceholders(text string, spans []span) []span {
+	kept, next := spans[:0], 0
+	for seen := range record.Sightings(text) {
+		if !r.couldWrite(seen) {
+			continue
+		}
+		for ; next < len(spans) && spans[next].start < seen.End; next++ {
+			if spans[next].start < seen.Start || spans[next].end > seen.End {
+				kept = append(kept, spans[next])
+			}
+		}
+	}
+	return append(kept, spans[next:]...)
+}
+
+func (r *Redactor) couldWrite(seen record.Sighting) bool {
+	known := r.registered[seen.Secret] || seen.Kind == record.Shaped && isShapeName(seen.Name)
+	return known && slices.Contains([]string{"", inURL, inJSON, inHex, inBase64}, seen.Encoding)
+}
+
+// placeholderName keeps a name from breaking the placeholder that holds it, or
+// the JSON or the shell command that holds the placeholder.
+func placeholderName(name string) string {
+	const longest = 120
+	clean := []byte(name[:min(len(name), longest)])
+	for i, c := range clean {
+		if !alphanumeric.has(c) && !strings.ContainsRune("_-./~", rune(c)) {
+			clean[i] = '_'
+		}
+	}
+	return cmp.Or(string(clean), "secret")
+}
