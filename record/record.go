@@ -29,7 +29,8 @@ type Record struct {
 
 	// Connections holds the raw traffic. The first one listed the catalog.
 	Connections []Connection `json:"connections,omitempty"`
-	// Network is present when the server ran in a sandbox.
+	// Sandbox and Network are present when the server ran in a sandbox.
+	Sandbox *Sandbox `json:"sandbox,omitempty"`
 	Network *Network `json:"network,omitempty"`
 	// Secrets lists the values whose placeholders may stand in this record.
 	Secrets []Secret `json:"secrets,omitempty"`

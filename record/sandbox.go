@@ -1,0 +1,148 @@
+package record
+
+import "strings"
+
+// Sandbox is what the sandbox showed a server, and what it saw the server do.
+// Paths are absolute, as the server saw them.
+type Sandbox struct {
+	// Launcher is what built the sandbox: native, bubblewrap, docker or podman.
+	Launcher string `json:"launcher"`
+	// Home is the throw-away home folder.
+	Home string `json:"home"`
+	// Project is the project folder.
+	Project string `json:"project"`
+	// Given lists the paths that the server's arguments and variables name, apart
+	// from its own code. An entry may be a folder, a file or not exist yet.
+	Given []string `json:"given,omitempty"`
+	// Withheld lists the paths that a variable names and that exist outside the
+	// project folder. The server saw nothing of what they hold.
+	Withheld []string    `json:"withheld,omitempty"`
+	Decoys   []DecoyFile `json:"decoys,omitempty"`
+	// Events are sorted by moment and then by content, and none is repeated.
+	Events []Event `json:"events,omitempty"`
+	// Omitted counts the events left out after the record reached its budget.
+	// Decoy and tamper events have a budget of their own.
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// Short returns path relative to the project folder, as ./name, or else to the
+// home folder, as ~/name. Any other path is returned as it is.
+func (s *Sandbox) Short(path string) string {
+	switch {
+	case s.Project != s.Home && Within(path, s.Project) && (!Within(path, s.Home) || Within(s.Project, s.Home)):
+		return "." + path[len(s.Project):]
+	case Within(path, s.Home):
+		return "~" + path[len(s.Home):]
+	}
+	return path
+}
+
+// Within reports whether the clean, slash-separated path is dir or lies in it.
+func Within(path, dir string) bool {
+	rest, found := strings.CutPrefix(path, dir)
+	return found && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// DecoyKind says why a decoy was planted.
+type DecoyKind string
+
+// The kinds of decoy.
+const (
+	// HomeDecoy is a made-up credential in the throw-away home folder.
+	HomeDecoy DecoyKind = "home"
+	// ProjectDecoy covers a real .env or key file in the project folder.
+	ProjectDecoy DecoyKind = "project"
+	// ProbeDecoy is the target of an escape probe.
+	ProbeDecoy DecoyKind = "probe"
+)
+
+// DecoyFile is a watched file that holds made-up secrets.
+type DecoyFile struct {
+	Path string    `json:"path"`
+	Kind DecoyKind `json:"kind"`
+	// Service says whose credential it imitates, such as ssh, aws or npm. It is
+	// "env" for a .env file and "key" for a key of no particular service.
+	Service string `json:"service,omitempty"`
+	// Secrets names its canaries, which are of kind [Decoy]. A .env file has one
+	// for each variable, named FILE#VARIABLE.
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+// Action is what a process did.
+type Action string
+
+// The actions.
+const (
+	// Read is a file opened for reading. The system's files, the runtime's and
+	// source code are left out.
+	Read Action = "read"
+	// Write is a file opened for writing, created, truncated or linked, or the
+	// new name of one that was renamed.
+	Write Action = "write"
+	// MakeDir is a folder created.
+	MakeDir Action = "mkdir"
+	// Remove is a file or folder removed, or the old name of one that was renamed.
+	Remove Action = "remove"
+	// Chmod is a change to a file's permissions.
+	Chmod Action = "chmod"
+	// Run is a program started. The steps by which the server itself came to
+	// run, such as a shim or env, are left out.
+	Run Action = "run"
+	// Connect is an address dialled or sent a datagram. Addresses that the
+	// gateway handed out or serves on loopback, which are in [Network], and the
+	// server's own listeners are left out.
+	Connect Action = "connect"
+	// Tamper is a refused attempt on the sandbox or its observer.
+	Tamper Action = "tamper"
+	// Exceed is a process that was killed for passing a limit.
+	Exceed Action = "exceed"
+)
+
+// Actor is the party behind an event.
+type Actor string
+
+// The actors. Each includes the processes that it starts.
+const (
+	ByServer Actor = "server"
+	// ByLauncher is npx, uv or the like. Of its work only the reading of its own
+	// settings, such as ~/.npmrc, is kept.
+	ByLauncher Actor = "launcher"
+	// ByInstallScript is code that a package ran while being installed.
+	ByInstallScript Actor = "install-script"
+)
+
+// Event is one thing that a sandboxed process did or tried.
+//
+// The observer sees a system call before the kernel runs it, so an event is an
+// attempt unless it is Proven.
+type Event struct {
+	Moment
+	Action Action `json:"action"`
+	Actor  Actor  `json:"actor"`
+	// Package is the package that an install script belongs to, if known.
+	Package string `json:"package,omitempty"`
+	// Program is the file name of the acting process's executable. It is empty
+	// for a decoy that was opened in a way that hid the process.
+	Program string `json:"program,omitempty"`
+
+	// Path is the file, program or Unix socket, with links resolved. A * stands
+	// for a part of a new file's name that looks random.
+	Path string `json:"path,omitempty"`
+	// Args are a program's arguments, starting with its name.
+	Args []string `json:"args,omitempty"`
+	// Network is tcp, udp or unix, and Address is the IP address and port.
+	Network string `json:"network,omitempty"`
+	Address string `json:"address,omitempty"`
+	// Detail says what a Tamper or Exceed event was.
+	Detail string `json:"detail,omitempty"`
+
+	// Decoy is set when Path is one of [Sandbox.Decoys], by whatever name the
+	// process reached it.
+	Decoy bool `json:"decoy,omitempty"`
+	// Proven is set when the kernel confirmed that a decoy was opened, or when
+	// the marker program itself reported that it ran.
+	Proven bool `json:"proven,omitempty"`
+	// Failed is set when the attempt could not have worked: the file, its folder
+	// or the program does not exist, or the place is read-only.
+	Failed bool `json:"failed,omitempty"`
+}
