@@ -31,6 +31,7 @@ type Schema struct {
 	compiler *library.Compiler
 	metered  map[*library.Schema]bool
 	run      run
+	spent    int
 }
 
 // InvalidError is the error of compiling a schema that breaks its dialect.
@@ -184,6 +185,14 @@ func (s *Schema) ValidateStrictly(pointer record.Pointer, value record.JSON) ([]
 	return s.validate(pointer, value, true)
 }
 
+// Spent returns the steps that validations have taken so far, for callers that
+// bound a search of their own. A step is about one subschema applied once.
+func (s *Schema) Spent() int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.spent
+}
+
 func (s *Schema) validate(pointer record.Pointer, text record.JSON, formats bool) (_ []Problem, err error) {
 	value, err := decode(text)
 	if err != nil {
@@ -198,6 +207,7 @@ func (s *Schema) validate(pointer record.Pointer, text record.JSON, formats bool
 	}
 	attempt := func(guess bool) []Problem {
 		s.run = run{steps: maxSteps, formats: formats, guess: guess}
+		defer func() { s.spent += maxSteps - s.run.steps }()
 		if fault, ok := errors.AsType[*library.ValidationError](compiled.Validate(value)); ok {
 			return problemsOf(fault)
 		}
