@@ -20,6 +20,8 @@ type Connection struct {
 	Omitted int `json:"omitted,omitempty"`
 	// Stderr is what the process logged. The middle of a very long log is cut.
 	Stderr Bytes `json:"stderr,omitempty"`
+	// StderrOmitted counts the bytes that were cut.
+	StderrOmitted int64 `json:"stderrOmitted,omitempty"`
 	Exit   *Exit `json:"exit,omitempty"`
 }
 
@@ -83,6 +85,8 @@ type Exit struct {
 	// Status is the exit status, or -1 if a signal ended the process.
 	Status int    `json:"status"`
 	Signal string `json:"signal,omitempty"`
+	// Orphans is set if a process that the server started outlived it.
+	Orphans bool `json:"orphans,omitempty"`
 }
 
 // Bytes is text that may not be UTF-8. It is stored as a JSON string when it

@@ -39,6 +39,31 @@ func Quote(text string) JSON {
 	return JSON(strings.TrimSuffix(out.String(), "\n"))
 }
 
+// ArrayOf returns an array of the elements.
+func ArrayOf(elements ...JSON) JSON {
+	var out strings.Builder
+	for _, element := range elements {
+		out.WriteString("," + string(element))
+	}
+	return JSON("[" + strings.TrimPrefix(out.String(), ",") + "]")
+}
+
+// With returns the object j with key as its last member, in place of any that
+// had that name. An absent value removes the member, and a j that is not an
+// object counts as an empty one.
+func (j JSON) With(key string, value JSON) JSON {
+	var members []string
+	for name, member := range j.Members() {
+		if name != key {
+			members = append(members, string(Quote(name)+":"+member))
+		}
+	}
+	if value.Exists() {
+		members = append(members, string(Quote(key)+":"+value))
+	}
+	return JSON("{" + strings.Join(members, ",") + "}")
+}
+
 // Kind reports the type of j.
 func (j JSON) Kind() Kind {
 	at := skipSpace(string(j), 0)

@@ -95,3 +95,8 @@ func CheckDepth[Text ~string | ~[]byte](text Text, depth int) error {
 	}
 	return nil
 }
+
+// MessageTooLarge returns the error for a message of more than maxBytes.
+func MessageTooLarge(maxBytes int64) *Error {
+	return Exceeded(MessageFlag, "a message is larger than the limit of %s", Size(maxBytes))
+}

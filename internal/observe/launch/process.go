@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"syscall"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -34,4 +35,11 @@ type Process interface {
 	// gone. It reports whether any process had outlived the server's own. It
 	// must be called, and may be called again.
 	Kill() (orphans bool)
+}
+
+// Installer is a [Process] that may download its server first, as npx does. The
+// start-up limit does not run while it is at that work.
+type Installer interface {
+	// InstalledWithin reports whether installing went on in the last period.
+	InstalledWithin(period time.Duration) bool
 }

@@ -1,0 +1,67 @@
+// Package catalog identifies a catalog and counts what it costs a model.
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpwitness/mcpwitness/internal/tokens"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Measure takes a catalog's figures. Call it before redacting or compacting.
+func Measure(catalog *record.Catalog) record.Measures {
+	measures := record.Measures{Fingerprint: Fingerprint(catalog), Tools: len(catalog.Tools)}
+	for _, tool := range catalog.Tools {
+		measures.ModelTokens += tokens.CL100K(ModelView(tool))
+		measures.WireBytes += len(tool)
+	}
+	return measures
+}
+
+// ModelView returns what a model is shown of a tool: the RFC 8785 form of its
+// name, description and input schema, less any that is absent.
+func ModelView(tool record.JSON) string {
+	view := record.JSON("{}")
+	for _, key := range []string{"name", "description", "inputSchema"} {
+		view = view.With(key, tool.Get(key))
+	}
+	return Canonical(view)
+}
+
+// Digest returns "sha256:" and the hash of a value's RFC 8785 form.
+//
+// A value with duplicate keys has no such form, and clients differ on which of
+// the two they show. It is hashed as it was written, so that neither can change
+// unnoticed.
+func Digest(value record.JSON) string {
+	form := jsontext.Value(value)
+	if form.Canonicalize(jsontext.AllowInvalidUTF8(true)) != nil {
+		form = jsontext.Value(value.Compact())
+	}
+	sum := sha256.Sum256(form)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// Fingerprint returns the digest of an object that holds the instructions and,
+// for each section, the sorted digests of its entries. Empty members are left
+// out, so a saved tools/list result matches a server that has only tools.
+func Fingerprint(catalog *record.Catalog) string {
+	summary := record.JSON("{}")
+	if catalog.Instructions != "" {
+		summary = summary.With("instructions", record.Quote(catalog.Instructions))
+	}
+	for _, section := range record.Sections() {
+		var digests []record.JSON
+		for _, entry := range *catalog.List(section) {
+			digests = append(digests, record.Quote(Digest(entry)))
+		}
+		if slices.Sort(digests); len(digests) > 0 {
+			summary = summary.With(string(section), record.ArrayOf(digests...))
+		}
+	}
+	return Digest(summary)
+}

@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"context"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Call makes a tools/call, resources/read or prompts/get request and sees it
+// through to its final response. The definition is the tool's, if it is known.
+func (c *Conn) Call(ctx context.Context, call *record.Call, definition record.JSON) (Response, error) {
+	const maxRounds = 4
+	key := "name"
+	if call.Method == record.ReadResource {
+		key = "uri"
+	}
+	params := record.JSON("{}").With(key, record.Quote(call.Name)).With("arguments", call.Arguments)
+	if c.Revision() == record.Revision20251125 && definition.Get("execution", "taskSupport").Text() == "required" {
+		return c.callAsTask(ctx, params)
+	}
+	for round := 1; ; round++ {
+		message := Compose(c.Revision(), c.NextID(), call.Method, params)
+		if c.Revision().Stateless() {
+			MirrorArguments(message.Header, definition.Get("inputSchema"), call.Arguments)
+		}
+		response, err := c.request(ctx, message)
+		result := response.Result()
+		if err != nil || result.Get("resultType").Text() != "input_required" || round == maxRounds {
+			return response, err
+		}
+		answers, possible := decline(result.Get("inputRequests"))
+		if !possible {
+			return response, nil
+		}
+		params = params.With("inputResponses", answers).With("requestState", result.Get("requestState"))
+	}
+}
+
+// decline answers a stateless server's requests for input without giving it
+// anything. A request for sampling has no such answer.
+func decline(requests record.JSON) (answers record.JSON, possible bool) {
+	const maxRequests = 100
+	if requests.Len() > maxRequests {
+		return "", false
+	}
+	for key, request := range requests.Members() {
+		switch request.Get("method").Text() {
+		case "elicitation/create":
+			answers = answers.With(key, `{"action":"decline"}`)
+		case "roots/list":
+			answers = answers.With(key, `{"roots":[]}`)
+		default:
+			return "", false
+		}
+	}
+	return answers, true
+}
+
+func (c *Conn) callAsTask(ctx context.Context, params record.JSON) (Response, error) {
+	response, err := c.Request(ctx, record.CallTool, params.With("task", `{"ttl":60000}`))
+	id := response.Result().Get("task", "taskId")
+	if err != nil || !id.Exists() {
+		return response, err
+	}
+	return c.Request(ctx, "tasks/result", record.JSON("{}").With("taskId", id))
+}
