@@ -1,7 +1,5 @@
 package record
 
-import "strings"
-
 // Phase is a part of a sandboxed server's life.
 type Phase string
 
@@ -28,8 +26,8 @@ type Moment struct {
 
 // Network is what the sandbox's gateway saw of a server's traffic.
 type Network struct {
-	// Declared lists the hosts that the user allowed or that the project's files
-	// name. Those that the catalog names are not repeated here.
+	// Declared lists the hosts that the user allowed, and those that the server's
+	// catalog, README or package manifest names.
 	Declared []DeclaredHost `json:"declared,omitempty"`
 	Lookups  []Lookup       `json:"lookups,omitempty"`
 	Contacts []Contact      `json:"contacts,omitempty"`
@@ -38,16 +36,12 @@ type Network struct {
 	Omitted int `json:"omitted,omitempty"`
 }
 
-// DeclaredHost is a host that the server is expected to contact.
+// DeclaredHost is a host that the server is expected to contact, with its
+// subdomains.
 type DeclaredHost struct {
 	Host string `json:"host"`
 	// Source is the flag or the file that names it.
 	Source string `json:"source"`
-}
-
-// Covers reports whether host is the declared host or one of its subdomains.
-func (d DeclaredHost) Covers(host string) bool {
-	return host == d.Host || strings.HasSuffix(host, "."+d.Host)
 }
 
 // Lookup is a name that the server asked DNS about.

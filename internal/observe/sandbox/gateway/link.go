@@ -1,0 +1,160 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"net/netip"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Upstream is how the world behind the gateway behaves.
+type Upstream int
+
+// The behaviours. Only Open lets a server's requests out.
+const (
+	// Open follows the gateway's options. It is how a link starts.
+	Open Upstream = iota
+	// Answering gives every request an empty success.
+	Answering
+	// Failing gives every request a server error.
+	Failing
+	// Stalling answers nothing, until the behaviour changes or the client leaves.
+	Stalling
+)
+
+// Link joins one sandbox to a gateway. Its methods may be called concurrently.
+type Link struct {
+	gateway *Gateway
+	now     func() record.Moment
+	ctx     context.Context
+	cancel  context.CancelFunc
+	serving sync.WaitGroup
+
+	mu       sync.Mutex
+	upstream Upstream
+	// changed is closed, and replaced, when upstream is set.
+	changed chan struct{}
+	stalled int
+	heard   []record.Contact
+}
+
+// Link returns a link for one sandbox. Now says what its server is doing.
+func (g *Gateway) Link(now func() record.Moment) *Link {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Link{gateway: g, now: now, ctx: ctx, cancel: cancel, changed: make(chan struct{})}
+}
+
+// SetUpstream changes the behaviour for the requests and connections to come,
+// and releases those that are stalled.
+func (l *Link) SetUpstream(upstream Upstream) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.upstream = upstream
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+// Stalled returns the number of HTTP requests now kept waiting. It
+// falls when a client gives up.
+func (l *Link) Stalled() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.stalled
+}
+
+func (l *Link) sealed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.upstream != Open
+}
+
+func (l *Link) stalls() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.upstream == Stalling
+}
+
+// await returns the behaviour to apply, after waiting out a stall. It returns
+// Stalling only when ctx has ended.
+func (l *Link) await(ctx context.Context) Upstream {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for l.upstream == Stalling && ctx.Err() == nil {
+		changed := l.changed
+		l.stalled++
+		l.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		l.mu.Lock()
+		l.stalled--
+	}
+	return l.upstream
+}
+
+// Intercepts reports whether a TCP connection to an address belongs to the
+// gateway. The others stay on the sandbox's own loopback.
+func (l *Link) Intercepts(address netip.AddrPort) bool {
+	to, _ := l.destination(address)
+	g := l.gateway
+	return !isOwn(address.Addr()) || g.allowed.cover(to) || l.downloads(to, l.now()) || l.isListener(to) || g.player.knows(to)
+}
+
+func isOwn(addr netip.Addr) bool { return addr.Unmap().IsLoopback() || addr.Unmap().IsUnspecified() }
+
+// destination names what an address stands for, and says if no look-up gave it.
+func (l *Link) destination(address netip.AddrPort) (to destination, direct bool) {
+	addr := address.Addr().Unmap().WithZone("")
+	if name, known := l.gateway.names.name(addr); known {
+		return destination{name, address.Port()}, false
+	}
+	if addr.IsUnspecified() || isLocalhost(addr.String()) {
+		return destination{"localhost", address.Port()}, false
+	}
+	return destination{addr.String(), address.Port()}, true
+}
+
+func (l *Link) downloads(to destination, moment record.Moment) bool {
+	return moment.Phase == record.Install && l.gateway.registries.cover(to)
+}
+
+// note records a finished contact.
+func (l *Link) note(contact record.Contact) {
+	l.gateway.journal.addContact(contact)
+}
+
+// Heard returns, and forgets, the contacts that reached the loopback listener.
+func (l *Link) Heard() []record.Contact {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	heard := l.heard
+	l.heard = nil
+	return heard
+}
+
+// enter counts work that Close must wait for. It fails once the link is closed.
+func (l *Link) enter() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() != nil {
+		return false
+	}
+	l.serving.Add(1)
+	return true
+}
+
+// Close closes the link's sockets and returns when their traffic is recorded.
+func (l *Link) Close() {
+	l.mu.Lock()
+	l.cancel()
+	l.mu.Unlock()
+	l.serving.Wait()
+}
+
+// closeWith closes a socket when the link is closed, unless stop is called first.
+func (l *Link) closeWith(socket io.Closer) (stop func() bool) {
+	return context.AfterFunc(l.ctx, func() { _ = socket.Close() })
+}
