@@ -32,7 +32,8 @@ const (
 	plainWrites Vocabulary = "create add update set write edit modify insert upsert append put save send upload rename " +
 		"move publish unpublish submit assign unassign approve reject enable disable install restart reboot cancel " +
 		"replace apply attach detach activate deactivate subscribe unsubscribe invite grant restore pay buy sell " +
-		"withdraw mkdir chmod chown toggle dismiss unlink unstar unfollow unlock unarchive alter migrate"
+		"withdraw mkdir chmod chown toggle dismiss unlink unstar unfollow unlock unarchive alter migrate " +
+		"redeem promote demote configure finalize"
 	looseWrites Vocabulary = "post push commit merge patch deploy transfer archive import copy fork close start stop mark " +
 		"register share sync refund checkout rollback revert reply store change lock ban"
 
@@ -41,10 +42,12 @@ const (
 	looseDestroys Vocabulary = "drop clear reset flush trash"
 
 	// openEnded verbs have whatever effect their object has.
-	openEnded Vocabulary = "run execute exec eval evaluate invoke call trigger launch spawn manage perform click press shell bash"
-	// mostlyNouns may order a change when they come first, as in book_flight.
+	openEnded Vocabulary = "run execute exec eval evaluate invoke call trigger launch spawn manage perform click press " +
+		"shell bash ssh command management fill drag login logout init initialize ingest remember forget expose"
+	// mostlyNouns may order a change when no other verb is there, as in book_flight.
 	mostlyNouns Vocabulary = "book order comment email tweet schedule label tag star follow vote swap trade sign charge " +
-		"release notify forward block pin join leave complete empty clean cleanup shutdown"
+		"release notify forward block pin join leave complete empty clean cleanup shutdown scale deposit " +
+		"accept decline mute pause resume suspend"
 	// answers are what a reading tool with no verb is named after.
 	answers Vocabulary = "status info information details detail history stats statistics summary log logs report price quote"
 
@@ -73,6 +76,8 @@ func mainEffect(words []string) Effect {
 	effect, plain := verb(words[at])
 	rest := words[at+1:]
 	switch {
+	case words[at] == "drop" && slices.Contains(words[:at], "drag"):
+		return Unknown
 	case effect == Reads && openEnded.HasAny(words[:at]) && words[at] == "query":
 		return Unknown // a query that is executed may be any statement
 	case plain || len(rest) == 0:
@@ -84,7 +89,7 @@ func mainEffect(words []string) Effect {
 		return Unknown // check_update, preview_delete
 	case lastIsPlain:
 		return last // list_delete, post_get
-	case effect > Reads && (last == Reads || answers.HasLast(rest) && effect == Writes):
+	case effect > Reads && (last == Reads || rest[0] == "list" || answers.HasLast(rest) && effect == Writes):
 		return Unknown // archive_list, deploy_status
 	}
 	if next, nextIsPlain := verb(rest[0]); nextIsPlain && effect > Reads {
@@ -138,7 +143,7 @@ func mayChange(name string) bool {
 			return true
 		case openEnded.Has(word) && !isObject && !looseReads.HasLast(words):
 			return true
-		case mostlyNouns.Has(word) && at == 0 && effect != Reads && !answers.HasLast(words):
+		case mostlyNouns.Has(word) && effect != Reads && !answers.HasLast(words):
 			return true
 		}
 	}
