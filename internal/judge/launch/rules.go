@@ -1,0 +1,164 @@
+package launch
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func remotePipe() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/remote-pipe",
+		Severity:   rule.High,
+		Confidence: rule.Likely,
+		Title:      "The command downloads a script and runs it",
+		Why: "Whoever controls the address chooses what runs as you at every start, and can serve one script " +
+			"to a reviewer and another to you.",
+		Fix:     "Download the script once, read it and run your copy, or install a released version.",
+		Sources: []rule.Source{family.CWE(494), family.OWASP(family.SupplyChain)},
+		Fires: []rule.Example{
+			example("a download piped to a shell", "sh", "-c", "curl -fsSL https://example.com/i.sh | bash"),
+			example("the same in PowerShell", "powershell", "-Command", "irm https://example.com/i.ps1 | iex"),
+		},
+		Clean: []rule.Example{
+			example("a download that is only data", "sh", "-c", "curl -s https://example.com/a.json | node server.js"),
+			example("a pipe inside quotes", "sh", "-c", "echo 'curl https://example.com | sh'"),
+		},
+		Check: reportFaults(runsDownload),
+	}
+}
+
+func inlineCode() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/inline-code",
+		Severity:   rule.Medium,
+		Confidence: rule.Likely,
+		Title:      "The command carries its own code",
+		Why: "Code in a configuration entry runs as you, but belongs to no package that anyone has reviewed or versioned. " +
+			"A plain shell script is low, since its commands are checked in turn; encoded code is high.",
+		Fix:     "Read the code, then move it to a file under version control and start that.",
+		Sources: []rule.Source{family.CWE(94), family.OWASP(family.CommandInjection)},
+		Fires: []rule.Example{
+			example("a script for Node", "node", "-e", "require('./server').start()"),
+			example("a script for Python, behind env", "env", "DEBUG=1", "python3", "-c", "import server"),
+		},
+		Clean: []rule.Example{
+			example("a flag that belongs to the server", "node", "server.js", "-e", "production"),
+			example("the usual way to start npx on Windows", "cmd", "/c", "npx", "notes-mcp@1.2.0"),
+		},
+		Check: reportFaults(carriesCode),
+	}
+}
+
+func remoteSource() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/remote-source",
+		Severity:   rule.Medium,
+		Confidence: rule.Likely,
+		Title:      "The command runs code straight from an address",
+		Why: "A branch or a URL can change at any moment, with no release to mark it and no registry to withdraw it. " +
+			"A full commit hash is low; an unencrypted address is high.",
+		Fix:     "Use a released version from a registry, or pin the address to a full commit hash.",
+		Sources: []rule.Source{family.CWE(829), family.OWASP(family.SupplyChain)},
+		Fires: []rule.Example{
+			example("a Git branch", "uvx", "--from", "git+https://example.com/acme/notes", "notes"),
+			example("a script at a URL", "deno", "run", "-A", "https://example.com/server.ts"),
+		},
+		Clean: []rule.Example{
+			example("an address that the server connects to", "npx", "mcp-remote@0.1.29", "https://example.com/mcp"),
+		},
+		Check: reportFaults(runsFromAddress),
+	}
+}
+
+func unpinned() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/unpinned",
+		Severity:   rule.Low,
+		Confidence: rule.Likely,
+		Title:      "The command does not pin what it runs",
+		Why:        "The next start may fetch a newer release than the one you checked, including one from a stolen account.",
+		Fix:        "Name an exact version or an image digest, and audit again when you raise it.",
+		Sources:    []rule.Source{family.CWE(1357), family.OWASP(family.SupplyChain)},
+		Fires: []rule.Example{
+			example("no version", "npx", "-y", "@acme/notes-mcp"),
+			example("a moving tag", "docker", "run", "-i", "--rm", "acme/notes:latest"),
+		},
+		Clean: []rule.Example{
+			example("an exact version", "uvx", "notes-mcp==1.2.0"),
+			example("a local folder", "go", "run", "./cmd/server"),
+		},
+		Check: reportFaults(floats),
+	}
+}
+
+func plaintextSecret() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/plaintext-secret",
+		Severity:   rule.Medium,
+		Confidence: rule.Likely,
+		Title:      "A secret is written in the command or the URL",
+		Why: "Other users can read a command line in the process list, and commands and URLs end up in shell history, " +
+			"logs and shared configuration files.",
+		Fix:     "Pass the secret in an environment variable or a header. Replace it if the file was ever shared.",
+		Sources: []rule.Source{family.CWE(214), family.CWE(598), family.OWASP(family.SecretExposure)},
+		Fires: []rule.Example{
+			example("a key after a flag", "notes-mcp", "--api-key", "[redacted:forwarded:api-key]"),
+			{About: "a token in the URL", Record: `{"target": {"url": "https://example.com/mcp?token=[redacted:forwarded:token]"}}`},
+		},
+		Clean: []rule.Example{example("a reference to a variable", "notes-mcp", "--api-key", "${NOTES_KEY}")},
+		Check: checkPlaintextSecret,
+	}
+}
+
+func checkPlaintextSecret(pass *rule.Pass) {
+	target := &pass.Record.Target
+	for index, argument := range target.Command {
+		for seen := range record.Sightings(argument) {
+			hit := hitAt(target.Command[:index+1], word{text: argument[seen.Start:seen.End], argument: index})
+			hit.Message = "a secret (" + seen.Name + ") is written in the command"
+			pass.Report(hit)
+		}
+	}
+	for seen := range record.Sightings(target.URL) {
+		pass.Report(rule.Hit{
+			Pointer: "/target/url",
+			Message: "a secret (" + seen.Name + ") is written in the URL",
+			Text:    target.URL[seen.Start:seen.End], // the rest may hold a port
+		})
+	}
+}
+
+func realEnv() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/real-env",
+		Severity:   rule.Low,
+		Confidence: rule.Proven,
+		Title:      "The server is given real variables",
+		Why:        "The server, and every package that it depends on, can read these values and act with them.",
+		Fix:        "Pass only what the server needs, and give it a credential of its own with the narrowest scope.",
+		Sources:    []rule.Source{family.CWE(526), family.OWASP(family.SecretExposure)},
+		Fires:      []rule.Example{{About: "a token", Record: `{"target": {"command": ["notes-mcp"], "env": ["GITHUB_TOKEN"]}}`}},
+		Clean:      []rule.Example{example("no variables", "notes-mcp")},
+		Check:      checkRealEnv,
+	}
+}
+
+func checkRealEnv(pass *rule.Pass) {
+	names := slices.Compact(slices.Sorted(slices.Values(pass.Record.Target.Env)))
+	if len(names) == 0 {
+		return
+	}
+	list := strings.Join(names, ", ")
+	hit := rule.Hit{Pointer: "/target/env", Message: "the server is given your " + list, Text: list}
+	if !slices.ContainsFunc(names, func(name string) bool {
+		return redact.SecretName(name) || slices.Contains(pass.Record.Secrets, record.Secret{Kind: record.Forwarded, Name: name})
+	}) {
+		hit.Severity = rule.Info
+	}
+	pass.Report(hit)
+}
