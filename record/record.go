@@ -24,6 +24,9 @@ type Record struct {
 	// Relisted is the listing taken after the calls, if it differed.
 	Relisted *Catalog `json:"relisted,omitempty"`
 
+	// Source is nil when the server's folder is not known.
+	Source *Source `json:"source,omitempty"`
+
 	Probe Probe  `json:"probe"`
 	Calls []Call `json:"calls,omitempty"`
 

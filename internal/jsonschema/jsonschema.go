@@ -49,6 +49,23 @@ func Check(schema record.JSON) ([]Problem, error) {
 	return nil, err
 }
 
+// Uncheckable says why [Check] cannot check a schema, if it is large or may name
+// another document. It spares the usual schema the cost of compiling.
+func Uncheckable(schema record.JSON) error {
+	const small = 4 << 10
+	if !schema.Exists() || len(schema) < small && !slices.ContainsFunc(Parse(schema).Subschemas(), mayBeExternal) {
+		return nil
+	}
+	_, err := Check(schema)
+	return err
+}
+
+func mayBeExternal(node *Node) bool {
+	dialect := node.Get("$schema").Text()
+	return node.Get("$ref").Exists() && node.Target() == nil ||
+		dialect != "" && dialect != "http://json-schema.org/draft-07/schema#" && dialect != "https://json-schema.org/draft/2020-12/schema"
+}
+
 // Compile prepares a schema for use. It fails with an [*InvalidError] where
 // [Check] finds problems.
 func Compile(schema record.JSON) (*Schema, error) {

@@ -156,3 +156,16 @@ func runsTogether(word string) bool {
 		return strings.HasPrefix(word, verb) && len(word) >= len(verb)+3
 	})
 }
+
+// IsVerb reports whether a lower-case word is a verb that tools are commonly
+// named with, whatever its effect.
+func IsVerb(word string) bool {
+	const others Vocabulary = "generate convert download export extract parse render format translate transform open load " +
+		"navigate select type hover scroll wait take capture resize switch connect disconnect resolve test scan ping echo " +
+		"encode decode encrypt decrypt compress hash compute sort filter split build compile ask think plan suggest recommend " +
+		"scrape crawl play print draw handle process monitor track watch measure detect classify predict make go use help " +
+		"subtract multiply divide request refresh focus log optimize debug discover explore evaluate clone pull link fix say greet " +
+		"continue reopen annotate recall review rank match choose pick roll rotate crop"
+	effect, _ := verb(word)
+	return effect != Unknown || others.Has(word) || openEnded.Has(word) || mostlyNouns.Has(word)
+}
