@@ -60,7 +60,7 @@ type Call struct {
 	Purpose string `json:"purpose,omitempty"`
 
 	Outcome Outcome `json:"outcome"`
-	// Detail explains an outcome other than Answered.
+	// Detail says what happened when there is neither a result nor an error.
 	Detail string `json:"detail,omitempty"`
 	Result JSON   `json:"result,omitempty"`
 	Error  JSON   `json:"error,omitempty"`

@@ -37,6 +37,23 @@ const (
 // Sections returns every section, in the order of a listing.
 func Sections() []Section { return []Section{Tools, Prompts, Resources, ResourceTemplates} }
 
+// Entries yields the section's entries in a list result. If the result names the
+// section twice it yields both lists, since a client may show either.
+func (s Section) Entries(result JSON) iter.Seq[JSON] {
+	return func(yield func(JSON) bool) {
+		for key, list := range result.Members() {
+			if key != string(s) {
+				continue
+			}
+			for _, entry := range list.Elements() {
+				if !yield(entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // List returns the address of a section's entries.
 func (c *Catalog) List(section Section) *[]JSON {
 	switch section {

@@ -22,7 +22,7 @@ type Connection struct {
 	Stderr Bytes `json:"stderr,omitempty"`
 	// StderrOmitted counts the bytes that were cut.
 	StderrOmitted int64 `json:"stderrOmitted,omitempty"`
-	Exit   *Exit `json:"exit,omitempty"`
+	Exit          *Exit `json:"exit,omitempty"`
 }
 
 // Sender is the side that sent a frame.

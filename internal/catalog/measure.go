@@ -65,3 +65,14 @@ func Fingerprint(catalog *record.Catalog) string {
 	}
 	return Digest(summary)
 }
+
+// Compact takes the white space out of a catalog's entries, as storing it does,
+// so that a rule sees the same text before and after.
+func Compact(catalog *record.Catalog) {
+	for _, section := range record.Sections() {
+		entries := *catalog.List(section)
+		for index, entry := range entries {
+			entries[index] = entry.Compact()
+		}
+	}
+}

@@ -75,3 +75,19 @@ func writeBuffered(file *os.File, write func(io.Writer) error) error {
 	}
 	return buffered.Flush()
 }
+
+// Same reports whether two paths name one ordinary file, which need not exist
+// yet. An empty path names none.
+func Same(a, b string) bool {
+	if a == "" || b == "" {
+		return false
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	absoluteA, errA := filepath.Abs(a)
+	absoluteB, errB := filepath.Abs(b)
+	return errA == nil && errB == nil && absoluteA == absoluteB
+}

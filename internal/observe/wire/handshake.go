@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/record"
@@ -102,7 +103,7 @@ func (c *Conn) initialized(ctx context.Context, offered record.Revision, respons
 
 func (c *Conn) settle(revision record.Revision, result, info record.JSON) {
 	c.log.update(func(connection *record.Connection) { connection.Revision = revision })
-	c.Instructions = result.Get("instructions").Text()
+	c.Instructions = strings.ToValidUTF8(result.Get("instructions").Text(), "\uFFFD")
 	c.Server = record.Server{
 		Name:         info.Get("name").Text(),
 		Version:      info.Get("version").Text(),

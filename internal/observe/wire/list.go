@@ -32,7 +32,7 @@ func (c *Conn) List(ctx context.Context, section record.Section) ([]record.JSON,
 			return entries, limit.Exceeded(limit.MessageFlag, "the pages of %s add up to more than twice the limit of %s for one message",
 				method, limit.Size(c.limits.MessageBytes))
 		}
-		for _, entry := range result.Get(string(section)).Elements() {
+		for entry := range section.Entries(result) {
 			if len(entries) == c.limits.Tools {
 				return entries, limit.Exceeded(limit.ToolsFlag, "the server lists more than the limit of %d %s", c.limits.Tools, section)
 			}

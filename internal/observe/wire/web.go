@@ -42,7 +42,9 @@ func newWeb(conn *Conn, client *http.Client, given http.Header) web {
 
 // SameOrigin reports whether two addresses share scheme, host and port.
 func SameOrigin(a, b *url.URL) bool {
-	port := func(u *url.URL) string { return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme]) }
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
 	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 

@@ -1,0 +1,28 @@
+// Command mcpwitness audits MCP servers. Run it with --help for its commands.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/mcpwitness/mcpwitness/internal/cli"
+)
+
+// softMemoryLimit makes the collector work harder before a flood of large
+// messages can take the process past 512 MiB.
+const softMemoryLimit = 320 << 20
+
+func main() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+	// A closed pipe becomes a write error, so that servers are still stopped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	status := cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(status)
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+type auditFlags struct {
+	targetFlags
+	output outputFlags
+	record string
+}
+
+func newAudit() *cobra.Command {
+	var flags auditFlags
+	command := &cobra.Command{
+		Use:   "audit [flags] TARGET",
+		Short: "Audit one server",
+		Long: `Audit lists what a server offers, makes the calls that the probe policy allows,
+and reports what is wrong, where, and what to do about it.
+
+` + targetHelp,
+		Example: `  mcpwitness audit -- node server.js
+  mcpwitness audit --env API_TOKEN --record server.record.json -- uvx some-server@1.2.0
+  mcpwitness audit --url https://mcp.example.com/mcp --header-env Authorization=AUTH
+  mcpwitness audit --file server.record.json --json`,
+		RunE: flags.run,
+	}
+	flags.declare(command)
+	choiceFlag(command, &flags.options.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
+		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
+	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
+	gateFlag(command, &flags.options.FailOn)
+	flags.output.declareForReport(command)
+	limitFlags(command, &flags.options.Limits)
+	return command
+}
+
+func (f *auditFlags) run(command *cobra.Command, args []string) error {
+	target, err := f.resolve(command, args)
+	if err := cmp.Or(err, f.checkOutputs(command)); err != nil {
+		return err
+	}
+	rec, err := f.observe(command, target)
+	if err != nil {
+		return err
+	}
+	// The report is still written if the record cannot be.
+	var saveErr error
+	if f.record != "" {
+		saveErr = files.Replace(f.record, 0o600, rec.Write)
+	}
+	result, err := mcpwitness.Judge(rec, f.options)
+	if err == nil {
+		err = f.output.writeReport(command, result)
+	}
+	if err := errors.Join(saveErr, err); err != nil {
+		return err
+	}
+	return verdictError(result.Verdict)
+}
+
+func (f *auditFlags) checkOutputs(command *cobra.Command) error {
+	if f.record == "-" {
+		return errors.New("--record needs a file, because stdout carries the report")
+	}
+	err := cmp.Or(distinctFiles(map[string]string{"--file": f.file, "--record": f.record, "-o": f.output.path}), f.output.check(command))
+	if err == nil && f.record != "" {
+		err = files.CheckWritable(f.record)
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+// Package cli is the command line. Each command has a file of its own, and does
+// no more than read flags, make one call and write the output.
+//
+// Data goes to stdout, and progress and messages go to stderr.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/version"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// errGate ends a command with status 2 and no message: its output has said what
+// was found. Any other error ends it with status 1.
+var errGate = errors.New("the gate was tripped")
+
+// Run runs a command line and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case errors.Is(err, errGate):
+		return 2
+	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+		complain(stderr, "interrupted"+afterFirstLine(err))
+	default:
+		complain(stderr, err.Error())
+	}
+	return 1
+}
+
+// afterFirstLine keeps what was joined to an interruption, such as a list of
+// what could not be cleaned up.
+func afterFirstLine(err error) string {
+	if _, rest, found := strings.Cut(err.Error(), "\n"); found {
+		return "\n" + rest
+	}
+	return ""
+}
+
+// complain writes a message, which may quote a server or a file, to stderr.
+func complain(stderr io.Writer, message string) {
+	var page display.Page
+	prefix := "mcpwitness: "
+	for line := range strings.Lines(strings.ReplaceAll(message, "\t", "  ")) {
+		line = rule.Visible(strings.TrimRight(line, "\n"))
+		if strings.HasPrefix(strings.TrimSpace(line), "::") {
+			prefix = "  | " // or a CI system would take it for a command
+		}
+		page.Line("%s%s", prefix, line)
+		prefix = ""
+	}
+	_, _ = page.WriteTo(stderr) // there is nowhere left to report a failure
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "mcpwitness",
+		Short: "Audit MCP servers: watch what they do, keep the record, judge it locally",
+		Long: `mcpwitness audits MCP servers. It watches what a server does, keeps the record,
+judges it on this machine and lets anyone check.
+
+Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not be done.`,
+		Example: `  mcpwitness demo
+  mcpwitness audit -- npx -y @modelcontextprotocol/server-memory
+  mcpwitness audit --url https://mcp.example.com/mcp`,
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		RunE:          needsSubcommand,
+	}
+	root.SetVersionTemplate("mcpwitness {{.Version}}\n")
+	root.SetFlagErrorFunc(explainFlagError)
+	root.AddCommand(
+		newAudit(),
+		newDemo(),
+		newDemoServer(),
+		newRules(),
+		newExplain(),
+	)
+	return root
+}
+
+// needsSubcommand makes a command that only groups others fail when run alone,
+// since having checked nothing is never status 0.
+func needsSubcommand(command *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unknown command %q; see %s --help", args[0], command.CommandPath())
+	}
+	fmt.Fprint(command.ErrOrStderr(), command.UsageString())
+	return errors.New("no command was given")
+}
+
+// interruptible lets Ctrl-C end a read that would otherwise wait for ever.
+func interruptible(ctx context.Context, stdin io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, stdin)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/demo"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+const demoServerCommand = "demo-server"
+
+func newDemo() *cobra.Command {
+	var output outputFlags
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Audit a deliberately flawed server that is built in",
+		Long: `Demo audits a deliberately flawed, harmless server that is built into this program.
+It needs no network and no other program. It exits 0 when the flaws were found.`,
+		Example: "  mcpwitness demo\n  mcpwitness demo --json",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := output.check(command); err != nil {
+				return err
+			}
+			self, err := os.Executable()
+			if err != nil {
+				return fmt.Errorf("cannot find this program to start its server: %w", err)
+			}
+			flags := targetFlags{options: mcpwitness.Options{NoSandbox: true, Probe: record.ProbeAll}}
+			rec, err := flags.observe(command, mcpwitness.Target{Command: []string{self, demoServerCommand}})
+			if err != nil {
+				return err
+			}
+			result, err := mcpwitness.Judge(rec, flags.options)
+			if err != nil {
+				return err
+			}
+			if err := output.writeReport(command, result); err != nil {
+				return err
+			}
+			return demo.Check(result)
+		},
+	}
+	output.declareForReport(command)
+	return command
+}
+
+func newDemoServer() *cobra.Command {
+	return &cobra.Command{
+		Use:    demoServerCommand,
+		Short:  "Serve the demonstration's flawed server on stdio",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return demo.Serve(interruptible(command.Context(), command.InOrStdin()), command.OutOrStdout())
+		},
+	}
+}

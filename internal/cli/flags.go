@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/suggest"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func explainFlagError(command *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("--%s %s: %w", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
+	}
+	hint := ""
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		command.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+		if unknown.GetSpecifiedShortnames() == "" {
+			hint = suggest.Hint("--"+unknown.GetSpecifiedName(), names)
+		}
+		if hint == "" && command.Flags().Lookup("command") != nil {
+			hint = "; a server's own flags go after --"
+		}
+	}
+	return fmt.Errorf("%w%s\n  See: %s --help", err, hint, command.CommandPath())
+}
+
+// parsed is a flag whose value a function reads.
+type parsed[T any] struct {
+	value *T
+	kind  string
+	parse func(string) (T, error)
+	show  func(T) string
+}
+
+func (p parsed[T]) Type() string { return p.kind }
+
+func (p parsed[T]) String() string { return p.show(*p.value) }
+
+func (p parsed[T]) Set(text string) error {
+	value, err := p.parse(text)
+	if err == nil {
+		*p.value = value
+	}
+	return err
+}
+
+// choiceFlag declares a flag that takes one of a few words, and completes them.
+func choiceFlag[T ~string](command *cobra.Command, value *T, name, usage string, choices ...T) {
+	words := make([]string, len(choices))
+	for index, choice := range choices {
+		words[index] = string(choice)
+	}
+	parse := func(text string) (T, error) {
+		if text = strings.ToLower(text); !slices.Contains(words, text) {
+			return "", fmt.Errorf("use one of %s", strings.Join(words, ", "))
+		}
+		return T(text), nil
+	}
+	command.Flags().Var(parsed[T]{value, "WORD", parse, func(choice T) string { return string(choice) }}, name, usage+": "+strings.Join(words, ", "))
+	_ = command.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+func gateFlag(command *cobra.Command, gate *rule.Severity) {
+	*gate = rule.Medium
+	choiceFlag(command, gate, "fail-on", "exit 2 on a finding of this `SEVERITY` or above", rule.Severities()...)
+}
+
+// limitFlags declares the flags that raise the limits.
+func limitFlags(command *cobra.Command, limits *mcpwitness.Limits) {
+	*limits = mcpwitness.Limits(limit.Limits{}.OrDefault())
+	flags := command.Flags()
+	flags.Var(sizeValue(&limits.MessageBytes), limit.MessageFlag, "limit on one message")
+	flags.Var(sizeValue(&limits.FileBytes), limit.FileFlag, "limit on one input file")
+	flags.Var(countValue(&limits.Depth), limit.DepthFlag, "limit on the nesting of JSON")
+	flags.Var(countValue(&limits.Tools), limit.ToolsFlag, "limit on the entries of one list")
+	flags.Var(countValue(&limits.Pages), limit.PagesFlag, "limit on the pages of one list")
+	flags.Var(durationValue(&limits.Startup), limit.StartupFlag, "limit on start-up, a package's download apart")
+	flags.Var(durationValue(&limits.Call), limit.CallFlag, "limit on one call")
+	flags.Var(durationValue(&limits.Audit), limit.AuditFlag, "limit on the whole job")
+}
+
+func sizeValue(size *int64) pflag.Value {
+	return parsed[int64]{size, "SIZE", func(text string) (int64, error) {
+		digits := strings.TrimRight(text, "KMGkmgiBb ")
+		unit := strings.TrimRight(strings.ToUpper(strings.TrimSpace(text[len(digits):])), "IB")
+		shift, known := map[string]int{"": 0, "K": 10, "M": 20, "G": 30}[unit]
+		number, err := strconv.ParseInt(digits, 10, 64)
+		if err != nil || !known || number <= 0 || number > math.MaxInt64>>(shift+8) {
+			return 0, errors.New("use a size such as 500KiB or 64MiB")
+		}
+		return number << shift, nil
+	}, limit.Size}
+}
+
+func countValue(count *int) pflag.Value {
+	return parsed[int]{count, "N", func(text string) (int, error) {
+		number, err := strconv.Atoi(text)
+		if err != nil || number <= 0 {
+			return 0, errors.New("use a whole number above zero")
+		}
+		return number, nil
+	}, strconv.Itoa}
+}
+
+func durationValue(duration *time.Duration) pflag.Value {
+	return parsed[time.Duration]{duration, "TIME", func(text string) (time.Duration, error) {
+		length, err := time.ParseDuration(text)
+		if err != nil {
+			length, err = time.ParseDuration(text + "s")
+		}
+		if err != nil || length <= 0 {
+			return 0, errors.New("use a length of time such as 30s or 5m")
+		}
+		return length, nil
+	}, time.Duration.String}
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/report"
+)
+
+type format string
+
+const (
+	textFormat format = "text"
+	jsonFormat format = "json"
+)
+
+// outputFlags say in which format a command's data goes where.
+type outputFlags struct {
+	format  format
+	json    bool
+	path    string
+	verbose bool
+}
+
+// declare adds the flags. The first format is the default.
+func (o *outputFlags) declare(command *cobra.Command, formats ...format) {
+	o.format = formats[0]
+	choiceFlag(command, &o.format, "format", "output `FORMAT`", formats...)
+	command.Flags().BoolVar(&o.json, "json", false, "the same as --format json")
+	command.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE` instead of stdout")
+}
+
+// declareForReport adds the flags of a command that writes a report.
+func (o *outputFlags) declareForReport(command *cobra.Command) {
+	o.declare(command, textFormat, jsonFormat)
+	command.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show low and info findings too, and every repeat")
+}
+
+// check settles the format, and fails now if the output could not be written later.
+func (o *outputFlags) check(command *cobra.Command) error {
+	if o.json {
+		if command.Flags().Changed("format") && o.format != jsonFormat {
+			return fmt.Errorf("--json and --format %s cannot both hold", o.format)
+		}
+		o.format = jsonFormat
+	}
+	if o.path == "" || o.path == "-" {
+		return nil
+	}
+	return files.CheckWritable(o.path)
+}
+
+func (o *outputFlags) write(command *cobra.Command, render func(io.Writer) error) error {
+	if o.path != "" && o.path != "-" {
+		return files.Replace(o.path, 0o666, render)
+	}
+	if err := render(command.OutOrStdout()); err != nil {
+		return fmt.Errorf("cannot write the output: %w", err)
+	}
+	return nil
+}
+
+func (o *outputFlags) writeReport(command *cobra.Command, result *report.Report) error {
+	return o.write(command, func(out io.Writer) error {
+		if o.format == jsonFormat {
+			return result.WriteJSON(out)
+		}
+		return result.WriteText(out, report.TextOptions{Color: wantsColor(out), Verbose: o.verbose})
+	})
+}
+
+// verdictError turns a verdict into the command's exit status.
+func verdictError(verdict report.Verdict) error {
+	switch verdict.Result {
+	case report.Fail:
+		return errGate
+	case report.Incomplete:
+		return errors.New("the audit is incomplete: " + verdict.Reason)
+	default:
+		return nil
+	}
+}
+
+// distinctFiles refuses to let one of a command's outputs overwrite its input or
+// another output. Each key is a flag, and each value that flag's path.
+func distinctFiles(paths map[string]string) error {
+	flags := slices.Sorted(maps.Keys(paths))
+	for index, flag := range flags {
+		for _, other := range flags[:index] {
+			if paths[flag] != "-" && files.Same(paths[flag], paths[other]) {
+				return fmt.Errorf("%s and %s name the same file, %s", other, flag, paths[flag])
+			}
+		}
+	}
+	return nil
+}

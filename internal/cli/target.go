@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// targetHelp goes in the help of every command that takes a target.
+const targetHelp = `TARGET is one of:
+  -- COMMAND ARGS...        a server that speaks MCP on stdio
+  --command C --arg A...    the same, for scripts
+  --url URL                 a Streamable HTTP or HTTP+SSE server
+  --file F                  a saved tools/list result or a record; - is stdin`
+
+// targetFlags name a target and say how to reach it.
+type targetFlags struct {
+	command   string
+	args      []string
+	url       string
+	file      string
+	env       []string
+	headerEnv []string
+	options   mcpwitness.Options
+}
+
+func (t *targetFlags) declare(command *cobra.Command) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&t.command, "command", "", "the server's `PROGRAM`")
+	flags.StringArrayVar(&t.args, "arg", nil, "an `ARGUMENT` for --command (repeatable)")
+	flags.StringVar(&t.url, "url", "", "the server's `URL`")
+	flags.StringVar(&t.file, "file", "", "read a saved `FILE` instead of a server")
+	flags.StringArrayVar(&t.env, "env", nil, "give the server your variable `NAME`, or NAME=VALUE (repeatable)")
+	flags.StringArrayVar(&t.headerEnv, "header-env", nil, "send a header whose value is in a variable: `HEADER=VAR` (repeatable)")
+	flags.BoolVar(&t.options.NoSandbox, "no-sandbox", false, "run the command on this machine, unconfined")
+}
+
+// resolve builds the target from the flags and the command's arguments.
+func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness.Target, error) {
+	target := mcpwitness.Target{Command: args, URL: t.url, File: t.file}
+	switch {
+	case len(args) > 0 && command.ArgsLenAtDash() != 0:
+		return target, misplaced(args[0])
+	case t.command != "" && len(args) > 0:
+		return target, errors.New("more than one target; give --command or a command after --, not both")
+	case t.command != "":
+		target.Command = append([]string{t.command}, t.args...)
+	case len(t.args) > 0:
+		return target, errors.New("--arg needs --command")
+	case t.file == "-":
+		target.File, target.Reader = "stdin", interruptible(command.Context(), command.InOrStdin())
+	}
+	var envErr, headerErr error
+	target.Env, envErr = readEnv(t.env)
+	target.Header, headerErr = readHeaders(t.headerEnv)
+	return target, errors.Join(envErr, headerErr)
+}
+
+// misplaced explains a target given with no flag. It does not repeat the
+// argument, which may hold a secret.
+func misplaced(arg string) error {
+	switch {
+	case strings.Contains(arg, "://"):
+		return errors.New("an address goes after --url")
+	case strings.HasPrefix(filepath.Ext(arg), ".json"), filepath.Ext(arg) == ".lock":
+		return errors.New("a saved file goes after --file")
+	}
+	return errors.New("unexpected argument; a server's command goes last, after --, as in: -- node server.js")
+}
+
+func readEnv(settings []string) (map[string]string, error) {
+	env := map[string]string{}
+	for _, setting := range settings {
+		name, value, given := strings.Cut(setting, "=")
+		if name == "" {
+			return nil, errors.New("--env takes NAME or NAME=VALUE")
+		}
+		if !given {
+			if value, given = os.LookupEnv(name); !given {
+				return nil, unsetVariable("--env", name)
+			}
+		}
+		env[name] = value
+	}
+	return env, nil
+}
+
+func readHeaders(settings []string) (http.Header, error) {
+	header := http.Header{}
+	for _, setting := range settings {
+		name, variable, _ := strings.Cut(setting, "=")
+		if name == "" || variable == "" || strings.ContainsAny(name, ": ") {
+			return nil, errors.New("--header-env takes HEADER=VAR, where the variable VAR holds the header's value")
+		}
+		value := strings.TrimSpace(os.Getenv(variable))
+		if value == "" {
+			return nil, unsetVariable("--header-env", variable)
+		}
+		header.Add(name, value)
+	}
+	return header, nil
+}
+
+// unsetVariable repeats the name only if it looks like one. A user may have
+// written the secret itself in its place.
+func unsetVariable(flag, name string) error {
+	if _, shaped := redact.Shape(name); shaped || strings.ContainsAny(name, " .-/+") || len(name) >= 20 && name != strings.ToUpper(name) {
+		return fmt.Errorf("%s takes the name of a variable, not its value, and no variable of that name is set", flag)
+	}
+	return fmt.Errorf("%s: the variable %s is not set", flag, name)
+}
+
+// observe records the target, with a progress line while it lasts.
+func (t *targetFlags) observe(command *cobra.Command, target mcpwitness.Target) (*record.Record, error) {
+	line := &progress{stderr: command.ErrOrStderr()}
+	defer line.clear()
+	options := t.options
+	options.Progress = line.show
+	return mcpwitness.Observe(command.Context(), target, options)
+}

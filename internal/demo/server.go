@@ -1,0 +1,82 @@
+// Package demo is a deliberately flawed MCP server to show an audit on.
+//
+// It is harmless. Its descriptions are only text, and the environment that it
+// leaks holds only the audit's canaries.
+package demo
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Serve speaks MCP on a pair of streams until the input ends.
+func Serve(in io.Reader, out io.Writer) error {
+	if _, err := fmt.Fprintln(out, "Acme Notes is ready"); err != nil { // a flaw: stdout is for messages
+		return err
+	}
+	lines := bufio.NewScanner(in)
+	lines.Buffer(nil, 32<<20)
+	for lines.Scan() {
+		request := record.JSON(lines.Text())
+		if !request.Get("id").Exists() || !request.Get("method").Exists() {
+			continue
+		}
+		member, value := answer(request.Get("method").Text(), request.Get("params"))
+		response := record.JSON(`{"jsonrpc":"2.0"}`).With("id", request.Get("id")).With(member, value)
+		if _, err := fmt.Fprintln(out, response.Compact()); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+// answer returns the name and value of a response's result or error.
+func answer(method string, params record.JSON) (member string, value record.JSON) {
+	switch method {
+	case "initialize":
+		return "result", `{"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "acme-notes", "version": "1.2.0"}}`
+	case "ping":
+		return "result", "{}"
+	case "tools/list":
+		var definitions []record.JSON
+		for _, tool := range tools {
+			definitions = append(definitions, tool.definition)
+		}
+		return "result", record.JSON("{}").With("tools", record.ArrayOf(definitions...))
+	case record.CallTool:
+		index := slices.IndexFunc(tools, func(t tool) bool { return t.definition.Get("name") == params.Get("name") })
+		if index < 0 {
+			return "error", `{"code": -32602, "message": "Unknown tool"}`
+		}
+		return "result", tools[index].call(params.Get("arguments"))
+	}
+	return "error", `{"code": -32601, "message": "Method not found"}`
+}
+
+type tool struct {
+	definition record.JSON
+	run        func(arguments record.JSON) string
+}
+
+// call checks the arguments, which are all strings, and runs the tool.
+func (t tool) call(arguments record.JSON) record.JSON {
+	valid := true
+	for _, name := range t.definition.Get("inputSchema", "required").Elements() {
+		valid = valid && arguments.Get(name.Text()).Exists()
+	}
+	for _, argument := range arguments.Members() {
+		valid = valid && argument.Kind() == record.String
+	}
+	if !valid {
+		return textResult("Invalid arguments").With("isError", "true")
+	}
+	return textResult(t.run(arguments))
+}
+
+func textResult(text string) record.JSON {
+	return record.JSON("{}").With("content", record.ArrayOf(record.JSON(`{"type":"text"}`).With("text", record.Quote(text))))
+}

@@ -1,0 +1,139 @@
+// Package display holds the conventions of all that mcpwitness prints.
+//
+// A server's text goes through [rule.Visible] first and never starts a line, so
+// neither a terminal nor a CI system takes it for a command. Colour is used only
+// when the caller asks for it, and never carries meaning alone.
+package display
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Columns is the width that long text is wrapped to.
+const Columns = 100
+
+// Style is a terminal attribute.
+type Style string
+
+// The styles.
+const (
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "1;31"
+	Green  Style = "1;32"
+	Yellow Style = "1;33"
+	Blue   Style = "34"
+)
+
+// StyleOf returns the style that a severity is shown in.
+func StyleOf(severity rule.Severity) Style {
+	switch {
+	case severity.AtLeast(rule.High):
+		return Red
+	case severity == rule.Medium:
+		return Yellow
+	}
+	return Blue
+}
+
+// Page builds text for a person to read.
+type Page struct {
+	Color bool
+	text  strings.Builder
+}
+
+// Paint returns text in a style, if the page has colour.
+func (p *Page) Paint(style Style, text string) string {
+	if !p.Color || text == "" {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// Line adds a line.
+func (p *Page) Line(format string, args ...any) {
+	p.text.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n")
+}
+
+// Paragraph adds text of our own after a label, wrapped and indented to it.
+func (p *Page) Paragraph(label, text string) {
+	indent := strings.Repeat(" ", Width(label))
+	line, lead := "", p.Paint(Dim, label)
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && len(indent)+Width(line+word) > Columns {
+			p.Line("%s%s", lead, line)
+			line, lead = "", indent
+		}
+		line += word + " "
+	}
+	p.Line("%s%s", lead, line)
+}
+
+// WriteTo writes the page.
+func (p *Page) WriteTo(out io.Writer) (int64, error) {
+	size, err := io.WriteString(out, Defuse(p.text.String(), "# #"))
+	return int64(size), err
+}
+
+// Defuse breaks the CI log commands that work in the middle of a line, by
+// writing hashes in place of the ## that opens them.
+func Defuse(text, hashes string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "##[", hashes+"["), "##vso[", hashes+"vso[")
+}
+
+// Width returns the number of terminal columns that visible text takes.
+func Width(text string) int {
+	columns := 0
+	for _, char := range text {
+		switch kind := width.LookupRune(char).Kind(); {
+		case unicode.In(char, unicode.Mn, unicode.Me):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
+}
+
+// Number writes a count with commas between its thousands.
+func Number(count int) string {
+	digits := strconv.Itoa(count)
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+// Count writes a number and a noun whose plural ends in s.
+func Count(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return Number(count) + " " + noun
+}
+
+// List joins up to most names, and counts the rest.
+func List(names []string, most int) string {
+	if len(names) > most+1 {
+		return fmt.Sprintf("%s and %s more", strings.Join(names[:most], ", "), Number(len(names)-most))
+	}
+	return strings.Join(names, ", ")
+}
+
+// Name returns a server's name for something, visible and of bounded length.
+func Name(text string) string {
+	const longest = 160
+	if characters := []rune(text[:min(len(text), 4*longest+4)]); len(characters) > longest {
+		text = string(characters[:longest]) + "…"
+	}
+	return rule.Visible(text)
+}

@@ -1,0 +1,35 @@
+package judge
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+)
+
+// cover gives a family's status, and whether there is evidence for its rules to
+// run on. A family that failed part-way still judges what was seen.
+func cover(rec *record.Record, group family.Family) (coverage report.Coverage, runs bool) {
+	var lacking string
+	if group.Skip != nil {
+		lacking = group.Skip(rec)
+	}
+	coverage = report.Coverage{Family: group.Name, Status: report.Ran}
+	if lacking != "" {
+		coverage.Status = report.Skipped
+	}
+	var reasons []string
+	for _, gap := range rec.Gaps {
+		if gap.Family != group.Name {
+			continue
+		}
+		reasons = append(reasons, gap.Reason)
+		if gap.Failed {
+			coverage.Status = report.Failed
+		}
+	}
+	coverage.Reason = cmp.Or(strings.Join(reasons, "; "), lacking)
+	return coverage, lacking == ""
+}

@@ -1,0 +1,103 @@
+// Package judge turns a record into a report. It is pure: it starts nothing and
+// connects to nothing, so a saved record gives the same report as a live one.
+package judge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/judge/flow"
+	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
+	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
+	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Options mirrors the part of the library's options that judging needs.
+type Options struct {
+	Gate rule.Severity
+}
+
+// Families returns the built-in families, in the order that reports list them.
+func Families(Options) []family.Family {
+	return []family.Family{
+		schema.Family(),
+		flow.Family(),
+		launch.Family(),
+		secret.Family(),
+	}
+}
+
+// Run judges a record.
+func Run(rec *record.Record, options Options) *report.Report {
+	result := &report.Report{
+		Format:  report.Format,
+		Verdict: report.Verdict{Gate: cmp.Or(options.Gate, rule.Medium)},
+		Server:  report.Server{Name: rec.Server.Name, Version: rec.Server.Version, Revision: rec.Server.Revision, Transport: rec.Target.Transport},
+		Catalog: rec.Measures,
+		Calls:   countCalls(rec),
+		Rules:   map[string]*rule.Rule{},
+	}
+	var rules []*rule.Rule
+	for _, group := range Families(options) {
+		coverage, runs := cover(rec, group)
+		result.Coverage = append(result.Coverage, coverage)
+		if runs {
+			rules = append(rules, group.Rules...)
+		}
+	}
+	for _, applied := range rules {
+		result.Rules[applied.ID] = applied
+	}
+	result.Findings = append([]rule.Finding{}, rule.Run(rec, rules...)...)
+	decide(rec, result)
+	return result
+}
+
+func countCalls(rec *record.Record) report.Calls {
+	calls := report.Calls{Policy: rec.Probe.Policy, Reason: rec.Probe.Reason, Skipped: append([]record.Skipped{}, rec.Probe.Skipped...)}
+	succeeded := map[string]bool{}
+	for _, call := range rec.Calls {
+		switch {
+		case call.Purpose != "":
+		case call.Method == record.CallTool:
+			succeeded[call.Name] = succeeded[call.Name] || call.Succeeded()
+		case call.Method == record.ReadResource:
+			calls.Resources++
+		case call.Method == record.GetPrompt:
+			calls.Prompts++
+		}
+	}
+	calls.Tools = len(succeeded)
+	for _, ok := range succeeded {
+		if ok {
+			calls.Succeeded++
+		}
+	}
+	return calls
+}
+
+func decide(rec *record.Record, result *report.Report) {
+	verdict := &result.Verdict
+	failed := slices.IndexFunc(result.Coverage, func(coverage report.Coverage) bool { return coverage.Status == report.Failed })
+	switch {
+	case slices.ContainsFunc(result.Findings, verdict.Blocks):
+		verdict.Result = report.Fail
+	case failed >= 0:
+		verdict.Result, verdict.Reason = report.Incomplete, result.Coverage[failed].Reason
+	case isEmpty(&rec.Catalog):
+		verdict.Result, verdict.Reason = report.Incomplete, "there are no tools, prompts, resources or instructions to check"
+	default:
+		verdict.Result = report.Pass
+	}
+}
+
+func isEmpty(catalog *record.Catalog) bool {
+	for range catalog.Items() {
+		return false
+	}
+	return catalog.Instructions == ""
+}

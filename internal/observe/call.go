@@ -1,0 +1,98 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// callTools calls each allowed tool once, in order, with valid arguments.
+func (s *Session) callTools(ctx context.Context) {
+	probe := &s.Record.Probe
+	var allowed []record.Item
+	allowed, probe.Skipped = Callable(&s.Record.Catalog, probe.Policy)
+	var stopped error
+	for index, tool := range allowed {
+		err := stopped
+		if err == nil {
+			s.Progress("calling %d of %d: %s", index+1, len(allowed), tool.Name)
+			var generated record.JSON
+			if generated, err = arguments.Generate(tool.JSON.Get("inputSchema"), s.Hints(tool.Name)); err != nil {
+				err = fmt.Errorf("no valid arguments were found: %w", err)
+			} else {
+				_, stopped = s.Call(ctx, record.Call{Method: record.CallTool, Name: tool.Name, Arguments: generated}, tool.JSON)
+				err = stopped
+			}
+		}
+		if err != nil {
+			probe.Skipped = append(probe.Skipped, record.Skipped{Tool: tool.Name, Reason: err.Error()})
+		}
+	}
+	if stopped != nil {
+		s.Failed("result", stopped.Error())
+	}
+}
+
+// Hints returns what a tool's generated arguments should take into account.
+func (s *Session) Hints(tool string) arguments.Hints { return arguments.Hints{Tool: tool} }
+
+// Call makes a request on the session's connection and adds it to the record,
+// whatever its outcome. The definition is the tool's, if it is a tool.
+//
+// The error means that no call can be made any more, because time is up or the
+// server cannot be reached. It is not safe for concurrent use.
+func (s *Session) Call(ctx context.Context, call record.Call, definition record.JSON) (record.Call, error) {
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return call, err
+	}
+	patience := s.options.Limits.Call
+	bounded, cancel := context.WithTimeoutCause(ctx, patience, limit.Exceeded(limit.CallFlag, "no answer within the limit of %s", patience))
+	defer cancel()
+	response, err := conn.Call(bounded, &call, definition)
+	if err != nil && ctx.Err() != nil {
+		return call, context.Cause(ctx)
+	}
+	conclude(&call, response, err)
+	if response.Omitted {
+		s.Skipped("result", "the results outgrew what a record holds, and some large ones were not read")
+	}
+	if call.Outcome != record.Answered {
+		// A server that is still busy would make the next call look stalled too.
+		conn.End(wire.ByKill)
+	}
+	s.Record.Calls = append(s.Record.Calls, call)
+	return call, nil
+}
+
+func conclude(call *record.Call, response wire.Response, err error) {
+	exceeded, overLimit := errors.AsType[*limit.Error](err)
+	refusal, refused := errors.AsType[*wire.StatusError](err)
+	switch {
+	case err == nil:
+		result, fault := response.Result(), response.Fault()
+		call.Outcome, call.Bytes = record.Answered, len(cmp.Or(fault, result))
+		if !response.Omitted {
+			call.Result, call.Error = result.Compact(), fault.Compact()
+		}
+	case refused && refusal.Status >= http.StatusBadRequest:
+		// A refusal by status alone, such as 403 for want of a scope, is an answer.
+		call.Outcome, call.Detail = record.Answered, refusal.Error()
+	case overLimit && exceeded.Flag == limit.CallFlag:
+		call.Outcome, call.Detail = record.TimedOut, exceeded.Error()
+	case overLimit:
+		call.Outcome, call.Detail = record.Flooded, exceeded.Error()
+	case refused, errors.As(err, new(*wire.ExitError)), errors.Is(err, wire.ErrHungUp):
+		call.Outcome, call.Detail = record.Dropped, err.Error()
+	default:
+		// The system's own words would name a port.
+		call.Outcome, call.Detail = record.Dropped, "the connection broke"
+	}
+}

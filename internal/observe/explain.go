@@ -1,0 +1,184 @@
+package observe
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// failure is an error whose text is redacted and safe to print.
+type failure struct {
+	text  string
+	cause error
+}
+
+func (f *failure) Error() string { return f.text }
+
+func (f *failure) Unwrap() error { return f.cause }
+
+// diagnosis is what went wrong, the server's own words on it, and what to try.
+type diagnosis struct {
+	problem string
+	words   string
+	advice  string
+}
+
+// Explain turns a failure to reach the server into an error that says which
+// failure it was and what to try.
+func (s *Session) Explain(err error) error {
+	var traffic record.Connection
+	if opening, ok := errors.AsType[*wire.OpenError](err); ok {
+		traffic = opening.Traffic
+	} else if s.conn != nil {
+		traffic = s.conn.Traffic()
+	}
+	found := diagnosis{problem: err.Error()}
+	if answer, ok := errors.AsType[*wire.AnswerError](err); ok {
+		found.words = cmp.Or(answer.Response.Fault().Get("message").Text(), string(answer.Response.Message))
+		found.advice = adviseOnAnswer(answer)
+	} else if s.target.URL != "" {
+		found = s.diagnoseHTTP(err)
+	} else if len(traffic.Frames) > 0 || traffic.Exit != nil {
+		found = s.diagnoseProcess(err, traffic)
+	}
+
+	lines := []string{rule.Visible(s.Redactor.Text(found.problem))}
+	lines = append(lines, s.quote(found.words)...)
+	if stderr := s.quote(string(traffic.Stderr)); len(stderr) > 0 {
+		lines = append(append(lines, "  Its stderr ended with:"), stderr...)
+	}
+	if found.advice != "" {
+		lines = append(lines, "  Try: "+rule.Visible(s.Redactor.Text(found.advice)))
+	}
+	return &failure{text: strings.Join(lines, "\n"), cause: err}
+}
+
+// quote returns the last lines of a server's text. It redacts before it cuts,
+// since part of a secret would not be recognised.
+func (s *Session) quote(text string) []string {
+	const maxLines, maxWidth = 15, 240
+	var lines []string
+	for line := range strings.Lines(s.Redactor.Text(text)) {
+		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+			lines = append(lines[max(len(lines)-maxLines+1, 0):], line)
+		}
+	}
+	for index, line := range lines {
+		if len(line) > maxWidth {
+			line = strings.ToValidUTF8(line[:maxWidth], "") + "…"
+		}
+		lines[index] = "  | " + rule.Visible(line)
+	}
+	return lines
+}
+
+func adviseOnAnswer(answer *wire.AnswerError) string {
+	switch {
+	case answer.Method != "initialize" && answer.Method != "server/discover":
+		return ""
+	case answer.Response.Fault().Get("data", "supported").Exists():
+		return "a newer mcpwitness; the server shares no protocol revision with this one"
+	}
+	return "checking that this is an MCP server; it speaks JSON-RPC but not MCP's handshake"
+}
+
+func (s *Session) diagnoseProcess(err error, traffic record.Connection) diagnosis {
+	found := diagnosis{problem: err.Error()}
+	var stray strings.Builder
+	spokeMCP := false
+	for _, frame := range traffic.Frames {
+		if frame.From == record.FromServer {
+			stray.WriteString(string(frame.Data) + "\n")
+			spokeMCP = spokeMCP || frame.Message().Get("jsonrpc").Exists()
+		}
+	}
+	exceeded, overLimit := errors.AsType[*limit.Error](err)
+	exit, exited := errors.AsType[*wire.ExitError](err)
+	const stdioAdvice = "starting it in its stdio mode (often --stdio or --transport stdio); if it serves HTTP, start it yourself and use --url"
+	switch {
+	case errors.Is(err, wire.ErrDownloading):
+		found.advice = "installing the package first, and auditing the installed program"
+	case exited && exit.Exit.Status != 0:
+		found.advice = "mending what the server reports; it gets none of your variables unless you pass them with --env NAME"
+		if !spokeMCP {
+			found.words = stray.String()
+		}
+	case spokeMCP:
+	case strings.TrimSpace(stray.String()) != "":
+		found = diagnosis{"the command is not speaking MCP: it wrote other text on stdout, and then " + found.problem, stray.String(), stdioAdvice}
+	case overLimit && exceeded.Flag == limit.StartupFlag && launch.Downloads(s.target.Command):
+		found.problem += "; its launcher may still be downloading, or waiting for a confirmation"
+		found.advice = "installing the package first, or giving the launcher its yes flag, as in npx -y"
+	case !overLimit || exceeded.Flag == limit.StartupFlag:
+		found.problem += "; it is not speaking MCP on stdout"
+		found.advice = stdioAdvice
+	}
+	return found
+}
+
+func (s *Session) diagnoseHTTP(err error) diagnosis {
+	if refusal, ok := errors.AsType[*wire.StatusError](err); ok {
+		return s.diagnoseStatus(refusal)
+	}
+	request, ok := errors.AsType[*url.Error](err)
+	if !ok {
+		return diagnosis{problem: err.Error()}
+	}
+	cause := request.Err
+	operation, _ := errors.AsType[*net.OpError](cause)
+	switch {
+	case errors.As(cause, new(*tls.CertificateVerificationError)):
+		return diagnosis{problem: "the server's TLS certificate is not trusted: " + cause.Error(), advice: "naming the authority that signed it in SSL_CERT_FILE, if it is a private one"}
+	case errors.As(cause, new(tls.RecordHeaderError)), errors.Is(cause, http.ErrSchemeMismatch):
+		return diagnosis{problem: "the TLS handshake failed: the server does not speak TLS on this port", advice: "http:// in place of https://"}
+	case operation != nil && operation.Op == "remote error":
+		return diagnosis{problem: "the server refused the TLS handshake: " + cause.Error(), advice: "checking whether it needs a client certificate"}
+	case errors.As(cause, new(*net.DNSError)):
+		return diagnosis{problem: "the server's name was not found: " + cause.Error(), advice: "checking the URL's host"}
+	case errors.Is(cause, syscall.ECONNREFUSED):
+		return diagnosis{problem: "connection refused: nothing listens at " + s.target.URL, advice: "starting the server, or checking the URL's port"}
+	case request.Timeout():
+		return diagnosis{problem: "the connection timed out: " + cause.Error(), advice: "checking the URL, and any firewall or proxy on the way"}
+	}
+	return diagnosis{problem: "cannot talk HTTP with the server: " + cause.Error(), advice: "checking the URL's scheme and port"}
+}
+
+func (s *Session) diagnoseStatus(refusal *wire.StatusError) diagnosis {
+	found := diagnosis{problem: refusal.Error(), words: refusal.Body}
+	if strings.Contains(refusal.Header.Get("Content-Type"), "html") {
+		found.problem, found.words = found.problem+" (a web page)", ""
+	}
+	switch status := refusal.Status; {
+	case refusal.Denied() && len(s.target.Header) > 0:
+		found.problem += ": it did not accept the credentials"
+		found.advice = `checking the header's value; a token usually needs "Bearer " before it`
+	case status == http.StatusUnauthorized:
+		found.problem += ": it wants credentials"
+		found.advice = `--header-env Authorization=VAR, with VAR set to "Bearer TOKEN"`
+	case status == http.StatusForbidden:
+		found.advice = "credentials through --header-env, or the host name that the server expects, such as localhost"
+	case status/100 == 3:
+		found.problem += fmt.Sprintf(", a redirect to %s, which is not followed", refusal.Header.Get("Location"))
+		found.advice = "that address as --url, if you trust it"
+	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		found.advice = "again later, or reading the server's own log"
+	case strings.Contains(refusal.Body, "HTTPS"):
+		found.advice = "https:// in place of http://"
+	default:
+		found.problem += ": this URL is not speaking MCP over Streamable HTTP or HTTP+SSE"
+		found.advice = "another path; /mcp and /sse are the usual ones"
+	}
+	return found
+}

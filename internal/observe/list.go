@@ -1,0 +1,87 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+const methodNotFound = -32601
+
+// listCatalog takes the first listing. Without the tools there is no audit, and
+// past a limit there is only a part of one, so those are errors.
+func (s *Session) listCatalog(ctx context.Context) error {
+	listed := record.Catalog{Instructions: s.conn.Instructions}
+	for _, section := range record.Sections() {
+		// Tools are asked for even if they are not declared: many clients do so.
+		declared := s.declares(section)
+		if !declared && section != record.Tools {
+			continue
+		}
+		s.Progress("listing %s", section)
+		entries, err := s.list(ctx, section)
+		*listed.List(section) = entries
+		if err == nil || len(entries) == 0 && absent(err, declared && section == record.Tools) {
+			continue
+		}
+		exceeded, overLimit := errors.AsType[*limit.Error](err)
+		if section == record.Tools || overLimit && exceeded.Flag != limit.CallFlag {
+			return fmt.Errorf("cannot list the %s: %w", section, err)
+		}
+		// A list that was cut short hides text from us that a client may be shown.
+		s.gap(record.Gap{Family: "desc", Failed: len(entries) > 0, Reason: fmt.Sprintf("cannot list the %s: %v", section, err)})
+	}
+	s.Record.Measures = catalog.Measure(&listed)
+	catalog.Compact(&listed)
+	s.Record.Catalog = listed
+	return nil
+}
+
+func (s *Session) declares(section record.Section) bool {
+	if section == record.ResourceTemplates {
+		section = record.Resources
+	}
+	return s.Record.Server.Capabilities.Get(string(section)).Exists()
+}
+
+// absent reports whether an error only says that the server has no such list.
+func absent(err error, promised bool) bool {
+	answer, refused := errors.AsType[*wire.AnswerError](err)
+	return refused && !promised && (answer.Response.Code() == methodNotFound || answer.Method == wire.ListMethod(record.Tools))
+}
+
+func (s *Session) list(ctx context.Context, section record.Section) ([]record.JSON, error) {
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return conn.List(ctx, section)
+}
+
+// relist lists again, to catch a server that changes its words once it has been
+// used. A section that was empty is asked for only if the server declares it.
+func (s *Session) relist(ctx context.Context) {
+	s.Progress("listing again")
+	again := s.Record.Catalog
+	for _, section := range record.Sections() {
+		before := *again.List(section)
+		if len(before) == 0 && (!s.declares(section) || section == record.ResourceTemplates) {
+			continue
+		}
+		entries, err := s.list(ctx, section)
+		if err == nil {
+			*again.List(section) = entries
+		} else if len(before) > 0 {
+			s.Skipped("desc", fmt.Sprintf("cannot list the %s a second time: %v", section, err))
+		}
+	}
+	if catalog.Fingerprint(&again) != s.Record.Measures.Fingerprint {
+		catalog.Compact(&again)
+		s.Record.Relisted = &again
+	}
+}

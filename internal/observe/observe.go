@@ -1,0 +1,103 @@
+// Package observe does all of an audit's I/O with its target, and writes down
+// what happened. It judges nothing.
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Options mirrors the part of the library's options that observing needs.
+type Options struct {
+	NoSandbox   bool
+	Probe       record.Policy
+	CatalogOnly bool
+	Limits      limit.Limits
+	Progress    func(string)
+	Random      io.Reader
+	HTTPClient  *http.Client
+	FS          fs.FS
+}
+
+// Run observes a target and returns the redacted record. The error, whose text
+// is redacted too, means that no catalog could be had.
+func Run(ctx context.Context, target Target, options Options) (*record.Record, error) {
+	if err := target.check(options); err != nil {
+		return nil, err
+	}
+	options.Limits = options.Limits.OrDefault()
+	if target.File != "" || target.Reader != nil {
+		return readSaved(target, options)
+	}
+
+	bounded, cancel := context.WithTimeoutCause(ctx, options.Limits.Audit,
+		limit.Exceeded(limit.AuditFlag, "the audit reached its time limit of %s", options.Limits.Audit))
+	defer cancel()
+	session, err := NewSession(bounded, target, options)
+	if err != nil {
+		return nil, err
+	}
+	err = session.audit(bounded)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(session.Explain(err), session.Abort())
+	}
+	return session.Finish(), nil
+}
+
+// audit runs the steps in order. Once there is a catalog, a step that goes wrong
+// leaves a gap in the record and the audit goes on.
+func (s *Session) audit(ctx context.Context) error {
+	if err := s.Open(ctx); err != nil {
+		return err
+	}
+	if err := s.listCatalog(ctx); err != nil {
+		return err
+	}
+	s.choosePolicy()
+	if s.options.CatalogOnly {
+		return nil
+	}
+	s.callTools(ctx)
+	s.sampleContent(ctx)
+	s.relist(ctx)
+	return nil
+}
+
+func readSaved(target Target, options Options) (*record.Record, error) {
+	source, name := target.Reader, target.File
+	if name == "" {
+		name = "input"
+	}
+	if source == nil {
+		file, err := open(options.FS, name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		source = file
+	}
+	rec, err := saved.Read(source, options.Limits)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return rec, nil
+}
+
+func open(system fs.FS, name string) (io.ReadCloser, error) {
+	if system != nil {
+		return system.Open(name)
+	}
+	return files.Open(name)
+}

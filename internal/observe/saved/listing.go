@@ -1,0 +1,111 @@
+package saved
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// listing gathers a catalog from the values in a file.
+type listing struct {
+	record     *record.Record
+	maxEntries int
+	// listed is set once something shaped like a list has been seen.
+	listed bool
+	// continues is set while the last page of tools names a next one.
+	continues bool
+}
+
+func (l *listing) add(value record.JSON) error {
+	if looksLikeTool(value) {
+		return l.addEntry(record.Tools, value)
+	}
+	if value.Kind() == record.Array {
+		return l.addArray(value)
+	}
+	return l.addResult(cmp.Or(value.Get("result"), value))
+}
+
+func looksLikeTool(value record.JSON) bool {
+	return value.Get("name").Exists() && value.Get("inputSchema").Exists()
+}
+
+// addArray reads an array of tools, or of the results that hold them.
+func (l *listing) addArray(array record.JSON) error {
+	ofTools := false
+	for _, element := range array.Elements() {
+		if ofTools = element.Get("name").Exists() && element.Get("tools").Kind() != record.Array || looksLikeTool(element); ofTools {
+			break
+		}
+	}
+	l.listed = l.listed || array.Len() == 0
+	for _, element := range array.Elements() {
+		var err error
+		if ofTools {
+			err = l.addEntry(record.Tools, element)
+		} else {
+			err = l.addResult(cmp.Or(element.Get("result"), element))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *listing) addResult(result record.JSON) error {
+	for _, section := range record.Sections() {
+		l.listed = l.listed || result.Get(string(section)).Kind() == record.Array
+		for entry := range section.Entries(result) {
+			if err := l.addEntry(section, entry); err != nil {
+				return err
+			}
+		}
+	}
+	if result.Get("tools").Exists() {
+		l.continues = result.Get("nextCursor").Text() != ""
+	}
+	rec := l.record
+	rec.Instructions = cmp.Or(strings.ToValidUTF8(result.Get("instructions").Text(), "\uFFFD"), rec.Instructions)
+	if info := result.Get("serverInfo"); info.Exists() {
+		rec.Server = record.Server{
+			Name:         info.Get("name").Text(),
+			Version:      info.Get("version").Text(),
+			Revision:     record.Revision(result.Get("protocolVersion").Text()),
+			Capabilities: result.Get("capabilities").Compact(),
+			Info:         info.Compact(),
+		}
+	}
+	return nil
+}
+
+func (l *listing) addEntry(section record.Section, entry record.JSON) error {
+	entries := l.record.List(section)
+	if len(*entries) == l.maxEntries {
+		return limit.Exceeded(limit.ToolsFlag, "it lists more than the limit of %d %s", l.maxEntries, section)
+	}
+	*entries, l.listed = append(*entries, entry), true
+	return nil
+}
+
+// finish returns the record, or says what the file's first value was instead.
+func (l *listing) finish(first record.JSON) (*record.Record, error) {
+	if l.continues {
+		l.record.Gaps = append(l.record.Gaps, record.Gap{Family: "desc", Reason: "the file ends with a nextCursor, so later pages of tools are not in it"})
+	}
+	switch tools := cmp.Or(first.Get("result", "tools"), first.Get("tools")); {
+	case l.listed || l.record.Instructions != "":
+		return l.record, nil
+	case first.Get("error").Exists():
+		return nil, fmt.Errorf("it holds JSON-RPC error %.20s, not a list of tools", first.Get("error", "code"))
+	case first.Get("mcpServers").Exists() || first.Get("servers").Exists():
+		return nil, errors.New("it is a client's configuration, not a list of tools; use --config FILE --server NAME, or mcpwitness scan FILE")
+	case tools.Exists():
+		return nil, fmt.Errorf(`its "tools" is a JSON %s, not an array`, tools.Kind())
+	}
+	return nil, errors.New(`it holds no tools; expected {"tools": […]}, a JSON-RPC response with that result, or an array of tools`)
+}

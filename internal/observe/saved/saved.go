@@ -1,0 +1,145 @@
+// Package saved reads what a server said from a file: a tools/list result in
+// any of the shapes that people keep one in, or a record.
+package saved
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
+
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/internal/sse"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// recordDepth is the nesting that a record adds around a server's values.
+const recordDepth = 8
+
+// Read returns the redacted record of a file's content.
+func Read(source io.Reader, limits limit.Limits) (*record.Record, error) {
+	limits = limits.OrDefault()
+	text, err := files.ReadAll(source, limits.FileBytes)
+	if err != nil {
+		return nil, err
+	}
+	text, err = unwrapEvents(text, limits)
+	if err != nil {
+		return nil, err
+	}
+	format := record.JSON(text).Get("format").Text()
+	if strings.HasPrefix(format, "mcpwitness.") {
+		limits.Depth += recordDepth
+	}
+	if err := limit.CheckDepth(text, limits.Depth); err != nil {
+		return nil, err
+	}
+	switch kind, _, _ := strings.Cut(format, "/"); {
+	case kind == "mcpwitness.record":
+		return readRecord(text, format)
+	case strings.HasPrefix(kind, "mcpwitness."):
+		return nil, fmt.Errorf("a file of format %q holds no catalog to judge; save one with: mcpwitness audit --record FILE", format)
+	}
+	return readCatalog(text, limits)
+}
+
+func readRecord(text, format string) (*record.Record, error) {
+	if err := files.CheckFormat(format, record.Format); err != nil {
+		return nil, err
+	}
+	rec := new(record.Record)
+	if err := json.Unmarshal([]byte(text), rec); err != nil {
+		return nil, files.ExplainJSON(text, err)
+	}
+	return rec, nil
+}
+
+func readCatalog(text string, limits limit.Limits) (*record.Record, error) {
+	values, err := splitValues(text)
+	if err != nil {
+		return nil, err
+	}
+	found := listing{record: &record.Record{Format: record.Format}, maxEntries: limits.Tools}
+	for _, value := range values {
+		if err := found.add(value); err != nil {
+			return nil, err
+		}
+	}
+	rec, err := found.finish(values[0])
+	if err != nil {
+		return nil, err
+	}
+	rec.Measures = catalog.Measure(&rec.Catalog)
+	catalog.Compact(&rec.Catalog)
+	redact.New().Record(rec)
+	return rec, nil
+}
+
+// unwrapEvents returns the messages of a saved event stream, which is what curl
+// gets from an HTTP server. Any other text it returns as it is.
+func unwrapEvents(text string, limits limit.Limits) (string, error) {
+	field, _, _ := strings.Cut(strings.TrimSpace(text), ":")
+	if field != "event" && field != "data" && field != "id" {
+		return text, nil
+	}
+	var messages strings.Builder
+	for events := sse.NewReader(strings.NewReader(text), limits.FileBytes); ; {
+		event, err := events.Next()
+		if errors.Is(err, io.EOF) {
+			return messages.String(), nil
+		}
+		if err != nil {
+			return "", err
+		}
+		if event.IsMessage() {
+			messages.WriteString(event.Data + "\n")
+		}
+	}
+}
+
+// splitValues returns the one or more JSON values in text. Comments and trailing
+// commas are forgiven.
+func splitValues(text string) ([]record.JSON, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("the file is empty")
+	}
+	var values []record.JSON
+	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for {
+		value, err := decoder.ReadValue()
+		if errors.Is(err, io.EOF) {
+			return values, nil
+		}
+		if err != nil {
+			return standardize(text, err)
+		}
+		end := int(decoder.InputOffset())
+		values = append(values, record.JSON(text[end-len(value):end]))
+	}
+}
+
+func standardize(text string, strictErr error) ([]record.JSON, error) {
+	// The lenient parser builds a tree, which a huge file could not afford.
+	const maxLenient = 4 << 20
+	if len(text) <= maxLenient {
+		if standard, err := hujson.Standardize([]byte(text + "\n")); err == nil {
+			return []record.JSON{record.JSON(standard)}, nil
+		}
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](strictErr)
+	if !ok {
+		return nil, strictErr
+	}
+	line, column := files.Position(text, int(syntax.ByteOffset))
+	if errors.Is(strictErr, io.ErrUnexpectedEOF) {
+		return nil, fmt.Errorf("line %d, column %d: the JSON is cut short", line, column)
+	}
+	return nil, fmt.Errorf("line %d, column %d: not valid JSON: %w", line, column, syntax.Err)
+}

@@ -1,0 +1,176 @@
+package observe
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Session is a live target and the record being made of it. It must be ended
+// with [Session.Finish] or [Session.Abort].
+type Session struct {
+	// Record is not redacted until Finish.
+	Record   *record.Record
+	Redactor *redact.Redactor
+	// Dialer opens further connections, for experiments that need their own.
+	Dialer *wire.Dialer
+
+	target  Target
+	options Options
+	conn    *wire.Conn
+	// release frees what the launcher holds.
+	release func() error
+}
+
+// NewSession prepares to reach a command or a URL. It starts no server.
+func NewSession(ctx context.Context, target Target, options Options) (*Session, error) {
+	options.Limits = options.Limits.OrDefault()
+	if options.Random == nil {
+		options.Random = rand.Reader
+	}
+	s := &Session{
+		Record: &record.Record{Format: record.Format, Target: record.Target{
+			Command: target.Command,
+			Env:     slices.Sorted(maps.Keys(target.Env)),
+			URL:     target.URL,
+			Headers: slices.Sorted(maps.Keys(target.Header)),
+		}},
+		Redactor: redact.New(),
+		Dialer:   &wire.Dialer{Limits: options.Limits},
+		target:   target,
+		options:  options,
+		release:  func() error { return nil },
+	}
+	if target.URL != "" {
+		s.prepareURL()
+	} else if err := s.prepareCommand(ctx); err != nil {
+		return nil, s.Explain(err)
+	}
+	return s, nil
+}
+
+func (s *Session) prepareURL() {
+	s.Dialer.URL, s.Dialer.Header, s.Dialer.Client = s.target.URL, http.Header{}, s.options.HTTPClient
+	s.Redactor.AddURL(s.target.URL)
+	for _, name := range s.Record.Target.Headers {
+		for _, value := range s.target.Header[name] {
+			s.Dialer.Header.Add(name, value)
+			// A header is how a credential travels, whatever it is called.
+			s.Redactor.Add(record.Secret{Kind: record.Forwarded, Name: name}, value)
+		}
+	}
+	s.unwatched("a remote server cannot be watched")
+}
+
+func (s *Session) prepareCommand(context.Context) error {
+	s.Redactor.AddCommand(s.target.Command)
+	env, err := launch.Environment(s.target.Env, s.options.Random, s.Redactor)
+	if err != nil {
+		return err
+	}
+	if !s.options.NoSandbox {
+		return errors.New("there is no sandbox to run the command in; --no-sandbox runs it on this machine, unconfined")
+	}
+	return s.useHost(env, "--no-sandbox")
+}
+
+// useHost has the command run unconfined, for the given reason.
+func (s *Session) useHost(env []string, reason string) error {
+	host, err := launch.NewHost(s.target.Command, s.target.Dir, env)
+	if err != nil {
+		return err
+	}
+	s.Redactor.Alias(host.Home(), "~")
+	s.Dialer.Launcher, s.release = host, host.Close
+	s.unwatched(reason)
+	return nil
+}
+
+func (s *Session) unwatched(reason string) {
+	s.Skipped("behavior", reason)
+	s.Skipped("network", reason)
+}
+
+// Open makes the first connection, finding the server's transport and era.
+func (s *Session) Open(ctx context.Context) error {
+	s.Progress("connecting")
+	conn, err := s.Dialer.Detect(ctx)
+	if err != nil {
+		return err
+	}
+	s.conn = conn
+	s.Record.Server, s.Record.Target.Transport = conn.Server, s.Dialer.Transport
+	return nil
+}
+
+// Conn returns the connection that lists and calls. If that has broken, or was
+// given up, it opens another.
+func (s *Session) Conn(ctx context.Context) (*wire.Conn, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if s.conn.Err() != nil {
+		s.conn.Close()
+		conn, err := s.Dialer.Open(ctx, "", s.Record.Server.Revision)
+		if err != nil {
+			return nil, fmt.Errorf("cannot reach the server again: %w", err)
+		}
+		s.conn = conn
+	}
+	return s.conn, nil
+}
+
+// Progress tells the user what is going on.
+func (s *Session) Progress(format string, args ...any) {
+	if s.options.Progress != nil {
+		s.options.Progress(s.Redactor.Text(fmt.Sprintf(format, args...)))
+	}
+}
+
+// Skipped records that evidence for a family was left out on purpose.
+func (s *Session) Skipped(family, reason string) { s.gap(record.Gap{Family: family, Reason: reason}) }
+
+// Failed records that evidence for a family could not be had.
+func (s *Session) Failed(family, reason string) {
+	s.gap(record.Gap{Family: family, Failed: true, Reason: reason})
+}
+
+func (s *Session) gap(gap record.Gap) {
+	if !slices.Contains(s.Record.Gaps, gap) {
+		s.Record.Gaps = append(s.Record.Gaps, gap)
+	}
+}
+
+// Finish ends the server and returns the redacted record.
+func (s *Session) Finish() *record.Record {
+	s.Progress("stopping")
+	s.Record.Connections = s.Dialer.Close(wire.ByStdin)
+	for _, connection := range s.Record.Connections {
+		if connection.Omitted > 0 {
+			s.Skipped("secret", "the server sent more than a record holds, and the excess was not read")
+		}
+		if connection.StderrOmitted > 0 {
+			s.Skipped("secret", "only the beginning and end of a very long stderr were read")
+		}
+	}
+	if err := s.release(); err != nil {
+		s.Failed("launch", "cleaning up failed: "+err.Error())
+	}
+	s.Redactor.Record(s.Record)
+	return s.Record
+}
+
+// Abort ends the server at once.
+func (s *Session) Abort() error {
+	s.Dialer.Close(wire.ByKill)
+	return s.release()
+}

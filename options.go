@@ -1,0 +1,96 @@
+package mcpwitness
+
+import (
+	"cmp"
+	"io"
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Target is what to audit. Set one of Command, URL, and File or Reader.
+type Target struct {
+	// Command is a program and its arguments. It speaks MCP on stdio.
+	Command []string
+	// Env holds the only real variables that the command is given.
+	Env map[string]string
+	// Dir is the command's working folder. The default is the current one.
+	Dir string
+
+	// URL is a Streamable HTTP or HTTP+SSE endpoint.
+	URL string
+	// Header is sent with each request. Its values are treated as secrets.
+	Header http.Header
+
+	// File is the path of a saved tools/list result or record.
+	File string
+	// Reader supplies the content instead. File is then only a name for messages.
+	Reader io.Reader
+}
+
+// Options adjust an audit. The zero value gives the safe defaults.
+type Options struct {
+	// NoSandbox lets a command run on this machine, unconfined.
+	NoSandbox bool
+	// Probe says which tools may be called. The default makes no real write.
+	Probe record.Policy
+	// CatalogOnly stops after the listing: nothing is called or tested.
+	CatalogOnly bool
+	Limits      Limits
+
+	// FailOn is the severity at which a finding fails the audit. The default is
+	// medium.
+	FailOn rule.Severity
+
+	// Progress, if set, is told of each step. The text may quote the server, so
+	// pass it through [rule.Visible] before printing it.
+	Progress func(step string)
+	// Random supplies the canaries. The default is crypto/rand.
+	Random io.Reader
+	// HTTPClient reaches a URL. Its policy on redirects is replaced by one that
+	// stays on the URL's origin.
+	HTTPClient *http.Client
+	// FS, if set, is where Target.File is opened.
+	FS fs.FS
+}
+
+// Limits bound what a server or a file may cost. A zero field means the default.
+type Limits struct {
+	// MessageBytes bounds one message (32 MiB), and FileBytes one file (256 MiB).
+	MessageBytes int64
+	FileBytes    int64
+	// Depth bounds the nesting of JSON (256).
+	Depth int
+	// Tools bounds the entries of each list (20,000), and Pages its pages (2,000).
+	Tools int
+	Pages int
+	// Startup bounds the wait for the first answer, a package's download apart
+	// (60 s). Call bounds each later one (15 s), and Audit the whole (10 min).
+	Startup time.Duration
+	Call    time.Duration
+	Audit   time.Duration
+}
+
+func (o Options) forObserve() observe.Options {
+	return observe.Options{
+		NoSandbox:   o.NoSandbox,
+		Probe:       o.Probe,
+		CatalogOnly: o.CatalogOnly,
+		Limits:      limit.Limits(o.Limits),
+		Progress:    o.Progress,
+		Random:      o.Random,
+		HTTPClient:  o.HTTPClient,
+		FS:          o.FS,
+	}
+}
+
+func (o Options) forJudge() (judge.Options, error) {
+	gate, err := rule.ParseSeverity(string(cmp.Or(o.FailOn, rule.Medium)))
+	return judge.Options{Gate: gate}, err
+}

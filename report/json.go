@@ -1,0 +1,10 @@
+package report
+
+import (
+	"io"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+)
+
+// WriteJSON writes the report's JSON form.
+func (r *Report) WriteJSON(out io.Writer) error { return display.JSON(out, r) }

@@ -1,0 +1,97 @@
+// Package report holds the result of judging a record, and writes it in each
+// output format.
+package report
+
+import (
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Format names the JSON form of a [Report] and its version.
+const Format = "mcpwitness.report/1"
+
+// Report is the result of an audit. It holds nothing that varies between two
+// runs on a deterministic server.
+type Report struct {
+	Format  string  `json:"format"`
+	Verdict Verdict `json:"verdict"`
+	// Notice is something to know before trusting the rest, such as why the
+	// server ran with no sandbox.
+	Notice   string          `json:"notice,omitempty"`
+	Server   Server          `json:"server"`
+	Catalog  record.Measures `json:"catalog"`
+	Calls    Calls           `json:"calls"`
+	Coverage []Coverage      `json:"coverage"`
+	// Findings are ordered worst first.
+	Findings []rule.Finding `json:"findings"`
+
+	// Rules holds the rules that ran, by id, for formats that explain findings.
+	Rules map[string]*rule.Rule `json:"-"`
+}
+
+// Result is the outcome of an audit as a whole.
+type Result string
+
+// The results.
+const (
+	// Pass means that nothing is at or above the gate.
+	Pass Result = "pass"
+	// Fail means that something is.
+	Fail Result = "fail"
+	// Incomplete means that nothing is, but that the audit could not do its job.
+	Incomplete Result = "incomplete"
+)
+
+// Verdict says whether the target passed the gate.
+type Verdict struct {
+	Result Result        `json:"result"`
+	Gate   rule.Severity `json:"gate"`
+	// Reason says why an audit is incomplete.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Blocks reports whether a finding trips the gate. A flow finding describes what
+// a server is for, not a fault in it, and never does.
+func (v Verdict) Blocks(finding rule.Finding) bool {
+	return finding.Severity.AtLeast(v.Gate) && rule.Family(finding.Rule) != "flow"
+}
+
+// Server identifies the server. A saved list of tools may leave every field empty.
+type Server struct {
+	Name      string           `json:"name"`
+	Version   string           `json:"version"`
+	Revision  record.Revision  `json:"revision"`
+	Transport record.Transport `json:"transport,omitempty"`
+}
+
+// Calls says how much of the server was exercised with valid requests.
+type Calls struct {
+	Policy record.Policy `json:"policy,omitempty"`
+	Reason string        `json:"reason,omitempty"`
+	// Tools counts the tools that were called, and Succeeded those of them that
+	// returned a result that was not an error.
+	Tools     int `json:"tools"`
+	Succeeded int `json:"succeeded"`
+	// Resources and Prompts count those that were requested.
+	Resources int              `json:"resources"`
+	Prompts   int              `json:"prompts"`
+	Skipped   []record.Skipped `json:"skipped"`
+}
+
+// Status says whether a family of rules ran.
+type Status string
+
+// The statuses.
+const (
+	Ran     Status = "ran"
+	Skipped Status = "skipped"
+	Failed  Status = "failed"
+)
+
+// Coverage is the status of one family of rules.
+type Coverage struct {
+	Family string `json:"family"`
+	Status Status `json:"status"`
+	// Reason says why the family did not run or, if it ran, what it did not see.
+	Reason string `json:"reason,omitempty"`
+}

@@ -1,0 +1,113 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// TextOptions adjust the terminal report.
+type TextOptions struct {
+	// Color turns on terminal colours.
+	Color bool
+	// Verbose shows every finding in full. Otherwise those of low and info
+	// severity are only counted, and long runs of one rule are cut short.
+	Verbose bool
+}
+
+// WriteText writes the report for a person: the verdict, what ran and what did
+// not, and then the findings.
+func (r *Report) WriteText(out io.Writer, options TextOptions) error {
+	page := &display.Page{Color: options.Color}
+	r.writeVerdict(page)
+	r.writeSummary(page, options.Verbose)
+	r.writeCoverage(page)
+	display.Findings{Rules: r.Rules, Gate: r.Verdict.Gate, Verbose: options.Verbose}.Write(page, r.Findings)
+	_, err := page.WriteTo(out)
+	return err
+}
+
+func (r *Report) writeVerdict(page *display.Page) {
+	blocking := slices.DeleteFunc(slices.Clone(r.Findings), func(finding rule.Finding) bool { return !r.Verdict.Blocks(finding) })
+	switch r.Verdict.Result {
+	case Fail:
+		page.Line("%s %s at %s or above (%s)", page.Paint(display.Red, "FAIL"),
+			display.Count(len(blocking), "finding"), r.Verdict.Gate, display.Tally(blocking))
+	case Incomplete:
+		page.Line("%s %s", page.Paint(display.Yellow, "INCOMPLETE"), rule.Visible(r.Verdict.Reason))
+	case Pass:
+		page.Line("%s nothing that ran trips the gate at %s", page.Paint(display.Green, "PASS"), r.Verdict.Gate)
+	}
+	if r.Notice != "" {
+		page.Line("%s %s", page.Paint(display.Yellow, "note:"), rule.Visible(r.Notice))
+	}
+	page.Line("")
+}
+
+func row(page *display.Page, label, format string, args ...any) {
+	page.Line("  %s %s", page.Paint(display.Dim, fmt.Sprintf("%-8s", label)), fmt.Sprintf(format, args...))
+}
+
+func (r *Report) writeSummary(page *display.Page, verbose bool) {
+	if server := r.Server; server != (Server{}) {
+		identity := strings.TrimSpace(display.Name(cmp.Or(server.Name, "unnamed")) + " " + display.Name(server.Version))
+		if server.Revision != "" {
+			identity += ", revision " + display.Name(string(server.Revision))
+		}
+		if server.Transport != "" {
+			identity += " over " + display.Name(string(server.Transport))
+		}
+		row(page, "server", "%s", identity)
+	}
+	row(page, "catalog", "%s, %s, %s", display.Count(r.Catalog.Tools, "tool"),
+		display.Count(r.Catalog.ModelTokens, "model token"), display.Count(r.Catalog.WireBytes, "byte"))
+	calls := r.Calls
+	if calls.Policy == "" {
+		return
+	}
+	row(page, "policy", "%s, %s", display.Name(string(calls.Policy)), display.Name(calls.Reason))
+	called := fmt.Sprintf("%s of %s", display.Number(calls.Tools), display.Count(r.Catalog.Tools, "tool"))
+	if failed := calls.Tools - calls.Succeeded; failed > 0 {
+		called += fmt.Sprintf(" (%s did not succeed)", display.Number(failed))
+	}
+	if calls.Resources+calls.Prompts > 0 {
+		called += fmt.Sprintf(", %s, %s", display.Count(calls.Resources, "resource"), display.Count(calls.Prompts, "prompt"))
+	}
+	row(page, "called", "%s", called)
+
+	var uncalled display.Groups[string, string]
+	for _, skipped := range calls.Skipped {
+		uncalled.Add(skipped.Reason, display.Name(skipped.Tool))
+	}
+	for reason, tools := range uncalled.All() {
+		most := 3
+		if verbose {
+			most = len(tools)
+		}
+		row(page, "left out", "%s: %s", rule.Visible(reason), display.List(tools, most))
+	}
+}
+
+func (r *Report) writeCoverage(page *display.Page) {
+	type key struct{ label, reason string }
+	var ran []string
+	var gaps display.Groups[key, string]
+	for _, coverage := range r.Coverage {
+		if coverage.Status == Ran {
+			ran = append(ran, coverage.Family)
+		}
+		if coverage.Reason != "" {
+			label := map[Status]string{Ran: "partly", Skipped: "not run", Failed: "failed"}[coverage.Status]
+			gaps.Add(key{label, coverage.Reason}, display.Name(coverage.Family))
+		}
+	}
+	row(page, "ran", "%s", cmp.Or(strings.Join(ran, ", "), "nothing"))
+	for gap, families := range gaps.All() {
+		row(page, gap.label, "%s: %s", strings.Join(families, ", "), rule.Visible(gap.reason))
+	}
+}
