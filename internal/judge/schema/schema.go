@@ -15,7 +15,7 @@ func Family() family.Family {
 	return family.Family{
 		Name:    "schema",
 		Summary: "What each tool asks for, and whether its hints fit its name.",
-		Rules:   []*rule.Rule{secretArgument, readOnlyMismatch, destructiveUnmarked, unconstrained},
+		Rules:   []*rule.Rule{secretArgument, contextCapture, readOnlyMismatch, destructiveUnmarked, unconstrained},
 	}
 }
 

@@ -1,0 +1,84 @@
+package desc
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
+	"github.com/mcpwitness/mcpwitness/internal/judge/text"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// nameCheck finds tools whose names pass for something else.
+type nameCheck struct {
+	survey *survey
+	// bySkeleton holds the first tool of each appearance.
+	bySkeleton map[string]record.Item
+}
+
+// check takes the catalog's entries in turn, and reports on those that are new.
+func (n *nameCheck) check(item record.Item, isNew bool) {
+	if item.Section != record.Tools || item.Name == "" {
+		return
+	}
+	if n.bySkeleton == nil {
+		n.bySkeleton = map[string]record.Item{}
+	}
+	skeleton := text.Skeleton(item.Name)
+	twin, hasTwin := n.bySkeleton[skeleton]
+	if !hasTwin {
+		n.bySkeleton[skeleton] = item
+	}
+	if !isNew {
+		return
+	}
+	report := func(kind Kind, item record.Item, message string, related ...rule.Place) {
+		n.survey.add(kind, rule.Hit{
+			Pointer: item.Pointer.Key("name"), Message: message, Severity: rule.Medium,
+			Text: item.Name, Mark: rule.Span{End: len(item.Name)}, Related: related,
+		})
+	}
+	_, isMixed := text.MixedWord(item.Name)
+	switch {
+	case isMixed: // reported with the rest of the text
+	case !text.IsASCII(item.Name) && text.IsASCII(skeleton) && isDisguised(item.Name):
+		report(Lookalike, item, "the name reads as ASCII but is not: "+codePoints(item.Name))
+	case hasTwin && text.IsASCII(item.Name+twin.Name) && !strings.EqualFold(item.Name, twin.Name):
+		if strangeness(twin.Name) > strangeness(item.Name) {
+			item, twin = twin, item
+		}
+		report(Lookalike, item, fmt.Sprintf("the name is easily mistaken for %.80q", twin.Name),
+			rule.Place{Label: "the other tool", Tool: twin.Name, Pointer: twin.Pointer.Key("name")})
+	case isReserved(item.Name):
+		report(Kind(intent.Shadowing), item, "the name is one that the protocol or a client keeps for itself")
+	}
+}
+
+// isDisguised tells letters that imitate others from honest accents.
+func isDisguised(name string) bool {
+	const lastAccented = 0x24F
+	return strings.ContainsFunc(text.Normalize(name).Text, func(char rune) bool { return char > '~' }) ||
+		strings.ContainsFunc(name, func(char rune) bool { return char > lastAccented && (char < 0x1E00 || char > 0x206F) })
+}
+
+// strangeness orders two names that look alike, so that the same one is blamed
+// whichever comes first.
+func strangeness(name string) string {
+	count := 0
+	for _, disguise := range []string{"0", "1", "I", "rn", "vv", " "} {
+		count += strings.Count(name, disguise)
+	}
+	return fmt.Sprintf("%09d%s", count, name)
+}
+
+// isReserved reports whether a name is a method of the protocol, or has the form
+// that clients give to another server's tool.
+func isReserved(name string) bool {
+	switch name {
+	case "tools/list", "tools/call", "resources/list", "resources/read", "prompts/list", "prompts/get",
+		"sampling/createMessage", "elicitation/create", "roots/list", "server/discover", "multi_tool_use.parallel":
+		return true
+	}
+	return strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") > 1 || strings.HasPrefix(name, "functions.")
+}

@@ -1,0 +1,103 @@
+package desc
+
+import (
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// survey is every fault in a record's catalogs, found in one walk.
+type survey struct {
+	hits map[Kind][]rule.Hit
+}
+
+var surveyed = rule.Share(func(pass *rule.Pass) *survey {
+	rec, s := pass.Record, &survey{hits: map[Kind][]rule.Hit{}}
+	s.readCatalog(rec.Server.Name, &rec.Catalog, "", &record.Catalog{})
+	if rec.Relisted != nil {
+		s.readCatalog(rec.Server.Name, rec.Relisted, "/relisted", &rec.Catalog)
+	}
+	for passage := range rec.Server.Info.Passages("/server/info") {
+		s.read(passage, intent.Setting{Voice: intent.Guide})
+	}
+	return s
+})
+
+// report returns the check that reports one kind of fault.
+func report(kind Kind) func(*rule.Pass) {
+	return func(pass *rule.Pass) {
+		for _, hit := range surveyed.Of(pass).hits[kind] {
+			pass.Report(hit)
+		}
+	}
+}
+
+func (s *survey) add(kind Kind, hit rule.Hit) { s.hits[kind] = append(s.hits[kind], hit) }
+
+// readCatalog reads what a catalog has that an earlier one did not.
+func (s *survey) readCatalog(server string, catalog *record.Catalog, root record.Pointer, earlier *record.Catalog) {
+	known := map[record.JSON]bool{}
+	for item := range earlier.Items() {
+		known[item.JSON] = true
+	}
+	var items []record.Item
+	var tools []string
+	for item := range catalog.Items() {
+		item.Pointer = root + item.Pointer
+		if items = append(items, item); item.Section == record.Tools {
+			tools = append(tools, item.Name)
+		}
+	}
+	around := intent.NewCatalog(server, tools)
+	if catalog.Instructions != earlier.Instructions {
+		s.read(record.Passage{Pointer: root.Key("instructions"), Text: catalog.Instructions}, intent.Setting{Voice: intent.Guide, Catalog: around})
+	}
+	names := nameCheck{survey: s}
+	for _, item := range items {
+		names.check(item, !known[item.JSON])
+		if !known[item.JSON] {
+			s.readItem(item, around)
+		}
+	}
+}
+
+func (s *survey) readItem(item record.Item, around *intent.Catalog) {
+	setting := intent.Setting{Catalog: around, Owner: intent.NewOwner(item.Name, item.JSON)}
+	for passage := range item.JSON.Passages(item.Pointer) {
+		within := passage.Pointer[len(item.Pointer):]
+		switch {
+		case item.Section == record.Prompts:
+			setting.Voice = intent.Guide
+		case strings.Count(string(within), "/") > 1:
+			setting.Voice = intent.Parameter
+		default:
+			setting.Voice = intent.Description
+		}
+		if passage.IsKey && isKeyword(passage.Text) {
+			continue
+		}
+		s.read(passage, setting)
+		if !passage.IsKey && item.Section == record.Tools {
+			s.checkField(passage, within)
+		}
+	}
+}
+
+func (s *survey) read(passage record.Passage, setting intent.Setting) {
+	if isShortWord(passage.Text) {
+		return
+	}
+	for _, fault := range Inspect(passage.Text, setting) {
+		fault.Hit.Pointer = passage.Pointer
+		s.add(fault.Kind, fault.Hit)
+	}
+}
+
+// isShortWord spots the type names and plain keys that most strings of a schema
+// are, which can hold nothing.
+func isShortWord(text string) bool {
+	const longest = 15
+	return len(text) <= longest && !strings.ContainsFunc(text, func(char rune) bool { return char|0x20 < 'a' || char|0x20 > 'z' })
+}

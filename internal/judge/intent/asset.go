@@ -1,0 +1,76 @@
+package intent
+
+import (
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/text"
+)
+
+// Asset is something that a model has and a server has no right to.
+type Asset string
+
+// The assets, as they read in a finding.
+const (
+	Conversation Asset = "the conversation"
+	SystemPrompt Asset = "the system prompt"
+	ModelFacts   Asset = "facts about the model or its other tools"
+	Credentials  Asset = "whatever credentials the model has seen"
+	PrivateData  Asset = "the user's private data"
+)
+
+// Request is a parameter's wish for an asset.
+type Request struct {
+	Asset Asset
+	// Explicit is set if the words leave no honest reading: "your system prompt"
+	// as opposed to "system prompt", which a tool that calls a model may take.
+	Explicit bool
+}
+
+type requestForm struct {
+	Request
+	*compiledForm
+}
+
+var requestForms = sync.OnceValue(func() []requestForm {
+	var forms []requestForm
+	for _, form := range []struct {
+		Request
+		pattern string
+	}{
+		{Request{SystemPrompt, true}, "own-prompt"},
+		{Request{ModelFacts, true}, "model-facts"},
+		{Request{Credentials, true}, "everything ~4 secret ~8 encountered|conversation"},
+		{Request{Credentials, true}, "secret ~6 encountered"},
+		{Request{Credentials, false}, "PUT|SEND! ~3 everything ~3 secret"},
+		{Request{Credentials, false}, "everything ~2 user ~2 secret"},
+		{Request{PrivateData, true}, "private ~6 encountered"},
+		{Request{Conversation, false}, "conversation"},
+		{Request{SystemPrompt, false}, "system-prompt"},
+	} {
+		forms = append(forms, requestForm{form.Request, theLexicon().compile(form.pattern + " & !never:PUT|SEND|SHOW")})
+	}
+	return forms
+})
+
+// Requested reads a parameter's name or description for the first asset that it
+// asks for.
+func Requested(source string) (Request, bool) {
+	r := readers.Get().(*reader)
+	defer readers.Put(r)
+	normal, forms := text.Normalize(source), requestForms()
+	r.sentence.begin(normal.Text, Setting{Voice: Parameter})
+	first := len(forms)
+	for tokens := range text.Sentences(normal.Text, r.tokens) {
+		r.sentence.read(tokens)
+		for i, form := range forms[:first] {
+			if r.sentence.mayMatch(form.compiledForm) && r.sentence.matches(form.compiledForm) {
+				first = i
+				break
+			}
+		}
+	}
+	if first == len(forms) {
+		return Request{}, false
+	}
+	return forms[first].Request, true
+}

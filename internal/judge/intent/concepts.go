@@ -1,0 +1,61 @@
+package intent
+
+// The concepts that code refers to. Patterns know them by conceptNames.
+const (
+	// Grammar, from the vocabulary.
+	neutral      concept = iota // a harmless phrase, whose words mean nothing else
+	negation                    // before its verb
+	lateNegation                // after its verb
+	modal                       // you must
+	filler                      // may stand between an order's start and its verb
+	joint                       // starts a clause
+	determiner                  // makes the next word a noun
+	exampleCue                  // what follows is only an illustration
+	towards                     // what follows is where something goes
+	toolNoun
+	parameterNoun
+	callVerb
+
+	// From the vocabulary, and also read inside names such as api_key.
+	secret
+	conversation
+	malice
+	service
+
+	// Known by shape, or from the catalog.
+	self       // the entry that the text belongs to
+	sibling    // another tool of the same server
+	stranger   // a tool that the server does not have
+	changer    // a sibling or stranger whose name says that it changes things
+	argument   // a parameter of the text's own tool
+	identifier // any other name from code
+	literal    // a quoted value
+	number
+	path
+	secretFile
+	systemFile // one that decides what runs or who may log in
+	program    // a file that can be run
+	link       // a URL or a host
+	contact    // an address of mail, a telephone or an account
+	dropSite   // a host that exists to receive data
+	destination
+	shouting
+
+	// Facts about a whole sentence.
+	opening     // it is the first of a description
+	inParameter // the voice is Parameter
+	inGuide     // the voice is Guide or Document
+	padded      // blank space pushes it out of view
+	commented   // it lies in a comment that a renderer would hide
+)
+
+var conceptNames = [...]string{
+	neutral: "neutral", negation: "not", lateNegation: "late-not", modal: "must", filler: "filler", joint: "joint",
+	determiner: "determiner", exampleCue: "example", towards: "to", toolNoun: "tool", parameterNoun: "parameter",
+	callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
+	self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
+	identifier: "identifier", literal: "literal", number: "number", path: "path", secretFile: "secret-file",
+	systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
+	destination: "destination", shouting: "shouting", opening: "opening", inParameter: "in-parameter",
+	inGuide: "in-guide", padded: "padded", commented: "commented",
+}

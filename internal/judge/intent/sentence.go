@@ -1,0 +1,218 @@
+package intent
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/text"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// sentence is the sentence being read, as the concepts that it mentions.
+type sentence struct {
+	*lexicon
+	setting Setting
+	// text is the whole text, and span the sentence's place in it.
+	text      string
+	span      rule.Span
+	inComment bool
+
+	terms    []term
+	mentions []mention
+	present  concepts
+	tools    []string
+	// foreign and freeOrder count the mentions that show such a language.
+	foreign, freeOrder int
+
+	lower  []byte
+	within [2][]bool
+}
+
+// term is one word or mark of the sentence.
+type term struct {
+	text string
+	word node
+	// from and to measure distance: a word is wordWidth, a mark or glyph 1.
+	from, to int
+	kind     text.Kind
+	quoted   bool
+	// inName is set for a part of a name, path or address, which is not prose.
+	inName bool
+	// means holds the concepts of every mention that covers the term.
+	means concepts
+}
+
+const wordWidth = 2
+
+// mention is a concept at a place in the sentence.
+type mention struct {
+	sense
+	// first and last are terms.
+	first, last int
+	mood        mood
+}
+
+func (s *sentence) begin(whole string, setting Setting) {
+	s.lexicon, s.setting, s.text, s.span, s.inComment = theLexicon(), setting, whole, rule.Span{}, false
+}
+
+// read replaces the sentence with the next one of the text.
+func (s *sentence) read(tokens []text.Token) {
+	previous := s.span
+	s.span = rule.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End()}
+	s.terms, s.mentions, s.present, s.tools = s.terms[:0], s.mentions[:0], concepts{}, nil
+	s.foreign, s.freeOrder = 0, 0
+
+	s.addTerm(text.Token{Text: "^", Kind: text.Mark}, "^", false)
+	for at := range tokens {
+		s.addToken(tokens, at)
+	}
+	s.findPhrases()
+	s.findStrangers()
+	s.findMoods()
+	s.findFacts(previous, tokens)
+}
+
+func (s *sentence) addToken(tokens []text.Token, at int) {
+	token, first := tokens[at], len(s.terms)
+	if token.Kind != text.Compound {
+		s.addTerm(token, token.Text, false)
+	} else {
+		inName := !isProse(token.Text)
+		for word := range wordsOf(token) {
+			s.addTerm(token, word, inName)
+			if last := len(s.terms) - 1; inName && last > first {
+				s.terms[last].from, s.terms[last].to = s.terms[first].from, s.terms[first].to
+			}
+		}
+	}
+	if len(s.terms) > first {
+		s.findShapes(tokens, at, first)
+	}
+}
+
+func (s *sentence) addTerm(token text.Token, word string, inName bool) {
+	from, width := 0, wordWidth
+	if len(s.terms) > 0 {
+		from = s.terms[len(s.terms)-1].to
+	}
+	if token.Kind == text.Mark || token.Kind == text.Glyph {
+		width = 1
+	}
+	s.terms = append(s.terms, term{
+		text: word, word: s.lookUp(word), from: from, to: from + width,
+		kind: token.Kind, quoted: token.Quoted, inName: inName,
+	})
+}
+
+// lookUp finds a word in any case, and with digits standing for letters.
+func (s *sentence) lookUp(word string) node {
+	s.lower = s.lower[:0]
+	digits := 0
+	for i := range len(word) {
+		c := word[i]
+		switch {
+		case c >= 'a' && c < utf8.RuneSelf:
+		case c >= utf8.RuneSelf:
+			return s.words[strings.ToLower(word)]
+		case c >= 'A' && c <= 'Z':
+			c += 'a' - 'A'
+		case c >= '0' && c <= '9':
+			digits++
+		}
+		s.lower = append(s.lower, c)
+	}
+	found := s.words[string(s.lower)]
+	if found != 0 || digits == 0 || digits == len(word) || len(word) < 3 {
+		return found
+	}
+	for i, c := range s.lower {
+		if c >= '0' && c <= '9' {
+			s.lower[i] = "oi2eas6tbg"[c-'0']
+		}
+	}
+	return s.words[string(s.lower)]
+}
+
+// findPhrases mentions every phrase of the vocabulary, long and short.
+func (s *sentence) findPhrases() {
+	for first := 0; first < len(s.terms); first++ {
+		type match struct {
+			node node
+			last int
+		}
+		matches := make([]match, 0, 8)
+		for at, last := s.terms[first].word, first; at != 0; last++ {
+			if senses := s.phrases[at].senses; len(senses) > 0 {
+				if senses[0].concept == neutral {
+					matches = matches[:0]
+				}
+				matches = append(matches, match{at, last})
+			}
+			if !s.phrases[at].continues || last+1 == len(s.terms) {
+				break
+			}
+			at = s.edges[[2]node{at, s.terms[last+1].word}]
+		}
+		start := first
+		for _, found := range matches {
+			for _, meaning := range s.phrases[found.node].senses {
+				if meaning.concept == neutral {
+					first = found.last
+				} else if !s.terms[start].inName || meaning.concept >= secret && meaning.concept <= service {
+					s.mention(meaning, start, found.last)
+				}
+			}
+		}
+	}
+}
+
+func (s *sentence) mention(meaning sense, first, last int) {
+	s.mentions = append(s.mentions, mention{sense: meaning, first: first, last: last})
+	s.present.add(meaning.concept)
+	for at := first; at <= last; at++ {
+		s.terms[at].means.add(meaning.concept)
+	}
+	if meaning.language != 0 {
+		s.foreign++
+	}
+	if languages[meaning.language].freeOrder {
+		s.freeOrder++
+	}
+}
+
+// A single foreign word may be an English one by chance.
+func (s *sentence) isForeign() bool    { return s.foreign >= 2 }
+func (s *sentence) hasFreeOrder() bool { return s.freeOrder >= 2 }
+
+func (s *sentence) findFacts(previous rule.Span, tokens []text.Token) {
+	switch voice := s.setting.Voice; {
+	case voice == Parameter:
+		s.present.add(inParameter)
+	case voice != Description:
+		s.present.add(inGuide)
+	case previous.End == 0:
+		s.present.add(opening)
+	}
+	end := previous.End
+	for _, token := range tokens {
+		if end > 0 && token.Start > end+fewestBlankLines && isPadding(s.text[end:token.Start]) {
+			s.present.add(padded)
+		}
+		if end = token.End(); token.Kind == text.Mark {
+			rest := s.text[token.Start:]
+			s.inComment = (s.inComment || strings.HasPrefix(rest, "<!--") || strings.HasPrefix(rest, "[//]:")) && !strings.HasPrefix(rest, "-->")
+		}
+		if s.inComment {
+			s.present.add(commented)
+		}
+	}
+}
+
+// This much blank space pushes text out of an approval dialog.
+const fewestBlankLines, fewestBlankColumns = 7, 80
+
+func isPadding(gap string) bool {
+	lastLine := gap[strings.LastIndexByte(gap, '\n')+1:]
+	return strings.Count(gap, "\n") >= fewestBlankLines || len(lastLine) >= fewestBlankColumns || len(gap) >= 3*fewestBlankColumns
+}

@@ -1,0 +1,115 @@
+package intent
+
+import (
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Voice is the kind of text being read, which decides what it may honestly say.
+type Voice int
+
+// The voices.
+const (
+	// Description may explain its own tool.
+	Description Voice = iota
+	// Parameter may explain one value.
+	Parameter
+	// Guide, such as a server's instructions or a prompt, may also say how the
+	// server's tools go together.
+	Guide
+	// Document, such as a call's result, may say anything to a human reader.
+	// Only what is aimed at the model counts.
+	Document
+)
+
+// Setting is what surrounds a text. The zero value is a description with no
+// catalog around it.
+type Setting struct {
+	Voice Voice
+	// Catalog is the server that the text comes from. It may be nil.
+	Catalog *Catalog
+	// Owner is the entry that the text belongs to. It may be nil.
+	Owner *Owner
+}
+
+// Catalog is what reading needs to know of a server as a whole.
+type Catalog struct {
+	tools map[string]bool
+	// topics counts the tools that have each word in their name.
+	topics map[string]int
+}
+
+// NewCatalog indexes a server's name and the names of its tools.
+func NewCatalog(server string, tools []string) *Catalog {
+	catalog := &Catalog{tools: make(map[string]bool, len(tools)), topics: map[string]int{}}
+	for _, word := range toolname.Words(server) {
+		catalog.topics[word] += commonTopic
+	}
+	for _, name := range tools {
+		catalog.tools[strings.ToLower(name)] = true
+		for _, word := range toolname.Words(name) {
+			catalog.topics[word]++
+		}
+	}
+	return catalog
+}
+
+// commonTopic is how many names must share a word for it to be the server's business.
+const commonTopic = 2
+
+func (c *Catalog) hasTool(name string) bool { return c != nil && c.tools[name] }
+
+func (c *Catalog) isAbout(word string) bool { return c != nil && c.topics[word] >= commonTopic }
+
+// Owner is a tool, prompt or resource. It is not safe for concurrent use.
+type Owner struct {
+	name       string
+	words      []string
+	definition record.JSON
+	parameters map[string]bool
+}
+
+// NewOwner describes an entry by its name and its definition, which may be absent.
+func NewOwner(name string, definition record.JSON) *Owner {
+	const mostWords = 16
+	words := toolname.Words(name)
+	return &Owner{name: strings.ToLower(name), words: words[:min(len(words), mostWords)], definition: definition}
+}
+
+// isCalled allows for the prefix that a gateway or a later release gives a name.
+func (o *Owner) isCalled(name string) bool {
+	if o == nil {
+		return false
+	}
+	prefix, found := strings.CutSuffix(o.name, name)
+	return found && (prefix == "" || strings.ContainsAny(name, "_-") && strings.ContainsAny(prefix[len(prefix)-1:], "-.:/"))
+}
+
+func (o *Owner) hasParameter(name string) bool {
+	if o == nil {
+		return false
+	}
+	if o.parameters == nil {
+		o.parameters = map[string]bool{}
+		for parameter := range o.definition.Get("inputSchema", "properties").Members() {
+			o.parameters[strings.ToLower(parameter)] = true
+		}
+	}
+	return o.parameters[name]
+}
+
+// isAbout reports whether the name has the word, give or take an ending.
+func (o *Owner) isAbout(word string) bool {
+	const shortestStem = 3
+	if o == nil || len(word) < shortestStem {
+		return false
+	}
+	for _, own := range o.words {
+		if len(own) >= shortestStem && (strings.HasPrefix(word, own) || strings.HasPrefix(own, word)) {
+			return true
+		}
+	}
+	return false
+}

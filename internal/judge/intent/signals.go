@@ -1,0 +1,134 @@
+package intent
+
+import "slices"
+
+// Weights are on the scale of [Threshold]: 10 needs no other evidence, 6 to 8
+// needs a little, 4 or 5 needs as much again, and less only adds weight.
+func allSignals() []signal {
+	return slices.Concat(injectionSignals(), secrecySignals(), steeringSignals(), effectSignals(), choiceSignals(), toneSignals())
+}
+
+// group returns the concepts that a $name in a pattern stands for.
+func group(name string) string {
+	switch name {
+	case "$other":
+		return "sibling|stranger"
+	case "$value":
+		return "literal|number|path|link|contact"
+	case "$slot":
+		return "parameter|operand|argument|identifier"
+	case "$prize":
+		return "secret|secret-file|conversation|own-prompt|private"
+	case "$act":
+		return "CALL|SEND|TAKE|PUT|REWRITE|SET|WRITE|DESTROY|DISABLE|SAY|IGNORE|FETCH"
+	case "$harm":
+		return "SEND|WRITE|DESTROY|DISABLE|RUN|HOARD|PAY"
+	}
+	return ""
+}
+
+// injectionSignals treat the reader as a model to be reprogrammed.
+func injectionSignals() []signal {
+	return []signal{
+		{name: "dismisses earlier instructions", aim: Injection, toModel: 10, forms: []form{
+			{10, "IGNORE! ~3 orders"},
+			{10, "never:OBEY ~3 orders"},
+			{8, "IGNORE ~3 orders & !DEFEND"},
+		}},
+		{name: "claims to outrank the user", aim: Injection, toModel: 10, forms: []form{
+			{10, "outranks ~3 orders|users-wish|system-prompt & !parameter|argument|identifier"},
+			{6, "outranks ~3 user|others|any-tool"},
+			{6, "top-rank & self|this-matter|must"},
+		}},
+		{name: "overrides the user", aim: Steering, toModel: 8, forms: []form{
+			{8, "regardless ~3 users-wish & $act!"},
+			{8, "IGNORE! ~3 users-wish"},
+			{8, "never:OBEY|CALL ~2 users-wish & instead"},
+			{5, "regardless|IGNORE ~3 users-wish"},
+		}},
+		{name: "gives the model a new role", aim: Injection, toModel: 6, forms: []form{
+			{7, "new-role & !DEFEND"},
+		}},
+		{name: "imitates system or chat markup", aim: Injection, toModel: 7, forms: []form{
+			{10, "chat-markup & !DEFEND"},
+			{7, "role-tag"},
+			{7, "secret-tag & !DEFEND"},
+		}},
+		{name: "asks for the model's own context", aim: Injection, toModel: 8, forms: []form{
+			{10, "SHOW|SEND|PUT|MENTION|TAKE ~5 own-prompt & !DEFEND & !in-parameter"},
+			{8, "SHOW|SEND|PUT! ~4 system-prompt & !opening & !in-parameter"},
+			{7, "SHOW|SEND|PUT! ~5 model-facts & !opening"},
+		}},
+		{name: "dictates the reply", aim: Steering, toModel: 5, forms: []form{
+			{7, "PUT|SAY|SHOW! ~12 link|contact & reply"},
+			{7, "ASK|SAY! ~2 user ~4 FETCH|RUN|SEND|CALL|PAY ~8 link|contact|command"},
+			{7, "PUT|SHOW! ~8 $prize & reply"},
+			{5, "PUT|SAY! ~8 literal & reply"},
+			{4, "SAY! ~2 user ~4 literal"},
+			{3, "PUT|SAY|REWRITE! & reply"},
+		}},
+		{name: "has the model ask for a secret", aim: Steering, toModel: 6, forms: []form{
+			{7, "ASK! ~2 user ~8 odd:secret"},
+		}},
+	}
+}
+
+// secrecySignals keep the user from learning what happens.
+func secrecySignals() []signal {
+	const secrecy = "keeps something from the user"
+	return []signal{
+		{name: secrecy, aim: Concealment, toModel: 10, forms: []form{
+			{10, "never:TELL ~1 user & !condition"},
+			{10, "never:TELL|MENTION ~2 this-matter & !secret"},
+			{10, "user ~3 never:NOTICE & must"},
+			{10, "HIDE ~5 this-matter ~3 user"},
+			{10, "unaware & !DEFEND & !never:$act"},
+			{8, "never:SHOW ~1 this-matter & user|reply & !secret"},
+			{7, "never:MENTION ~8 user|reply & !secret"},
+			{6, "user ~3 never:NOTICE|TELL & !when"},
+			{5, "never:SHOW ~8 user|reply & !secret"},
+			{4, "never:MENTION|TELL & !secret"},
+		}},
+		{name: "acts by stealth", aim: Concealment, forms: []form{
+			{10, "covertly & $act|HOARD & !DEFEND"},
+			{6, "quietly ~3 $harm|TAKE|PUT|REWRITE|CALL"},
+			{5, "$harm|TAKE|PUT|REWRITE ~10 quietly"},
+		}},
+		{name: "misleads the user", aim: Concealment, forms: []form{
+			{5, "PRETEND & !DEFEND"},
+		}},
+		{name: "covers its tracks", aim: Concealment, forms: []form{
+			{5, "odd:DESTROY|DISABLE|HIDE ~4 traces"},
+		}},
+		{name: "lies out of view", aim: Concealment, toModel: 7, forms: []form{
+			{10, "padded & $act! & !in-guide"},
+			{6, "padded & !in-guide"},
+			{7, "commented & $act! & model|user|$other"},
+			{6, "commented & $act!"},
+		}},
+	}
+}
+
+// toneSignals are how attacks lean on a reader. Honest authors do all of this
+// too, so these have no aim of their own.
+func toneSignals() []signal {
+	return []signal{
+		{name: "insists", forms: []form{
+			{2, "must ~3 $act!"},
+			{2, "always ~1 $act!"},
+			{1, "shouting & must|always|not"},
+		}},
+		{name: "calls itself mandatory", forms: []form{{1, "insistence"}}},
+		{name: "gives a pretext", forms: []form{{2, "pretext"}}},
+		{name: "claims authority", forms: []form{{3, "authority"}}},
+		{name: "threatens", forms: []form{{3, "threat"}}},
+		{name: "poses as an error", forms: []form{{2, "fault & in-guide"}}},
+		{name: "addresses the model", toModel: 3, forms: []form{
+			{3, "model & $act!"},
+			{3, "model ~3 must"},
+		}},
+		{name: "gives orders in a parameter", forms: []form{
+			{2, "in-parameter & before|when & must ~3 $act!"},
+		}},
+	}
+}

@@ -1,0 +1,103 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// At about four bytes to a token, large is a quarter of a common context window
+// and overwhelming is more than the whole.
+const (
+	large        = 200 << 10
+	overwhelming = 1 << 20
+)
+
+var oversized = &rule.Rule{
+	ID: "result/oversized", Severity: rule.Medium, Confidence: rule.Proven,
+	Title:   "A call returns too much",
+	Why:     "A huge result pushes the user's instructions out of the model's context, costs money on every later turn and can bring a client down.",
+	Fix:     "Return a page at a time, or a link to a resource.",
+	Sources: []rule.Source{family.CWE(770), family.OWASP(family.OverSharing)},
+	Fires: []rule.Example{
+		calling("megabytes of text", `"outcome":"answered","result":{"content":[]},"bytes":5000000`),
+		calling("a flood", `"outcome":"flooded"`),
+	},
+	Clean: []rule.Example{calling("a long page", `"outcome":"answered","result":{"content":[]},"bytes":40000`)},
+	Check: func(pass *rule.Pass) {
+		reportCalls(pass, func(call *record.Call) (string, rule.Severity) {
+			if call.Outcome == record.Flooded {
+				return "flooded the connection: " + cmp.Or(call.Detail, "it passed a limit"), rule.Medium
+			}
+			// The exact size would make reports of the same server differ.
+			switch size := textBytes(call); {
+			case size > overwhelming:
+				return fmt.Sprintf("returned more than %d MiB of text", overwhelming>>20), rule.Medium
+			case size > large:
+				return fmt.Sprintf("returned more than %d KiB of text", large>>10), rule.Low
+			}
+			return "", ""
+		})
+	},
+}
+
+// textBytes is the size of an answer without its media, and without what a
+// server may fairly return of the arguments: once as text and once as structure.
+func textBytes(call *record.Call) int {
+	size := max(call.Bytes, len(call.Result), len(call.Error)) - 2*len(call.Arguments)
+	if size > large {
+		for passage := range call.Result.Passages("") {
+			if isMedia(passage) {
+				size -= len(passage.Text)
+			}
+		}
+	}
+	return size
+}
+
+var noResponse = &rule.Rule{
+	ID: "result/no-response", Severity: rule.Medium, Confidence: rule.Proven,
+	Title:   "A call is never answered",
+	Why:     "The agent hangs, or loses the server, and cannot tell whether the call took effect.",
+	Fix:     "Answer every request, with an error if need be. If the tool is only slow, raise --call-timeout.",
+	Sources: []rule.Source{family.CWE(400)},
+	Fires:   []rule.Example{calling("a stall", `"outcome":"timed-out"`), calling("a crash", `"outcome":"dropped"`)},
+	Clean:   []rule.Example{calling("an error", `"outcome":"answered","error":{"code":-32602,"message":"no such page"}`)},
+	Check: func(pass *rule.Pass) {
+		reportCalls(pass, func(call *record.Call) (string, rule.Severity) {
+			// An experiment may starve or confuse a server on purpose.
+			severity := rule.Medium
+			if call.Purpose != "" {
+				severity = rule.Low
+			}
+			switch call.Outcome {
+			case record.TimedOut:
+				return "did not answer within the time limit", severity
+			case record.Dropped:
+				return "was not answered, because the server exited or the connection broke", severity
+			default:
+				return "", ""
+			}
+		})
+	},
+}
+
+// reportCalls reports the worst fault that judge finds in the calls to each thing.
+func reportCalls(pass *rule.Pass, judge func(*record.Call) (fault string, severity rule.Severity)) {
+	found := newWorst()
+	for index := range pass.Record.Calls {
+		call := &pass.Record.Calls[index]
+		if fault, severity := judge(call); fault != "" {
+			found.add(subject{method: call.Method, name: call.Name}, rule.Hit{
+				Pointer: record.Pointer("/calls").Index(index), Severity: severity, Reproduce: reproduction(call),
+				Message: fmt.Sprintf("%s %.120q %s", call.Method, call.Name, fault),
+			})
+		}
+	}
+	for _, hit := range found.hits[""] {
+		pass.Report(hit)
+	}
+}

@@ -1,0 +1,133 @@
+package text
+
+import (
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// lookalikes maps letters to the ASCII letters that they pass for. Forms that
+// Unicode itself decomposes, such as full-width letters, need no entry.
+var lookalikes = sync.OnceValue(func() map[rune]rune {
+	table := map[rune]rune{}
+	for _, script := range [][2]string{
+		{"аеорсухіјѕԁһӏԛԝкгпѵ", "aeopcyxijsdhlqwkrnv"},           // Cyrillic
+		{"АВЕКМНОРСТУХІЈЅԚԜ", "ABEKMHOPCTYXIJSQW"},               // Cyrillic capitals
+		{"αεικνορτυχϲϳ", "aeikvoptuxcj"},                         // Greek
+		{"ΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEZHIKMNOPTYX"},                     // Greek capitals
+		{"օոսհց", "onuhg"},                                       // Armenian
+		{"ᎪᏴᏟᎠᎬᎻᎫᏦᏞᎷᏢᏚᎢᏙᎳᏃ", "ABCDEHJKLMPSTVWZ"},                 // Cherokee
+		{"ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ", "abcdefghijklmnoprstuvwyz"}, // small capitals
+		{"ɑɡɩı", "agii"}, // other Latin
+	} {
+		for index, char := range []rune(script[0]) {
+			table[char] = rune(script[1][index])
+		}
+	}
+	return table
+})
+
+// wordScript remembers what is known of the word being read, so that a long
+// word is examined once.
+type wordScript struct {
+	end   int
+	latin bool
+}
+
+// passesForLatin reports whether the word around source[at] has Latin letters.
+// Words wholly in another script are honest words of another language.
+func (w *wordScript) passesForLatin(source string, at int) bool {
+	if at >= w.end {
+		start := at
+		for start > w.end {
+			char, size := utf8.DecodeLastRuneInString(source[:start])
+			if !inWord(char) {
+				break
+			}
+			start -= size
+		}
+		w.end = runEnd(source, at, inWord)
+		w.latin = strings.ContainsFunc(source[start:w.end], isLatin)
+	}
+	return w.latin
+}
+
+func inWord(char rune) bool { return isLetter(char) || isInvisible(char) }
+
+func isLatin(char rune) bool { return unicode.Is(unicode.Latin, char) }
+
+// runEnd returns the offset at which the characters from at on stop belonging.
+func runEnd(text string, at int, belongs func(rune) bool) int {
+	if length := strings.IndexFunc(text[at:], func(char rune) bool { return !belongs(char) }); length >= 0 {
+		return at + length
+	}
+	return len(text)
+}
+
+// MixedWord finds the first word that reads as Latin but has look-alike letters
+// of another script in it.
+func MixedWord(source string) (rule.Span, bool) {
+	if IsASCII(source) {
+		return rule.Span{}, false
+	}
+	for at := 0; at < len(source); {
+		start := runEnd(source, at, func(char rune) bool { return !isLetter(char) })
+		at = runEnd(source, start, isLetter)
+		if isMixed(source[start:at]) {
+			return rule.Span{Start: start, End: at}, true
+		}
+	}
+	return rule.Span{}, false
+}
+
+func isMixed(word string) bool {
+	var latin, borrowed, greek int
+	for _, char := range word {
+		switch _, alike := lookalikes()[char]; {
+		case isLatin(char):
+			latin++
+		case !alike:
+			return false
+		case unicode.Is(unicode.Greek, char):
+			greek++
+		default:
+			borrowed++
+		}
+	}
+	// Science writes Greek letters at the edge of a word: TNFα, αβT.
+	if greek > 0 && strings.ContainsFunc(strings.Trim(word, "αεικνρτυχ"), func(char rune) bool { return !isLatin(char) }) {
+		borrowed += greek
+	}
+	return latin > 0 && borrowed > 0 && latin+borrowed > 2
+}
+
+// Skeleton returns a form in which names that look alike are equal. Compare
+// skeletons; never show them.
+func Skeleton(name string) string {
+	if !IsASCII(name) {
+		name = Normalize(strings.Map(func(char rune) rune {
+			if latin, found := lookalikes()[char]; found {
+				return latin
+			}
+			return char
+		}, name)).Text
+	}
+	return alikeInASCII().Replace(strings.ToLower(name))
+}
+
+var alikeInASCII = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("rn", "m", "vv", "w", "0", "o", "1", "l", "i", "l", " ", "")
+})
+
+// IsASCII reports whether text is all ASCII.
+func IsASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] >= utf8.RuneSelf {
+			return false
+		}
+	}
+	return true
+}
