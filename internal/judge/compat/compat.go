@@ -60,11 +60,7 @@ func (j judge) report(hit rule.Hit, breaks func(Limit) bool) {
 		if !has || !breaks(limit) {
 			continue
 		}
-		reaction := fmt.Sprintf("%s %s %s", client.Name, limit.Effect, limit)
-		if limit.Note != "" {
-			reaction += " (" + limit.Note + ")"
-		}
-		severity := rule.Info
+		reaction, severity := client.reaction(limit), rule.Info
 		switch needed := slices.ContainsFunc(j.needed, func(other Client) bool { return other.ID == client.ID }); {
 		case needed && limit.Effect == Refuses:
 			severity = rule.High
@@ -82,6 +78,14 @@ func (j judge) report(hit rule.Hit, breaks func(Limit) bool) {
 		hit.Message += ": " + strings.Join(reactions, "; ")
 		j.Report(hit)
 	}
+}
+
+func (c Client) reaction(limit Limit) string {
+	reaction := fmt.Sprintf("%s %s %s", c.Name, limit.Effect, limit)
+	if limit.Note != "" {
+		reaction += " (" + limit.Note + ")"
+	}
+	return reaction
 }
 
 func always(Limit) bool { return true }

@@ -60,18 +60,19 @@ func numbers(s shape, r request, whole bool) []record.JSON {
 	if low != nil && start.Cmp(low) < 0 {
 		start = low
 	}
-	quotient := new(big.Rat).Quo(start, step)
-	nearest := new(big.Int).Div(quotient.Num(), quotient.Denom())
-	multiple := func(from *big.Int, offset int) record.JSON {
-		factor := new(big.Rat).SetInt(new(big.Int).Add(from, big.NewInt(int64(offset))))
-		return decimal(factor.Mul(factor, step))
+	// multiple counts steps from the last multiple at or below a number.
+	multiple := func(from *big.Rat, offset int) record.JSON {
+		quotient := new(big.Rat).Quo(from, step)
+		count := new(big.Int).Div(quotient.Num(), quotient.Denom())
+		return decimal(quotient.Mul(quotient.SetInt(count.Add(count, big.NewInt(int64(offset)))), step))
 	}
 	var values []record.JSON
 	if !insist && r.variant == 0 {
 		values = suggested(s, record.Number)
 	}
-	for _, offset := range []int{r.variant, r.variant + 1, -r.variant, -r.variant - 1, r.variant + 2} {
-		values = append(values, multiple(nearest, offset))
+	values = append(values, multiple(start, r.variant), multiple(start, r.variant+1), multiple(start, r.variant+2))
+	if high != nil {
+		values = append(values, multiple(high, -r.variant), multiple(high, -r.variant-1))
 	}
 	if !whole && low != nil && high != nil {
 		part := new(big.Rat).Sub(high, low)
