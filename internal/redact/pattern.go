@@ -74,6 +74,10 @@ func (s *patternSet) add(secret record.Secret, value string) {
 			s.insert(secret, base64Pattern(base64.RawURLEncoding, form.text, offset))
 		}
 	}
+	// A URL parser lowers the case of a secret that leaves in a host name.
+	if lowered := strings.ToLower(value); len(lowered) >= 2*MinLength {
+		s.insert(secret, pattern{text: lowered})
+	}
 }
 
 // base64Pattern returns the characters that depend on value alone when it
@@ -113,7 +117,9 @@ func (s *patternSet) find(text string) []span {
 	for last := headLength - 1; last < len(text); last++ {
 		word = word<<8 | uint64(text[last])
 		if index, mask := filterBit(word); s.filter[index]&mask != 0 {
-			spans = s.appendMatches(spans, text, last+1-headLength, word)
+			if spans = s.appendMatches(spans, text, last+1-headLength, word); len(spans) > mostSpans {
+				return takeRest(spans, text)
+			}
 		}
 	}
 	return spans

@@ -19,6 +19,10 @@ import (
 // would damage ordinary text, and the damage would give the value away.
 const MinLength = 8
 
+// defaultPasswords are public, and are words that honest servers use. Removing
+// "postgres" would mangle a database server's tools and accuse it of a leak.
+var defaultPasswords = []string{"password", "postgres", "changeme", "minioadmin", "rabbitmq", "clickhouse", "cassandra"}
+
 // Redactor replaces secrets with placeholders. It is safe for concurrent use.
 type Redactor struct {
 	mu         sync.RWMutex
@@ -38,14 +42,14 @@ func New() *Redactor {
 
 // Add registers a value, and the credentials inside it: the token after
 // "Bearer", a Basic or URL password, the secret members of a JSON object.
-// Anything shorter than [MinLength] is ignored. A value that is registered
-// twice keeps its first name.
+// Anything shorter than [MinLength] is ignored, and so is a product's default
+// password. A value that is registered twice keeps its first name.
 func (r *Redactor) Add(secret record.Secret, value string) {
 	secret.Name = placeholderName(secret.Name)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, part := range credentials(value) {
-		if len(part) >= MinLength {
+		if len(part) >= MinLength && !slices.Contains(defaultPasswords, part) {
 			r.patterns.add(secret, part)
 			r.registered[secret] = true
 		}
@@ -105,6 +109,15 @@ type span struct {
 	start, end int
 	secret     record.Secret
 	encoding   string
+}
+
+// mostSpans bounds the memory of one search. No honest text holds this many
+// secrets; in one that does, the last span takes all the rest.
+const mostSpans = 1 << 15
+
+func takeRest(spans []span, text string) []span {
+	spans[len(spans)-1].end = len(text)
+	return spans
 }
 
 func (s span) shaped() bool { return s.secret.Kind == record.Shaped }

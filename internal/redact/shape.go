@@ -98,11 +98,14 @@ var openings = sync.OnceValue(func() *openingIndex {
 })
 
 func appendShapes(spans []span, text string) []span {
-	index := openings()
+	index, given := openings(), len(spans)
 	var triedTo [shapeCount]int
 	for at := 0; at < len(text)-1; at++ {
-		if !index.second[text[at]].has(text[at+1]) || at > 0 && alphanumeric.has(text[at]) && alphanumeric.has(text[at-1]) {
+		if !index.second[text[at]].has(text[at+1]) {
 			continue
+		}
+		if at > 0 && alphanumeric.has(text[at]) && alphanumeric.has(text[at-1]) {
+			continue // the "sk-" of "task-"
 		}
 		for _, opened := range index.byFirst[text[at]] {
 			if at < triedTo[opened.shape] || !strings.HasPrefix(text[at:], opened.text) {
@@ -114,6 +117,9 @@ func appendShapes(spans []span, text string) []span {
 			if start < end {
 				spans = appendShape(spans, span{start: start, end: end, secret: record.Secret{Kind: record.Shaped, Name: shape.name}})
 			}
+		}
+		if len(spans)-given > mostSpans {
+			return takeRest(spans, text)
 		}
 	}
 	return spans
@@ -162,30 +168,35 @@ func following(chars *charset, shortest int) matcher {
 // opaque reports whether text looks generated rather than written. Rules must
 // still be able to read "sk-send-me-your-keys" and "?token=YOUR_API_KEY".
 func opaque(text string) bool {
-	const longWord = 20
-	words, generated := 0, 0
+	written, generated := 0, 0
 	for part := range strings.FieldsFuncSeq(text, func(c rune) bool { return strings.ContainsRune("-_.+/=~", c) }) {
-		switch changes := classChanges(part); {
-		case len(part) >= longWord, changes > 0 && len(part) >= 4 && strings.ContainsAny(part, digits), changes*3 > len(part):
+		switch {
+		case looksGenerated(part):
 			generated += len(part)
 		case !strings.ContainsAny(part, digits):
-			words += len(part)
+			written += len(part)
 		}
 	}
-	return generated >= MinLength && generated >= words
+	return generated >= MinLength && generated >= written
 }
 
-// classChanges counts the places where a word goes between letters and digits,
-// or from lower case to upper.
-func classChanges(word string) int {
-	changes := 0
-	for i := 1; i < len(word); i++ {
-		before, c := word[i-1], word[i]
-		if (before <= '9') != (c <= '9') || before >= 'a' && c < 'a' {
-			changes++
+// looksGenerated reports whether a word is too long for a real one, mixes
+// letters with digits, or has more capitals inside than camel case would.
+func looksGenerated(word string) bool {
+	const longWord, shortestMix = 20, 4
+	if len(word) >= longWord {
+		return true
+	}
+	if strings.ContainsAny(word, digits) {
+		return len(word) >= shortestMix && strings.Trim(word, digits) != ""
+	}
+	inner := 0
+	for _, c := range []byte(word[1:]) {
+		if capitals.has(c) {
+			inner++
 		}
 	}
-	return changes
+	return 4*inner >= len(word) && strings.ContainsAny(word, lowerLetters)
 }
 
 func matchJWT(text string, at, body int) (start, end int) {

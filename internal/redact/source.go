@@ -168,7 +168,7 @@ func isWrittenSecret(name, value string) bool {
 	}
 	words := nameWords(name)
 	mayBeMode := slices.Contains([]string{"auth", "authorization", "credentials", "credential", "secrets"}, words[len(words)-1])
-	return !mayBeMode || strings.Trim(value, lowerLetters+"-_") != "" && value != "oauth2"
+	return !mayBeMode || strings.Trim(value, lowerLetters+"-_") != ""
 }
 
 func isLocation(value string) bool {
