@@ -52,9 +52,10 @@ func (r *reader) line(words []word) effect {
 	// A shell runs the statements before a syntax error, so they are read too.
 	var total effect
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(s.source)) {
+		// The parser stops by itself after an error, and panics if the loop does.
 		if err != nil {
 			r.report(carriesCode, rule.Medium, words[0], "the script could not be parsed, so not all of its commands were checked")
-			break
+			continue
 		}
 		total = total.with(s.statement(statement))
 	}
