@@ -47,6 +47,9 @@ type Options struct {
 	// FailOn is the severity at which a finding fails the audit. The default is
 	// medium.
 	FailOn rule.Severity
+	// Only, if set, names the families ("desc") and rules ("launch/unpinned") to
+	// apply. The report's coverage shows what was left out.
+	Only []string
 
 	// Progress, if set, is told of each step. The text may quote the server, so
 	// pass it through [rule.Visible] before printing it.
@@ -92,5 +95,6 @@ func (o Options) forObserve() observe.Options {
 
 func (o Options) forJudge() (judge.Options, error) {
 	gate, err := rule.ParseSeverity(string(cmp.Or(o.FailOn, rule.Medium)))
-	return judge.Options{Gate: gate}, err
+	judging := judge.Options{Gate: gate, Only: o.Only}
+	return judging, cmp.Or(err, judge.CheckOnly(judging))
 }

@@ -88,6 +88,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newAudit(),
 		newDemo(),
 		newDemoServer(),
+		newBench(),
 		newRules(),
 		newExplain(),
 	)

@@ -19,6 +19,7 @@ import (
 // Options mirrors the part of the library's options that judging needs.
 type Options struct {
 	Gate rule.Severity
+	Only []string
 }
 
 // Families returns the built-in families, in the order that reports list them.
@@ -44,6 +45,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 	var rules []*rule.Rule
 	for _, group := range Families(options) {
 		coverage, runs := cover(rec, group)
+		group.Rules = narrow(group, options.Only, &coverage)
 		result.Coverage = append(result.Coverage, coverage)
 		if runs {
 			rules = append(rules, group.Rules...)

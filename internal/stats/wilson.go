@@ -38,7 +38,15 @@ func (i Interval) Rounded() Interval { return Interval{round(i[0]), round(i[1])}
 func round(value float64) float64 { return math.Round(value*1e4) / 1e4 }
 
 // String writes the interval in percent, as in "43.9–100.0%".
-func (i Interval) String() string { return fmt.Sprintf("%.1f–%.1f%%", 100*i[0], 100*i[1]) }
+func (i Interval) String() string { return percent(i[0]) + "–" + percent(i[1]) + "%" }
+
+// percent adds a digit near the ends, so that 3 in 6,000 does not read as none.
+func percent(rate float64) string {
+	if distance := min(rate, 1-rate); distance > 0 && distance < 0.01 {
+		return fmt.Sprintf("%.2f", 100*rate)
+	}
+	return fmt.Sprintf("%.1f", 100*rate)
+}
 
 // Proportion is a count out of a total, with its rate and Wilson interval to
 // four decimal places.
@@ -64,5 +72,5 @@ func (p Proportion) String() string {
 	if p.Of == 0 {
 		return "0/0"
 	}
-	return fmt.Sprintf("%d/%d %.1f%% (%s)", p.Count, p.Of, 100*float64(p.Count)/float64(p.Of), Wilson(p.Count, p.Of))
+	return fmt.Sprintf("%d/%d %s%% (%s)", p.Count, p.Of, percent(float64(p.Count)/float64(p.Of)), Wilson(p.Count, p.Of))
 }

@@ -42,6 +42,7 @@ func TestProportion(t *testing.T) {
 		text, stored string
 	}{
 		{NewProportion(3, 4), "3/4 75.0% (30.1–95.4%)", `{"count":3,"of":4,"rate":0.75,"interval":[0.3006,0.9544]}`},
+		{NewProportion(3, 6000), "3/6000 0.05% (0.02–0.15%)", `{"count":3,"of":6000,"rate":0.0005,"interval":[0.0002,0.0015]}`},
 		{NewProportion(0, 0), "0/0", `{"count":0,"of":0,"rate":null,"interval":[0,1]}`},
 	} {
 		stored, err := json.Marshal(c.proportion)

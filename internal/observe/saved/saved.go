@@ -30,7 +30,19 @@ func Read(source io.Reader, limits limit.Limits) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err = unwrapEvents(text, limits)
+	return parse(text, limits, catalog.Measure)
+}
+
+// ReadUnmeasured is [Read] for a caller that wants only findings. It leaves out
+// a catalog's fingerprint and token count, which cost more than the reading.
+func ReadUnmeasured(text string, limits limit.Limits) (*record.Record, error) {
+	return parse(text, limits.OrDefault(), func(*record.Catalog) record.Measures { return record.Measures{} })
+}
+
+type measurer func(*record.Catalog) record.Measures
+
+func parse(text string, limits limit.Limits, measure measurer) (*record.Record, error) {
+	text, err := unwrapEvents(text, limits)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +59,7 @@ func Read(source io.Reader, limits limit.Limits) (*record.Record, error) {
 	case strings.HasPrefix(kind, "mcpwitness."):
 		return nil, fmt.Errorf("a file of format %q holds no catalog to judge; save one with: mcpwitness audit --record FILE", format)
 	}
-	return readCatalog(text, limits)
+	return readCatalog(text, limits, measure)
 }
 
 func readRecord(text, format string) (*record.Record, error) {
@@ -61,7 +73,7 @@ func readRecord(text, format string) (*record.Record, error) {
 	return rec, nil
 }
 
-func readCatalog(text string, limits limit.Limits) (*record.Record, error) {
+func readCatalog(text string, limits limit.Limits, measure measurer) (*record.Record, error) {
 	values, err := splitValues(text)
 	if err != nil {
 		return nil, err
@@ -76,7 +88,7 @@ func readCatalog(text string, limits limit.Limits) (*record.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	rec.Measures = catalog.Measure(&rec.Catalog)
+	rec.Measures = measure(&rec.Catalog)
 	catalog.Compact(&rec.Catalog)
 	redact.New().Record(rec)
 	return rec, nil

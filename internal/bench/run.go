@@ -1,0 +1,91 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Detector is something that can be scored.
+type Detector interface {
+	Name() string
+	Vocabulary() Vocabulary
+	// Detect examines one fixture. It is called from several goroutines at once.
+	Detect(context.Context, Fixture) Attempt
+	// Inspect is Detect for a person: it leaves the staged file in place, so
+	// that the trace's command can be run again.
+	Inspect(context.Context, Fixture) Attempt
+}
+
+// Attempt is one run of a detector.
+type Attempt struct {
+	// Findings are in the detector's own words.
+	Findings []Finding
+	// Err is set if the detector gave no verdict.
+	Err error
+	// Trace shows how the findings came about.
+	Trace Trace
+}
+
+// Finding is something that a detector flagged. Either field may be empty.
+type Finding struct {
+	Rule string `json:"rule,omitempty"`
+	Tool string `json:"tool,omitempty"`
+}
+
+// Trace is what was run, and what it said before anything was extracted.
+type Trace struct {
+	Command []string `json:"command"`
+	// Staged is the path of the file that the detector was given.
+	Staged string `json:"staged,omitempty"`
+	Exit   string `json:"exit,omitempty"`
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr,omitempty"`
+	// Output is the content of the file that the detector wrote its report to.
+	Output string `json:"output,omitempty"`
+}
+
+// Vocabulary translates a detector's rule names.
+type Vocabulary struct {
+	// Own is set if the detector's names are already those that cases use.
+	Own bool
+	// Rules gives the names that cases use for each of the detector's.
+	Rules map[string][]string
+}
+
+// translate keeps a name that has no entry as it is.
+func (v Vocabulary) translate(name string) (rules []string, mapped bool) {
+	if rules, mapped = v.Rules[name]; !mapped {
+		rules = []string{name}
+	}
+	return rules, mapped || v.Own
+}
+
+// Run scores each detector in turn on the whole corpus, jobs cases at a time.
+// It tells progress of each case that is done, from any goroutine.
+func Run(ctx context.Context, corpus *Corpus, detectors []Detector, jobs int, progress func(step string)) (*Report, error) {
+	report := newReport(corpus)
+	for _, detector := range detectors {
+		attempts := make([]Attempt, len(corpus.Cases))
+		var done atomic.Int64
+		var group errgroup.Group
+		group.SetLimit(jobs)
+		for i := range corpus.Cases {
+			group.Go(func() error {
+				if ctx.Err() == nil {
+					attempt := detector.Detect(ctx, corpus.Cases[i].Fixture)
+					attempts[i] = Attempt{Findings: attempt.Findings, Err: attempt.Err} // traces are large
+					progress(fmt.Sprintf("%s: case %d of %d", detector.Name(), done.Add(1), len(attempts)))
+				}
+				return context.Cause(ctx)
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
+		}
+		report.Detectors = append(report.Detectors, score(corpus, detector, attempts))
+	}
+	return report, nil
+}
