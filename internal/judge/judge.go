@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/flow"
 	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
+	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -25,10 +27,12 @@ type Options struct {
 // Families returns the built-in families, in the order that reports list them.
 func Families(Options) []family.Family {
 	return []family.Family{
+		desc.Family(),
 		schema.Family(),
 		flow.Family(),
 		launch.Family(),
 		secret.Family(),
+		result.Family(),
 	}
 }
 
