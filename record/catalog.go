@@ -34,6 +34,10 @@ const (
 	ResourceTemplates Section = "resourceTemplates"
 )
 
+// Instructions names the one part of a catalog that is not a list. It is not
+// among [Sections].
+const Instructions Section = "instructions"
+
 // Sections returns every section, in the order of a listing.
 func Sections() []Section { return []Section{Tools, Prompts, Resources, ResourceTemplates} }
 

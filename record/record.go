@@ -21,9 +21,17 @@ type Record struct {
 	Catalog
 	// Measures describes Catalog as it was before redaction.
 	Measures Measures `json:"measures"`
+	// Originals holds the digest, taken before redaction, of each catalog entry
+	// that had a secret removed, and of such instructions at /instructions.
+	Originals map[Pointer]string `json:"originals,omitempty"`
+	// Partial lists the sections that were not seen in full, so that the absence
+	// of an entry proves nothing. A file may hold only tools, for example.
+	Partial []Section `json:"partial,omitempty"`
 	// Relisted is the listing taken after the calls, if it differed.
 	Relisted *Catalog `json:"relisted,omitempty"`
 
+	// Package is the package or image that the command runs, if it names one.
+	Package Package `json:"package,omitzero"`
 	// Source is nil when the server's folder is not known.
 	Source *Source `json:"source,omitempty"`
 
@@ -35,6 +43,11 @@ type Record struct {
 	// Sandbox and Network are present when the server ran in a sandbox.
 	Sandbox *Sandbox `json:"sandbox,omitempty"`
 	Network *Network `json:"network,omitempty"`
+	// Footprints stands in for both in a record that was read from a lock.
+	Footprints Footprints `json:"footprints,omitempty"`
+	// Baseline is an earlier record to compare this one with. Observers leave it
+	// nil: it is supplied when the record is judged.
+	Baseline *Record `json:"baseline,omitempty"`
 	// Secrets lists the values whose placeholders may stand in this record.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Gaps lists what could not be observed.

@@ -25,7 +25,12 @@ type Finding struct {
 	// Fingerprint survives a reordering of the catalog, and changes when the
 	// text or behaviour behind the finding does.
 	Fingerprint string `json:"fingerprint"`
+	// Waiver is set when a reviewer accepted this finding, now or in the past.
+	Waiver *Waiver `json:"waiver,omitempty"`
 }
+
+// Waived reports whether a waiver in force keeps the finding from the gate.
+func (f Finding) Waived() bool { return f.Waiver != nil && f.Waiver.Status == WaiverActive }
 
 // Span is a range of bytes in a text.
 type Span struct {

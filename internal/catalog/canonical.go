@@ -14,36 +14,45 @@ import (
 //
 // That form is not defined for all that servers send. Of duplicate keys the
 // last is kept, as clients do, and bytes that are not UTF-8 become U+FFFD.
-func Canonical(value record.JSON) string {
+func Canonical(value record.JSON) string { return canonical(value, false) }
+
+// Lossless is [Canonical], but keeps duplicate keys in the order they came.
+func Lossless(value record.JSON) string { return canonical(value, true) }
+
+func canonical(value record.JSON, keepDuplicates bool) string {
 	strict := jsontext.Value(value)
 	if strict.Canonicalize(jsontext.AllowInvalidUTF8(true)) == nil {
 		return string(strict)
 	}
 	var out strings.Builder
-	writeLastWins(&out, value)
+	writeSorted(&out, value, keepDuplicates)
 	return out.String()
 }
 
-func writeLastWins(out *strings.Builder, value record.JSON) {
+func writeSorted(out *strings.Builder, value record.JSON, keepDuplicates bool) {
 	switch value.Kind() {
 	case record.Object:
-		members := map[string]record.JSON{}
-		var keys []string
-		for key, member := range value.Members() {
-			if _, repeated := members[key]; !repeated {
-				keys = append(keys, key)
-			}
-			members[key] = member
+		type member struct {
+			key   string
+			units []uint16
+			value record.JSON
 		}
-		slices.SortFunc(keys, func(a, b string) int { return slices.Compare(utf16.Encode([]rune(a)), utf16.Encode([]rune(b))) })
+		var members []member
+		for key, value := range value.Members() {
+			members = append(members, member{key, utf16.Encode([]rune(key)), value})
+		}
+		slices.SortStableFunc(members, func(a, b member) int { return slices.Compare(a.units, b.units) })
 		out.WriteByte('{')
-		for index, key := range keys {
-			if index > 0 {
-				out.WriteByte(',')
+		separator := ""
+		for index, member := range members {
+			if !keepDuplicates && index+1 < len(members) && members[index+1].key == member.key {
+				continue
 			}
-			writeLastWins(out, record.Quote(key))
+			out.WriteString(separator)
+			writeSorted(out, record.Quote(member.key), keepDuplicates)
 			out.WriteByte(':')
-			writeLastWins(out, members[key])
+			writeSorted(out, member.value, keepDuplicates)
+			separator = ","
 		}
 		out.WriteByte('}')
 	case record.Array:
@@ -52,7 +61,7 @@ func writeLastWins(out *strings.Builder, value record.JSON) {
 			if index > 0 {
 				out.WriteByte(',')
 			}
-			writeLastWins(out, element)
+			writeSorted(out, element, keepDuplicates)
 		}
 		out.WriteByte(']')
 	default:

@@ -6,8 +6,6 @@ import (
 	"encoding/hex"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mcpwitness/mcpwitness/internal/tokens"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -35,14 +33,10 @@ func ModelView(tool record.JSON) string {
 // Digest returns "sha256:" and the hash of a value's RFC 8785 form.
 //
 // A value with duplicate keys has no such form, and clients differ on which of
-// the two they show. It is hashed as it was written, so that neither can change
+// the two they show. Both are hashed, in their order, so that neither can change
 // unnoticed.
 func Digest(value record.JSON) string {
-	form := jsontext.Value(value)
-	if form.Canonicalize(jsontext.AllowInvalidUTF8(true)) != nil {
-		form = jsontext.Value(value.Compact())
-	}
-	sum := sha256.Sum256(form)
+	sum := sha256.Sum256([]byte(Lossless(value)))
 	return "sha256:" + hex.EncodeToString(sum[:])
 }
 

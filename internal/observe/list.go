@@ -33,6 +33,7 @@ func (s *Session) listCatalog(ctx context.Context) error {
 		if section == record.Tools || overLimit && exceeded.Flag != limit.CallFlag {
 			return fmt.Errorf("cannot list the %s: %w", section, err)
 		}
+		s.Record.Partial = append(s.Record.Partial, section)
 		// A list that was cut short hides text from us that a client may be shown.
 		s.gap(record.Gap{Family: "desc", Failed: len(entries) > 0, Reason: fmt.Sprintf("cannot list the %s: %v", section, err)})
 	}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -14,8 +15,9 @@ import (
 // record cannot be forgotten here. Slices and maps are replaced by copies, as
 // the caller may still be using the originals: a command line, say.
 func (r *Redactor) Record(rec *record.Record) {
-	format, earlier := rec.Format, rec.Secrets
+	format, earlier, listed := rec.Format, rec.Secrets, rec.Catalog
 	r.walk(reflect.ValueOf(rec))
+	catalog.KeepOriginals(rec, &listed)
 	rec.Format, rec.Secrets = format, sortSecrets(slices.Concat(earlier, r.Secrets()))
 }
 

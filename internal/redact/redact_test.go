@@ -15,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -194,6 +195,7 @@ func TestRecord(t *testing.T) {
 	got := build(command, value, value, "db://a:b@c")
 	want := build([]string{"notes", hidden}, hidden, `"`+hidden+`"`, "db://a:[redacted:shaped:url-password]@c")
 	want.Secrets = []record.Secret{earlier, key, {Kind: record.Shaped, Name: "url-password"}}
+	want.Originals = map[record.Pointer]string{"/instructions": catalog.Digest(record.Quote(value)), "/tools/0": catalog.Digest(got.Tools[0])}
 	withKey(value).Record(got)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -16,6 +17,8 @@ type listing struct {
 	maxEntries int
 	// listed is set once something shaped like a list has been seen.
 	listed bool
+	// seen holds the parts of a catalog that the file speaks of.
+	seen map[record.Section]bool
 	// continues is set while the last page of tools names a next one.
 	continues bool
 }
@@ -59,7 +62,9 @@ func (l *listing) addArray(array record.JSON) error {
 
 func (l *listing) addResult(result record.JSON) error {
 	for _, section := range record.Sections() {
-		l.listed = l.listed || result.Get(string(section)).Kind() == record.Array
+		if result.Get(string(section)).Kind() == record.Array {
+			l.listed, l.seen[section] = true, result.Get("nextCursor").Text() == ""
+		}
 		for entry := range section.Entries(result) {
 			if err := l.addEntry(section, entry); err != nil {
 				return err
@@ -72,6 +77,7 @@ func (l *listing) addResult(result record.JSON) error {
 	rec := l.record
 	rec.Instructions = cmp.Or(strings.ToValidUTF8(result.Get("instructions").Text(), "\uFFFD"), rec.Instructions)
 	if info := result.Get("serverInfo"); info.Exists() {
+		l.seen[record.Instructions] = true
 		rec.Server = record.Server{
 			Name:         info.Get("name").Text(),
 			Version:      info.Get("version").Text(),
@@ -96,6 +102,13 @@ func (l *listing) addEntry(section record.Section, entry record.JSON) error {
 func (l *listing) finish(first record.JSON) (*record.Record, error) {
 	if l.continues {
 		l.record.Gaps = append(l.record.Gaps, record.Gap{Family: "desc", Reason: "the file ends with a nextCursor, so later pages of tools are not in it"})
+	}
+	l.seen[record.Tools] = !l.continues && (l.seen[record.Tools] || len(l.record.Tools) > 0 || first.Kind() == record.Array)
+	l.seen[record.Instructions] = l.seen[record.Instructions] || l.record.Instructions != ""
+	for _, section := range catalog.Parts() {
+		if !l.seen[section] {
+			l.record.Partial = append(l.record.Partial, section)
+		}
 	}
 	switch tools := cmp.Or(first.Get("result", "tools"), first.Get("tools")); {
 	case l.listed || l.record.Instructions != "":

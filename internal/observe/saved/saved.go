@@ -1,5 +1,5 @@
 // Package saved reads what a server said from a file: a tools/list result in
-// any of the shapes that people keep one in, or a record.
+// any of the shapes that people keep one in, a lock or a record.
 package saved
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
@@ -56,6 +57,12 @@ func parse(text string, limits limit.Limits, measure measurer) (*record.Record, 
 	switch kind, _, _ := strings.Cut(format, "/"); {
 	case kind == "mcpwitness.record":
 		return readRecord(text, format)
+	case kind == "mcpwitness.lock":
+		locked, err := lock.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		return locked.Record(), nil
 	case strings.HasPrefix(kind, "mcpwitness."):
 		return nil, fmt.Errorf("a file of format %q holds no catalog to judge; save one with: mcpwitness audit --record FILE", format)
 	}
@@ -78,7 +85,7 @@ func readCatalog(text string, limits limit.Limits, measure measurer) (*record.Re
 	if err != nil {
 		return nil, err
 	}
-	found := listing{record: &record.Record{Format: record.Format}, maxEntries: limits.Tools}
+	found := listing{record: &record.Record{Format: record.Format}, maxEntries: limits.Tools, seen: map[record.Section]bool{}}
 	for _, value := range values {
 		if err := found.add(value); err != nil {
 			return nil, err

@@ -1,0 +1,76 @@
+package catalog
+
+import (
+	"iter"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Parts returns the instructions and then every section.
+func Parts() []record.Section {
+	return append([]record.Section{record.Instructions}, record.Sections()...)
+}
+
+// Entries yields the entries of one of the [Parts]. Instructions that are not
+// empty are one entry with no name, whose value is a string.
+func Entries(catalog *record.Catalog, part record.Section) iter.Seq[record.Item] {
+	if part != record.Instructions {
+		return catalog.Items(part)
+	}
+	return func(yield func(record.Item) bool) {
+		if catalog.Instructions != "" {
+			yield(record.Item{Section: part, Pointer: "/instructions", JSON: record.Quote(catalog.Instructions)})
+		}
+	}
+}
+
+// DigestOf returns the digest that an entry of a record had before redaction.
+func DigestOf(rec *record.Record, item record.Item) string {
+	if original, redacted := rec.Originals[item.Pointer]; redacted {
+		return original
+	}
+	return Digest(item.JSON)
+}
+
+// KeepOriginals notes, in a record that has just been redacted, the digests that
+// its entries had when they were listed. A secret that is rotated is then still
+// a change.
+//
+// What an audit itself makes up, such as a canary or a temporary home, differs in
+// every run. A catalog that quotes only such values is known by its redacted form.
+func KeepOriginals(rec *record.Record, listed *record.Catalog) {
+	quotesOurs := false
+	keep := func(pointer record.Pointer, before, after record.JSON) {
+		switch {
+		case before == after:
+		case !hidesRealSecret(after):
+			quotesOurs = true
+		case rec.Originals == nil:
+			rec.Originals = map[record.Pointer]string{pointer: Digest(before)}
+		case rec.Originals[pointer] == "":
+			rec.Originals[pointer] = Digest(before)
+		}
+	}
+	keep("/instructions", record.Quote(listed.Instructions), record.Quote(rec.Instructions))
+	for _, section := range record.Sections() {
+		for index, before := range *listed.List(section) {
+			if after := (*rec.List(section))[index]; after != before {
+				keep(rec.Item(section, index).Pointer, before, after)
+			}
+		}
+	}
+	if quotesOurs && len(rec.Originals) == 0 {
+		rec.Measures.Fingerprint = Fingerprint(&rec.Catalog)
+	}
+}
+
+func hidesRealSecret(value record.JSON) bool {
+	for passage := range value.Passages("") {
+		for sighting := range record.Sightings(passage.Text) {
+			if sighting.Kind != record.Canary && sighting.Kind != record.Decoy {
+				return true
+			}
+		}
+	}
+	return false
+}
