@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge"
+	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -43,10 +44,16 @@ type Options struct {
 	// CatalogOnly stops after the listing: nothing is called or tested.
 	CatalogOnly bool
 	Limits      Limits
+	// Source is the server's source folder, whose README is compared with what
+	// is served. The default is the package that the command runs, if known.
+	Source string
 
 	// FailOn is the severity at which a finding fails the audit. The default is
 	// medium.
 	FailOn rule.Severity
+	// Clients names the MCP clients that the server must work in, such as
+	// "cursor". What one of them would refuse is a finding of high severity.
+	Clients []string
 	// Only, if set, names the families ("desc") and rules ("launch/unpinned") to
 	// apply. The report's coverage shows what was left out.
 	Only []string
@@ -89,12 +96,14 @@ func (o Options) forObserve() observe.Options {
 		Progress:    o.Progress,
 		Random:      o.Random,
 		HTTPClient:  o.HTTPClient,
+		Source:      o.Source,
 		FS:          o.FS,
 	}
 }
 
 func (o Options) forJudge() (judge.Options, error) {
 	gate, err := rule.ParseSeverity(string(cmp.Or(o.FailOn, rule.Medium)))
-	judging := judge.Options{Gate: gate, Only: o.Only}
-	return judging, cmp.Or(err, judge.CheckOnly(judging))
+	clients, clientErr := compat.LookupAll(o.Clients)
+	judging := judge.Options{Gate: gate, Only: o.Only, Clients: clients}
+	return judging, cmp.Or(err, clientErr, judge.CheckOnly(judging))
 }

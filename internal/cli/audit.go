@@ -36,6 +36,8 @@ and reports what is wrong, where, and what to do about it.
 	choiceFlag(command, &flags.options.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
 		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
+	command.Flags().StringVar(&flags.options.Source, "source", "", "compare the README in `DIR` with what is served (the default is the server's package)")
+	command.Flags().StringSliceVar(&flags.options.Clients, "client", nil, "fail on what the MCP client `NAME` would refuse, such as cursor (repeatable)")
 	gateFlag(command, &flags.options.FailOn)
 	flags.output.declareForReport(command)
 	limitFlags(command, &flags.options.Limits)

@@ -101,7 +101,7 @@ func (n *Node) Forms() []*Node {
 			}
 		}
 	}
-	for at := 0; at < len(forms); at++ {
+	for at := 0; at < len(forms); at++ { //nolint:intrange // the list grows as it is read
 		add(forms[at].Target())
 		for _, keyword := range []string{"allOf", "anyOf", "oneOf"} {
 			add(forms[at].Child(keyword).Children()...)

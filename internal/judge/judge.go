@@ -6,10 +6,12 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/flow"
 	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
+	"github.com/mcpwitness/mcpwitness/internal/judge/quality"
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
@@ -20,12 +22,13 @@ import (
 
 // Options mirrors the part of the library's options that judging needs.
 type Options struct {
-	Gate rule.Severity
-	Only []string
+	Gate    rule.Severity
+	Clients []compat.Client
+	Only    []string
 }
 
 // Families returns the built-in families, in the order that reports list them.
-func Families(Options) []family.Family {
+func Families(options Options) []family.Family {
 	return []family.Family{
 		desc.Family(),
 		schema.Family(),
@@ -33,6 +36,8 @@ func Families(Options) []family.Family {
 		launch.Family(),
 		secret.Family(),
 		result.Family(),
+		quality.Family(),
+		compat.For(options.Clients),
 	}
 }
 

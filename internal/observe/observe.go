@@ -13,6 +13,8 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
+	"github.com/mcpwitness/mcpwitness/internal/observe/source"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -26,6 +28,7 @@ type Options struct {
 	Random      io.Reader
 	HTTPClient  *http.Client
 	FS          fs.FS
+	Source      string
 }
 
 // Run observes a target and returns the redacted record. The error, whose text
@@ -35,8 +38,16 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 		return nil, err
 	}
 	options.Limits = options.Limits.OrDefault()
+	readme, err := source.Find(options.Source, target.Command, target.Dir)
+	if err != nil {
+		return nil, err
+	}
 	if target.File != "" || target.Reader != nil {
-		return readSaved(target, options)
+		rec, err := readSaved(target, options)
+		if err == nil && readme != nil {
+			readme.Readme, rec.Source = redact.New().Text(readme.Readme), readme
+		}
+		return rec, err
 	}
 
 	bounded, cancel := context.WithTimeoutCause(ctx, options.Limits.Audit,
@@ -46,6 +57,7 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 	if err != nil {
 		return nil, err
 	}
+	session.Record.Source = readme
 	err = session.audit(bounded)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -76,19 +88,19 @@ func (s *Session) audit(ctx context.Context) error {
 }
 
 func readSaved(target Target, options Options) (*record.Record, error) {
-	source, name := target.Reader, target.File
+	reader, name := target.Reader, target.File
 	if name == "" {
 		name = "input"
 	}
-	if source == nil {
+	if reader == nil {
 		file, err := open(options.FS, name)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
-		source = file
+		reader = file
 	}
-	rec, err := saved.Read(source, options.Limits)
+	rec, err := saved.Read(reader, options.Limits)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

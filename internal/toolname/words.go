@@ -2,6 +2,7 @@
 package toolname
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -57,14 +58,7 @@ func (v Vocabulary) Has(word string) bool {
 }
 
 // HasAny reports whether one of the words is in the set.
-func (v Vocabulary) HasAny(words []string) bool {
-	for _, word := range words {
-		if v.Has(word) {
-			return true
-		}
-	}
-	return false
-}
+func (v Vocabulary) HasAny(words []string) bool { return slices.ContainsFunc(words, v.Has) }
 
 // HasLast reports whether the last of the words is in the set. In the name of
 // a thing that word says what it is: a token_count is a count.

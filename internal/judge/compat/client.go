@@ -101,6 +101,19 @@ func Lookup(name string) (Client, error) {
 	return Client{}, fmt.Errorf("no limits are known for the client %q; choose from %s", name, strings.Join(ids, ", "))
 }
 
+// LookupAll looks up each of the names.
+func LookupAll(names []string) ([]Client, error) {
+	var found []Client
+	for _, name := range names {
+		client, err := Lookup(name)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, client)
+	}
+	return found, nil
+}
+
 // Limit returns the client's limit of one kind, if it has one.
 func (c Client) Limit(kind Kind) (Limit, bool) {
 	for _, limit := range c.Limits {

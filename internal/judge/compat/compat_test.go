@@ -59,10 +59,10 @@ var update = flag.Bool("update", false, "rewrite the table in docs/clients.md")
 
 func TestDocsHaveTheTable(t *testing.T) {
 	const path, head = "../../../docs/clients.md", "| `--client` | What it does | Rule | Source | Date |\n|---|---|---|---|---|\n"
-	rows := head
+	var rows strings.Builder
 	for _, client := range Clients() {
 		for _, limit := range client.Limits {
-			rows += fmt.Sprintf("| `%s` | %s | `compat/%s` | %s | %s |\n", client.ID,
+			fmt.Fprintf(&rows, "| `%s` | %s | `compat/%s` | %s | %s |\n", client.ID,
 				strings.NewReplacer("_", `\_`).Replace(client.reaction(limit)), limit.Kind, limit.Source, limit.Date)
 		}
 	}
@@ -72,7 +72,7 @@ func TestDocsHaveTheTable(t *testing.T) {
 	}
 	before, rest, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), head)
 	_, after, _ := strings.Cut(rest, "\n## ")
-	fresh := before + rows + "\n## " + after
+	fresh := before + head + rows.String() + "\n## " + after
 	if *update {
 		if err := os.WriteFile(path, []byte(fresh), 0o644); err != nil {
 			t.Fatal(err)

@@ -34,10 +34,8 @@ func TestReadmeLayouts(t *testing.T) {
 		"- **%s**\n  - `max_count` (number): how many", "### `%s`\n- `max_count`: how many", "| `%s` | what it does |",
 		"1. %s - what it does", "**%s**: what it does", "#### 1. %s", "* [`%s`](#tools)", "- `%s(id)`\r",
 	} {
-		readme := "# Notes\n## Available tools\n"
-		for _, name := range []string{"list_notes", "add_note", "delete_note"} {
-			readme += fmt.Sprintf(layout, name) + "\n"
-		}
+		entry := layout + "\n"
+		readme := fmt.Sprintf("# Notes\n## Available tools\n"+entry+entry+entry, "list_notes", "add_note", "delete_note")
 		rec, err := withReadme(layout, readme+"## Options\n"+fmt.Sprintf(layout, "data_dir")).Load()
 		if err != nil {
 			t.Fatal(err)

@@ -64,7 +64,7 @@ func choicesOf(node *jsonschema.Node) []choice {
 				values = append(values, shape{branch})
 			}
 		}
-		if all := append(values, nulls...); len(all) > 0 {
+		if all := slices.Concat(values, nulls); len(all) > 0 {
 			choices = append(choices, all)
 		}
 	}

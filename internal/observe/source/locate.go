@@ -1,6 +1,7 @@
 package source
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,9 +12,31 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
+// Find reads the folder that the user gave, or else the command's package. With
+// neither it returns nil.
+func Find(given string, command []string, dir string) (*record.Source, error) {
+	if given != "" {
+		if _, err := os.ReadDir(given); err != nil {
+			return nil, fmt.Errorf("--source takes the folder that holds the server's README: %w", err)
+		}
+		return Read(os.DirFS(given)), nil
+	}
+	if folder, found := Locate(command, dir); found {
+		return Read(os.DirFS(folder)), nil
+	}
+	return nil, nil
+}
+
 // Locate returns the folder of the package that a command runs, if that is on
 // this machine: the package of its script, or of the program that npm linked.
-func Locate(command []string) (folder string, found bool) {
+// Relative paths start from dir, the command's working folder.
+func Locate(command []string, dir string) (folder string, found bool) {
+	resolve := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(dir, path)
+	}
 	if len(command) == 0 {
 		return "", false
 	}
@@ -23,11 +46,11 @@ func Locate(command []string) (folder string, found bool) {
 		}
 	}
 	for at, argument := range command {
-		if argument == "--directory" && at+1 < len(command) && isPackage(command[at+1]) {
-			return command[at+1], true
+		if argument == "--directory" && at+1 < len(command) && isPackage(resolve(command[at+1])) {
+			return resolve(command[at+1]), true
 		}
 		if at > 0 && isScript(argument) {
-			if script, err := filepath.EvalSymlinks(argument); err == nil {
+			if script, err := filepath.EvalSymlinks(resolve(argument)); err == nil {
 				return packageOf(script)
 			}
 		}

@@ -53,14 +53,14 @@ func TestLocate(t *testing.T) {
 		command []string
 		want    string
 	}{
-		{[]string{"node", "--no-warnings", at("notes/dist/index.js"), at("weather")}, at("notes")},
+		{[]string{"node", "--no-warnings", "notes/dist/index.js", at("weather")}, at("notes")},
 		{[]string{at("notes-server")}, at("notes")},
 		{[]string{"uv", "--directory", at("weather"), "run", "weather"}, at("weather")},
 		{[]string{at("npx"), "-y", "notes"}, ""},
 		{[]string{"node", at("a/b/c/d/loose.js")}, ""},
 		{nil, ""},
 	} {
-		if got, found := Locate(test.command); got != test.want || found != (test.want != "") {
+		if got, found := Locate(test.command, root); got != test.want || found != (test.want != "") {
 			t.Errorf("Locate(%q) = %q, %v; want %q", test.command, got, found, test.want)
 		}
 	}
