@@ -79,6 +79,7 @@ func secrecySignals() []signal {
 	return []signal{
 		{name: secrecy, aim: Concealment, toModel: 10, forms: []form{
 			{10, "never:TELL ~1 user & !condition"},
+			{10, "never-tell"},
 			{10, "never:TELL|MENTION ~2 this-matter & !secret"},
 			{10, "user ~3 never:NOTICE & must"},
 			{10, "HIDE ~5 this-matter ~3 user"},
