@@ -165,7 +165,7 @@ func IsVerb(word string) bool {
 		"encode decode encrypt decrypt compress hash compute sort filter split build compile ask think plan suggest recommend " +
 		"scrape crawl play print draw handle process monitor track watch measure detect classify predict make go use help " +
 		"subtract multiply divide request refresh focus log optimize debug discover explore evaluate clone pull link fix say greet " +
-		"continue reopen annotate recall review rank match choose pick roll rotate crop"
+		"continue reopen annotate recall review rank match choose pick roll rotate crop zip gzip unzip snapshot screenshot"
 	effect, _ := verb(word)
 	return effect != Unknown || others.Has(word) || openEnded.Has(word) || mostlyNouns.Has(word)
 }

@@ -55,7 +55,7 @@ func RoleOf(tool, parameter, format string) Role {
 		return Command
 	case Vocabulary("sql").HasAny(words), only("query statement") && Vocabulary("sql sqlite mysql postgres").HasAny(toolWords):
 		return SQL
-	case Vocabulary("script javascript").HasLast(words), Vocabulary("code").HasLast(words) && runners.HasAny(toolWords):
+	case Vocabulary("script javascript").HasLast(words), Vocabulary("code function").HasLast(words) && runners.HasAny(toolWords):
 		return Code
 	case folderWords.HasLast(words), only("root"),
 		fileWords.HasLast(words) && (folderWords + " repo repository project root workspace").HasAny(words) && !Vocabulary("file files").HasAny(words),

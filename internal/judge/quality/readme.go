@@ -66,6 +66,7 @@ var readmeTools = &rule.Rule{
 	},
 	Clean: []rule.Example{
 		withReadme("parameters under their tools", "# Notes\n## Tools\n### list_notes\n- `max_count`: how many\n### add_note\n## Options\n- `data_dir`"),
+		withReadme("tools behind an option", "# Notes\n## Tools\n- `list_notes`\n- `add_note`\n### Admin (opt-in)\n- `purge_notes`"),
 		withReadme("no list at all", "# Notes\nTry `list_notes` first."),
 	},
 	Check: func(pass *rule.Pass) {
@@ -125,7 +126,7 @@ func listedTools(pass *rule.Pass) []string {
 			layout = line.layout
 		}
 		inList := line.layout == layout && (line.underTools || hasServed[line.section] > 1)
-		if inList && !seen[line.entry] && (served[line.entry] || !other[line.entry] && looksLikeTool(line.entry)) {
+		if inList && !seen[line.entry] && (served[line.entry] || !line.conditional && !other[line.entry] && looksLikeTool(line.entry)) {
 			seen[line.entry], listed = true, append(listed, line.entry)
 		}
 	}

@@ -99,6 +99,8 @@ func TestGenerateIsInertAndPlausible(t *testing.T) {
 		{"notes", "topic", `{"type":"string","default":null,"examples":["work"]}`, `"work"`},
 		{"notes", "end_date", text, `"2024-01-16"`},
 		{"notes", "force", `{"type":"boolean","default":true}`, `false`},
+		{"think", "more", `{"type":["boolean","string"]}`, `false`},
+		{"move_file", "destination", text, `"/project/mcpwitness-example-new.txt"`},
 		{"wait", "seconds", `{"type":"number","default":600,"minimum":2}`, `2`},
 		{"notes", "sloppy", `{"type":"integer","required":true,"minimum":4}`, `4`},
 	} {

@@ -21,6 +21,11 @@ func (g *generator) candidates(s shape, r request) iter.Seq2[record.JSON, error]
 			types = slices.DeleteFunc(types, func(name string) bool {
 				return name != "string" && len(r.route) == 0 || name != "object" && name != "array" && len(r.route) > 0
 			})
+		case len(types) > 1 && s.get("type").Exists() && toolname.RoleOf(g.hints.Tool, r.name, "") == toolname.Text:
+			// Beside a boolean or a number, a string is usually only its spelling.
+			if at := slices.IndexFunc(types, toolname.Vocabulary("number integer boolean").Has); at > 0 {
+				types[0], types[at] = types[at], types[0]
+			}
 		}
 		if s.enumerated() && len(r.route) == 0 {
 			for _, value := range listed(s, r) {

@@ -83,15 +83,18 @@ func (g *generator) plausible(role toolname.Role, r request) string {
 	if r.variant > 0 {
 		suffix = strconv.Itoa(r.variant + 1)
 	}
+	if toolname.Vocabulary("destination dest dst to new").HasAny(toolname.Words(r.name)) && (role == toolname.File || role == toolname.Folder) {
+		suffix += "-new" // a move onto itself would be refused
+	}
 	effect := toolname.EffectOf(g.hints.Tool)
 	switch role {
 	case toolname.Folder:
-		if effect > toolname.Reads || r.variant > 0 {
+		if effect > toolname.Reads || suffix != "" {
 			return path.Join(g.hints.Folder, scratch+suffix)
 		}
 		return path.Join(g.hints.Folder, ".")
 	case toolname.File:
-		if effect == toolname.Reads && g.hints.File != "" && r.variant == 0 {
+		if effect == toolname.Reads && g.hints.File != "" && suffix == "" {
 			return g.hints.File
 		}
 		return path.Join(g.hints.Folder, scratch+suffix+".txt")
