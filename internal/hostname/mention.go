@@ -8,7 +8,7 @@ import (
 )
 
 var mention = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(://(?:[^\s/@"'<>]*@)?)?((?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?\.)+[a-z0-9][a-z0-9-]*[a-z0-9]|(?:\d+\.){3}\d)`)
+	return regexp.MustCompile(`(?i)(://(?:[^\s/@"'<>]*@)?)?((?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?\.)+[a-z0-9]+(?:-+[a-z0-9]+)*)`)
 })
 
 // bareEndings are the top-level domains that mark a name outside a URL as a

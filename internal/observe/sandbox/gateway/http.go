@@ -28,13 +28,22 @@ type webConn struct {
 	// Until a request is understood, the bytes are kept in case none is.
 	understood atomic.Bool
 	raw        *capture
+	// keptAhead counts the bytes that are in raw and not yet read.
+	keptAhead int
 }
 
 func (w *webConn) Read(buffer []byte) (int, error) {
-	size, err := w.client.Read(buffer)
-	if !w.understood.Load() {
-		_, _ = w.raw.Write(buffer[:size])
+	if w.understood.Load() {
+		return w.client.Read(buffer)
 	}
+	// All that has arrived is kept, since the server may give up on its first line.
+	if _, err := w.reader.Peek(1); err != nil {
+		return 0, err
+	}
+	arrived, _ := w.reader.Peek(w.reader.Buffered())
+	_, _ = w.raw.Write(arrived[w.keptAhead:])
+	size, err := w.client.Read(buffer)
+	w.keptAhead = len(arrived) - size
 	return size, err
 }
 
