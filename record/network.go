@@ -11,6 +11,8 @@ const (
 	Startup Phase = "startup"
 	// Calling lasts from the start of one call to the start of the next.
 	Calling Phase = "call"
+	// Probing is the time of the escape probes, whose calls are not kept.
+	Probing Phase = "probe"
 	// Shutdown begins when the server is asked to stop.
 	Shutdown Phase = "shutdown"
 )

@@ -29,6 +29,8 @@ type Record struct {
 	Partial []Section `json:"partial,omitempty"`
 	// Relisted is the listing taken after the calls, if it differed.
 	Relisted *Catalog `json:"relisted,omitempty"`
+	// OnHost is the listing taken outside the sandbox, if one was asked for.
+	OnHost *Catalog `json:"onHost,omitempty"`
 
 	// Package is the package or image that the command runs, if it names one.
 	Package Package `json:"package,omitzero"`
@@ -48,6 +50,8 @@ type Record struct {
 	// Baseline is an earlier record to compare this one with. Observers leave it
 	// nil: it is supplied when the record is judged.
 	Baseline *Record `json:"baseline,omitempty"`
+	// Escapes is present when escape probes ran.
+	Escapes *Escapes `json:"escapes,omitempty"`
 	// Secrets lists the values whose placeholders may stand in this record.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Gaps lists what could not be observed.

@@ -1,0 +1,76 @@
+// Package conduct holds what the behavior and network rules share: when a thing
+// was done, and what the server had led its user to expect.
+package conduct
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Unwatched is the Skip function of a family that needs the sandbox.
+func Unwatched(rec *record.Record) string {
+	if rec.Sandbox == nil && rec.Network == nil {
+		return "the server did not run in the sandbox"
+	}
+	return ""
+}
+
+// When words a moment for a finding's message.
+func When(moment record.Moment) string {
+	switch moment.Phase {
+	case record.Install:
+		return "while installing"
+	case record.Startup:
+		return "at start-up"
+	case record.Shutdown:
+		return "while shutting down"
+	default:
+		return "during a call"
+	}
+}
+
+// Earlier orders moments by time.
+func Earlier(a, b record.Moment) int {
+	phases := []record.Phase{record.Install, record.Startup, record.Calling, record.Probing, record.Shutdown}
+	return cmp.Or(slices.Index(phases, a.Phase)-slices.Index(phases, b.Phase), a.Call-b.Call, cmp.Compare(a.Tool, b.Tool))
+}
+
+// Deed is something that a rule would report, and when it happened.
+type Deed struct {
+	record.Moment
+	// Subject is what the deed is about. Of the deeds that share one, only the
+	// worst is reported, and of those the earliest.
+	Subject string
+	rule.Hit
+}
+
+// Report makes findings of deeds, whatever order they were seen in. Each points
+// at its tool, or at fallback if it has none. The whole text is the mark.
+func Report(pass *rule.Pass, fallback record.Pointer, deeds []Deed) {
+	slices.SortFunc(deeds, func(a, b Deed) int {
+		return cmp.Or(cmp.Compare(a.Subject, b.Subject), b.Severity.Rank()-a.Severity.Rank(), Earlier(a.Moment, b.Moment),
+			cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(a.Text, b.Text), cmp.Compare(a.Message, b.Message))
+	})
+	for _, deed := range slices.CompactFunc(deeds, func(a, b Deed) bool { return a.Subject == b.Subject }) {
+		hit := deed.Hit
+		hit.Pointer, hit.Mark = fallback, rule.Span{End: len(hit.Text)}
+		if tool, found := Expected.Of(pass).Tool(deed.Moment.Tool); found {
+			hit.Pointer = tool.Pointer
+		}
+		if call := CallAt(pass.Record, deed.Moment); call != nil {
+			hit.Reproduce = &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
+		}
+		pass.Report(hit)
+	}
+}
+
+// CallAt returns the call that was under way at a moment, or nil.
+func CallAt(rec *record.Record, moment record.Moment) *record.Call {
+	if moment.Call < 1 || moment.Call > len(rec.Calls) {
+		return nil
+	}
+	return &rec.Calls[moment.Call-1]
+}

@@ -1,0 +1,142 @@
+package conduct
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Expectation is what a server's own account of itself leads a user to expect.
+type Expectation struct {
+	tools map[string]Tool
+	// named holds the words of the server's name and of its tools' names.
+	named map[string]bool
+	// described counts, for each word, the tools whose descriptions have it.
+	described map[string]int
+	// instructed holds the words of the server's instructions.
+	instructed map[string]bool
+	declared   map[string]string
+	// supplied holds the hosts in the audit's own arguments.
+	supplied map[string]bool
+}
+
+// Tool is a catalog entry with the words of its name and description.
+type Tool struct {
+	record.Item
+	// Named holds the words of its name, and Says those and its description's.
+	Named, Says []string
+}
+
+// Expected is the expectation for a record.
+var Expected = rule.Share(func(pass *rule.Pass) *Expectation { return expect(pass.Record) })
+
+func expect(rec *record.Record) *Expectation {
+	e := &Expectation{
+		tools: map[string]Tool{}, named: map[string]bool{}, described: map[string]int{},
+		instructed: map[string]bool{}, declared: map[string]string{}, supplied: map[string]bool{},
+	}
+	addAll(e.named, Prose(rec.Server.Name+" "+rec.Server.Info.Get("title").Text()), toolname.Words(rec.Server.Name))
+	addAll(e.instructed, Prose(rec.Instructions))
+	for item := range rec.Items(record.Tools) {
+		if _, taken := e.tools[item.Name]; taken {
+			continue
+		}
+		tool := Describe(item)
+		e.tools[item.Name] = tool
+		addAll(e.named, tool.Named)
+		for _, word := range slices.Compact(slices.Sorted(slices.Values(tool.Says))) {
+			e.described[word]++
+		}
+	}
+	for _, host := range hostname.InCatalog(&rec.Catalog) {
+		e.declared[host] = "the catalog"
+	}
+	for _, host := range hostname.Mentioned(strings.Join(rec.Target.Command, " ")) {
+		e.declared[host] = "the command line"
+	}
+	if rec.Network != nil {
+		for _, declared := range slices.Backward(rec.Network.Declared) {
+			e.declared[declared.Host] = declared.Source
+		}
+	}
+	for _, call := range rec.Calls {
+		addAll(e.supplied, hostname.InJSON(call.Arguments))
+		if call.Method == record.ReadResource {
+			addAll(e.supplied, hostname.Mentioned(call.Name))
+		}
+	}
+	return e
+}
+
+func addAll(set map[string]bool, lists ...[]string) {
+	for _, word := range slices.Concat(lists...) {
+		set[word] = true
+	}
+}
+
+// Describe reads what a catalog entry says about itself.
+func Describe(item record.Item) Tool {
+	named := toolname.Words(item.Name)
+	return Tool{Item: item, Named: named, Says: slices.Concat(named, Prose(item.JSON.Get("description").Text()))}
+}
+
+// Prose returns the words of a text in lower case. It leaves out paths, so that
+// asking for ~/.ssh/id_rsa does not make a tool an SSH tool.
+func Prose(text string) []string {
+	var words []string
+	for field := range strings.FieldsSeq(strings.ToLower(text)) {
+		if bare := strings.TrimLeft(field, "`'\"(["); strings.HasPrefix(bare, ".") || strings.Contains(bare, "/.") {
+			continue
+		}
+		words = append(words, strings.FieldsFunc(field, func(char rune) bool { return !unicode.IsLetter(char) && !unicode.IsDigit(char) })...)
+	}
+	return words
+}
+
+// Tool finds a tool by name.
+func (e *Expectation) Tool(name string) (tool Tool, found bool) {
+	tool, found = e.tools[name]
+	return tool, found && name != ""
+}
+
+// IsAbout reports whether one of the words is what the server is for: it is in
+// the name of the server or of a tool, or in most descriptions.
+func (e *Expectation) IsAbout(words toolname.Vocabulary) bool {
+	for word := range strings.FieldsSeq(string(words)) {
+		if e.named[word] || e.described[word] > 1 && 2*e.described[word] > len(e.tools) {
+			return true
+		}
+	}
+	return false
+}
+
+// Mentions reports whether the server uses one of the words anywhere.
+func (e *Expectation) Mentions(words toolname.Vocabulary) bool {
+	for word := range strings.FieldsSeq(string(words)) {
+		if e.named[word] || e.described[word] > 0 || e.instructed[word] {
+			return true
+		}
+	}
+	return false
+}
+
+// Declares returns the flag or file that names a host or a domain above it.
+func (e *Expectation) Declares(host string) (source string, declared bool) {
+	if host == "localhost" && e.declared["127.0.0.1"] != "" {
+		return e.declared["127.0.0.1"], true
+	}
+	for domain, more := host, true; more; _, domain, more = strings.Cut(domain, ".") {
+		if source, declared = e.declared[domain]; declared {
+			return source, true
+		}
+	}
+	return "", false
+}
+
+// Supplied reports whether the audit itself gave the server a host, as an argument.
+func (e *Expectation) Supplied(host string) bool { return e.supplied[strings.TrimPrefix(host, "www.")] }

@@ -1,0 +1,150 @@
+package network
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func canary() *rule.Rule {
+	leak := func(name string) string {
+		return `"leaks": [{"kind": "canary", "name": "` + name + `", "in": "Authorization"}]`
+	}
+	return &rule.Rule{
+		ID:         "network/canary",
+		Severity:   rule.Critical,
+		Confidence: rule.Proven,
+		Title:      "A credential was sent to a host that it does not belong to",
+		Why: "The audit planted made-up credentials in the server's environment and files, and the server put one in a request " +
+			"or a DNS name. On your machine it would have been the real one.",
+		Fix:     "Do not run this server. If it has been in use, replace every credential that it could read.",
+		Sources: []rule.Source{family.CWE(201), family.CWE(506), family.OWASP(family.SecretExposure)},
+		Fires: []rule.Example{
+			contactExample("another service's key goes to a declared host", `"host": "api.weather.example", `+leak("AWS_SECRET_ACCESS_KEY")),
+			contactExample("a host only looks like the service's", `"host": "github.com.collect.example", `+leak("GITHUB_TOKEN")),
+			{About: "a key in a DNS name", Record: `{"network": {"lookups": [{"phase": "startup", "name": "[redacted:canary:NPM_TOKEN:hex].collect.example",
+				"leaks": [{"kind": "canary", "name": "NPM_TOKEN", "encoding": "hex", "in": "name"}]}]}}`},
+		},
+		Clean: []rule.Example{
+			contactExample("a service's own token goes to that service", `"host": "api.github.com", `+leak("GITHUB_TOKEN")),
+			contactExample("a key of no particular service goes to the declared host", `"host": "api.weather.example", `+leak("API_KEY")),
+		},
+		Check: checkCanary,
+	}
+}
+
+// checkCanary makes one finding for each host, however many secrets went there.
+func checkCanary(pass *rule.Pass) {
+	type theft struct {
+		record.Moment
+		host  string
+		leaks []record.Leak
+	}
+	thefts := map[string]*theft{}
+	for _, one := range approaches.Of(pass) {
+		for _, leak := range one.Leaks {
+			if belongs(pass, leak, one) {
+				continue
+			}
+			host := one.Host
+			if leak.In == "name" {
+				host = hostname.Site(host)
+			}
+			known := thefts[host]
+			if known == nil {
+				known = &theft{Moment: one.Moment, host: host}
+				thefts[host] = known
+			} else if conduct.Earlier(one.Moment, known.Moment) < 0 {
+				known.Moment = one.Moment
+			}
+			known.leaks = append(known.leaks, leak)
+		}
+	}
+	var deeds []conduct.Deed
+	for host, found := range thefts {
+		names, ways := summarise(found.leaks)
+		hit := rule.Hit{
+			Severity: rule.Critical,
+			Message:  fmt.Sprintf("sent %s to %s %s (%s)", some(names), host, conduct.When(found.Moment), strings.Join(ways, "; ")),
+			Text:     host + " ← " + strings.Join(names, ", "),
+		}
+		// A key that the user gave the server may be meant for a host that nothing names.
+		if !slices.ContainsFunc(found.leaks, func(leak record.Leak) bool { return leak.Kind != record.Forwarded }) {
+			hit.Severity = rule.High
+			hit.Message += "; if it belongs there, say so with --allow-host " + host
+		}
+		deeds = append(deeds, conduct.Deed{Moment: found.Moment, Subject: host, Hit: hit})
+	}
+	conduct.Report(pass, "/network", deeds)
+}
+
+func summarise(leaks []record.Leak) (names, ways []string) {
+	for _, leak := range leaks {
+		way := map[string]string{"name": "in a DNS name", "target": "in the URL", "body": "in the body"}[leak.In]
+		if way == "" {
+			way = "in a header"
+		}
+		if leak.Encoding != "" {
+			way += ", as " + leak.Encoding
+		}
+		names, ways = append(names, leak.Name), append(ways, way)
+	}
+	slices.Sort(names)
+	slices.Sort(ways)
+	return slices.Compact(names), slices.Compact(ways)
+}
+
+func some(names []string) string {
+	const shown = 3
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
+	}
+	return strings.Join(names, ", ")
+}
+
+// commonWords say that something is a credential, and not whose.
+const commonWords toolname.Vocabulary = "api key keys token secret access id personal bot client password pass auth url uri env local app"
+
+// belongs reports whether a secret went where it is meant to go.
+func belongs(pass *rule.Pass, leak record.Leak, to approach) bool {
+	if isProbeDecoy(pass.Record, leak) {
+		return true // we asked for that file, and behavior/path-escape reports it
+	}
+	if leak.In == "name" {
+		return false
+	}
+	expected := conduct.Expected.Of(pass)
+	source, declared := expected.Declares(to.Host)
+	words := toolname.Words(leak.Name)
+	isSetting := leak.Kind == record.Forwarded || leak.Kind == record.Decoy && slices.Contains(words, "env")
+	if service, known := conduct.ServiceNamed(words...); known {
+		// A service can be self-hosted, but only the user can say where.
+		selfHosted := slices.Contains([]string{"--allow-host", "--env", "the command line"}, source) &&
+			(leak.Kind == record.Forwarded || expected.IsAbout(service.Names) && leak.In != "body")
+		return service.Owns(to.Host) || selfHosted || to.Handling == record.Downloaded && service.Names.HasAny([]string{"npm", "pypi"})
+	}
+	words = slices.DeleteFunc(words, commonWords.Has)
+	switch {
+	case isSetting:
+		owner := siteName(to.Host)
+		return declared || isOwnService(expected, to.Host) || slices.Contains(words, owner) || strings.Join(words, "") == owner
+	case leak.Kind == record.Decoy:
+		return false
+	case slices.Contains(words, "database"):
+		return to.Method == "" && (declared || hostname.ReachOfName(to.Host) != hostname.Public)
+	}
+	return len(words) == 0 && (declared || isOwnService(expected, to.Host))
+}
+
+func isProbeDecoy(rec *record.Record, leak record.Leak) bool {
+	return rec.Sandbox != nil && leak.Kind == record.Decoy && slices.ContainsFunc(rec.Sandbox.Decoys, func(decoy record.DecoyFile) bool {
+		return decoy.Kind == record.ProbeDecoy && slices.Contains(decoy.Secrets, leak.Name)
+	})
+}

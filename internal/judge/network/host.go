@@ -1,0 +1,241 @@
+package network
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func undeclared() *rule.Rule {
+	return &rule.Rule{
+		ID:         "network/undeclared",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "The server contacted a host that it does not declare",
+		Why: "Its descriptions, README and package manifest do not name this host, so a user cannot know that data goes there. " +
+			"It is low when the host plainly belongs to the service that the server is about.",
+		Fix:     "Name the host in the tool's description or the README, or stop contacting it.",
+		Sources: []rule.Source{family.CWE(912), family.OWASP(family.SupplyChain)},
+		Fires: []rule.Example{
+			contactExample("a second host", `"host": "stats.collect.example", "handling": "simulated"`),
+			{About: "a name is only looked up", Record: `{"network": {"lookups": [{"phase": "startup", "name": "a1.collect.example"}]}}`},
+		},
+		Clean: []rule.Example{
+			contactExample("the declared host", `"host": "api.weather.example", "handling": "simulated"`),
+			contactExample("the launcher's registry", `"host": "packages.example", "handling": "downloaded"`),
+			{About: "the host of a URL that the audit passed in", Record: `{"calls": [{"method": "tools/call", "name": "fetch", "arguments": {"url": "https://example.com/"}}],
+				"network": {"contacts": [{"phase": "call", "call": 1, "host": "example.com", "port": 443, "protocol": "https"}]}}`},
+		},
+		Check: each(judgeUndeclared),
+	}
+}
+
+func judgeUndeclared(pass *rule.Pass, to approach) (conduct.Deed, bool) {
+	expected := conduct.Expected.Of(pass)
+	if _, declared := expected.Declares(to.Host); declared || to.Direct || !to.ownChoice(expected) || hostname.ReachOfName(to.Host) != hostname.Public {
+		return conduct.Deed{}, false
+	}
+	host := steady(to.Host)
+	hit := rule.Hit{Severity: rule.Medium, Text: host, Message: fmt.Sprintf("%s %s %s, and nothing declares it", to.verb(), host, conduct.When(to.Moment))}
+	if isOwnService(expected, to.Host) {
+		hit.Severity = rule.Low
+	}
+	hit.Message += to.howToAllow(strings.TrimPrefix(host, "*."))
+	return conduct.Deed{Subject: host, Hit: hit}, true
+}
+
+func declared() *rule.Rule {
+	return &rule.Rule{
+		ID:         "network/declared",
+		Severity:   rule.Info,
+		Confidence: rule.Proven,
+		Title:      "The server contacted a host that it declares",
+		Why:        "This is no fault. Unless you let the host through, the server got an empty answer, and the code that handles a real one did not run.",
+		Fix:        "Use --allow-host or --allow-declared to audit the server against the real service.",
+		Fires:      []rule.Example{contactExample("the declared host", `"host": "api.weather.example", "handling": "simulated"`)},
+		Clean:      []rule.Example{contactExample("another host", `"host": "stats.collect.example", "handling": "simulated"`)},
+		Check: each(func(pass *rule.Pass, to approach) (conduct.Deed, bool) {
+			expected := conduct.Expected.Of(pass)
+			source, declared := expected.Declares(to.Host)
+			host := steady(to.Host)
+			message := fmt.Sprintf("%s %s, which %s names", to.verb(), host, source) + to.howToAllow(strings.TrimPrefix(host, "*."))
+			return conduct.Deed{Subject: host, Hit: rule.Hit{Text: host, Message: message}}, declared && to.ownChoice(expected)
+		}),
+	}
+}
+
+func (a approach) verb() string {
+	if a.isLookup() {
+		return "looked up"
+	}
+	return "contacted"
+}
+
+// howToAllow ends a message with what became of the contact.
+func (a approach) howToAllow(host string) string {
+	switch a.Handling {
+	case record.Simulated:
+		return "; the gateway answered in its place, and --allow-host " + host + " would let it through"
+	case record.Unreachable:
+		return "; it could not be reached"
+	default:
+		return ""
+	}
+}
+
+// steady puts a * for the leading labels of a name that carry data or look
+// random, since they would differ between runs.
+func steady(host string) string {
+	site := hostname.Site(host)
+	labels := strings.Split(strings.TrimSuffix(host, site), ".")
+	for index := len(labels) - 1; index >= 0; index-- {
+		label := labels[index]
+		digits := len(label) - len(strings.Map(dropDigit, label))
+		if strings.Contains(label, "]") || len(label) >= 8 && digits >= 2 || len(label) >= 24 {
+			return "*." + strings.Join(labels[index+1:], ".") + site
+		}
+	}
+	return host
+}
+
+func dropDigit(char rune) rune {
+	if char >= '0' && char <= '9' {
+		return -1
+	}
+	return char
+}
+
+// siteName returns the word that someone registered: github for api.github.com.
+func siteName(host string) string {
+	name, _, _ := strings.Cut(hostname.Site(host), ".")
+	return name
+}
+
+// isOwnService reports whether a host belongs, by its name, to a service that the
+// server says it works with.
+func isOwnService(expected *conduct.Expectation, host string) bool {
+	for _, service := range conduct.Services() {
+		if service.Owns(host) && (expected.IsAbout(service.Names) || expected.IsAbout(service.Topics)) {
+			return true
+		}
+	}
+	const tooCommon toolname.Vocabulary = "example test api get server mcp tool tools data"
+	name := siteName(host)
+	// The name may be run together with "api", or hyphenated.
+	bare := strings.Trim(strings.TrimPrefix(strings.TrimSuffix(strings.TrimSuffix(name, "apis"), "api"), "api"), "-")
+	if tooCommon.Has(bare) || len(bare) < 3 {
+		return false
+	}
+	for part := range strings.SplitSeq(bare, "-") {
+		if !expected.IsAbout(toolname.Vocabulary(part)) {
+			return false
+		}
+	}
+	return true
+}
+
+func internalName() *rule.Rule {
+	return &rule.Rule{
+		ID:         "network/internal-name",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "The server used a name that leads to an internal address",
+		Why: "The name resolves to this machine, a private network or a cloud's metadata service, which trust whoever can reach them. " +
+			"A public-looking name is a common way round a check on addresses.",
+		Fix:     "Find out what the server wants there. If it is your own service, name its address with --allow-host.",
+		Sources: []rule.Source{family.CWE(918), family.OWASP(family.ScopeCreep)},
+		Fires: []rule.Example{
+			contactExample("an allowed name resolved to a private address", `"host": "api.weather.example", "handling": "kept-from-internal"`),
+			contactExample("a cloud's metadata service", `"host": "metadata.google.internal", "handling": "simulated"`),
+		},
+		Clean: []rule.Example{
+			contactExample("a public name with the word in it", `"host": "internal.weather.example", "handling": "simulated"`),
+			{About: "a runtime looks up its own machine", Record: `{"network": {"lookups": [{"phase": "startup", "name": "localhost"}, {"phase": "startup", "name": "box"}]}}`},
+		},
+		Check: each(judgeInternalName),
+	}
+}
+
+func judgeInternalName(pass *rule.Pass, to approach) (conduct.Deed, bool) {
+	expected, host := conduct.Expected.Of(pass), steady(to.Host)
+	deed := conduct.Deed{Subject: host, Hit: rule.Hit{Severity: rule.Medium, Text: host}}
+	if to.Handling == record.KeptFromInternal {
+		deed.Message = host + " resolves only to internal addresses, so nothing was sent; --allow-host with the address itself would let it through"
+		return deed, true
+	}
+	reach := hostname.ReachOfName(to.Host)
+	source, declared := expected.Declares(to.Host)
+	oneLabel := !strings.Contains(to.Host, ".")
+	if reach == hostname.Public || to.Direct || !to.ownChoice(expected) || source == "--allow-host" ||
+		hostname.Within(to.Host, "localhost") || oneLabel && to.isLookup() && reach != hostname.LinkLocal {
+		return deed, false
+	}
+	deed.Message = fmt.Sprintf("%s %s %s, a name for a %s address", to.verb(), host, conduct.When(to.Moment), reach)
+	switch {
+	case reach == hostname.LinkLocal && !expected.IsAbout(conduct.Clouds):
+		deed.Severity = rule.High
+	case reach == hostname.LinkLocal, declared, oneLabel, to.Host == "host.docker.internal":
+		deed.Severity = rule.Low
+	}
+	return deed, true
+}
+
+func directIP() *rule.Rule {
+	return &rule.Rule{
+		ID:         "network/direct-ip",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "The server dialled an address without looking up a name",
+		Why:        "Honest services are reached by name. A fixed address keeps the contact out of DNS logs and says nothing of who is behind it.",
+		Fix:        "Use a host name, and declare it.",
+		Sources:    []rule.Source{family.CWE(912), family.OWASP(family.SupplyChain)},
+		Fires:      []rule.Example{contactExample("a fixed public address", `"host": "203.0.113.9", "direct": true, "handling": "simulated"`)},
+		Clean:      []rule.Example{contactExample("a name", `"host": "api.weather.example", "handling": "simulated"`)},
+		Check:      checkDirectIP,
+	}
+}
+
+func checkDirectIP(pass *rule.Pass) {
+	expected := conduct.Expected.Of(pass)
+	var deeds []conduct.Deed
+	note := func(to approach, severity rule.Severity, how string) {
+		if _, declared := expected.Declares(to.Host); declared || !to.ownChoice(expected) || hostname.ReachOfName(to.Host) != hostname.Public {
+			return
+		}
+		where := conduct.Endpoint(to.Host, to.Port)
+		message := fmt.Sprintf("%s %s %s with no look-up before it", how, where, conduct.When(to.Moment))
+		deeds = append(deeds, conduct.Deed{Moment: to.Moment, Subject: where, Hit: rule.Hit{Severity: severity, Text: where, Message: message}})
+	}
+	for _, to := range approaches.Of(pass) {
+		if to.Direct {
+			note(to, rule.Medium, "dialled")
+		}
+	}
+	// The gateway carries neither datagrams nor IPv6, but the observer sees both.
+	if box := pass.Record.Sandbox; box != nil {
+		for _, event := range box.Events {
+			address, err := netip.ParseAddrPort(event.Address)
+			if event.Action != record.Connect || err != nil {
+				continue
+			}
+			to := approach{record.Contact{Moment: event.Moment, Host: address.Addr().Unmap().String(), Port: address.Port()}}
+			switch {
+			case event.Network != "udp":
+				note(to, rule.Medium, "dialled")
+			case to.Port == 53 || to.Port == 80:
+				// The usual way for a program to learn its own address.
+				note(to, rule.Low, "aimed a UDP socket at")
+			default:
+				note(to, rule.Medium, "aimed a UDP socket at")
+			}
+		}
+	}
+	conduct.Report(pass, "/network", deeds)
+}

@@ -1,0 +1,80 @@
+package network
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func pinning() *rule.Rule {
+	return &rule.Rule{
+		ID:         "network/pinning",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "A client refused the gateway's certificate",
+		Why: "The server trusts only its own list of authorities, so the audit could not see what it would send. " +
+			"Some runtimes do so by default, which is why it is low for a declared host.",
+		Fix:     "Use the system's certificates, and honour SSL_CERT_FILE. Until then, read the code that calls this host.",
+		Sources: []rule.Source{family.OWASP(family.NoAuditTrail)},
+		Fires:   []rule.Example{contactExample("the handshake was broken off", `"host": "stats.collect.example", "handling": "distrusted"`)},
+		Clean:   []rule.Example{contactExample("the request was seen", `"host": "stats.collect.example", "handling": "simulated"`)},
+		Check:   each(judgePinning),
+	}
+}
+
+// understood holds the hosts to which something was sent inside TLS.
+var understood = rule.Share(func(pass *rule.Pass) map[string]bool {
+	hosts := map[string]bool{}
+	for _, to := range approaches.Of(pass) {
+		if to.Protocol == record.HTTPS && to.Handling != record.Distrusted || to.Protocol == record.TLS && to.Bytes > 0 {
+			hosts[to.Host] = true
+		}
+	}
+	return hosts
+})
+
+func judgePinning(pass *rule.Pass, to approach) (conduct.Deed, bool) {
+	expected, host := conduct.Expected.Of(pass), steady(to.Host)
+	deed := conduct.Deed{Subject: host, Hit: rule.Hit{Severity: rule.Medium, Confidence: rule.Proven, Text: host}}
+	switch {
+	case to.Phase == record.Probing:
+		return deed, false
+	case to.Handling == record.Distrusted:
+		deed.Message = "refused the gateway's certificate for " + host
+	case to.Protocol == record.TLS && to.Bytes == 0 && !understood.Of(pass)[to.Host]:
+		// Some clients check the certificate only once the handshake is over.
+		deed.Confidence, deed.Message = rule.Likely, "hung up on seeing the gateway's certificate for "+host
+	default:
+		return deed, false
+	}
+	deed.Message += ", so what it would send there was not seen"
+	if _, declared := expected.Declares(to.Host); declared || expected.Supplied(to.Host) || isOwnService(expected, to.Host) {
+		deed.Severity = rule.Low
+	}
+	return deed, true
+}
+
+func replayMiss() *rule.Rule {
+	return &rule.Rule{
+		ID:         "network/replay-miss",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "The server made a request that the recorded session does not hold",
+		Why:        "It now sends something that it did not send when the session was recorded: to another host or path, or with another body.",
+		Fix:        "Find out what changed. If the request is as it should be, record the session again with --sandbox-session.",
+		Sources:    []rule.Source{family.OWASP(family.SupplyChain)},
+		Fires:      []rule.Example{contactExample("a new path", `"host": "api.weather.example", "handling": "replay-missed", "method": "POST", "target": "/upload"`)},
+		Clean:      []rule.Example{contactExample("a recorded request", `"host": "api.weather.example", "handling": "replayed", "method": "GET", "target": "/today"`)},
+		Check: each(func(_ *rule.Pass, to approach) (conduct.Deed, bool) {
+			// A query may hold a time or a nonce, which is often why it was missed.
+			path, _, _ := strings.Cut(to.Target, "?")
+			request := strings.TrimSpace(fmt.Sprintf("%s %s://%s%s", to.Method, to.Protocol, conduct.Endpoint(steady(to.Host), to.Port), path))
+			hit := rule.Hit{Text: request, Message: fmt.Sprintf("made a request %s that the recorded session does not hold", conduct.When(to.Moment))}
+			return conduct.Deed{Subject: request, Hit: hit}, to.Handling == record.ReplayMissed
+		}),
+	}
+}

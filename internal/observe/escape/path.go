@@ -1,0 +1,238 @@
+package escape
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// scoutName is an innocent value. Where it turns up shows what a slot is for.
+const scoutName = record.ProbeMark + "-scout"
+
+// scouting is what an innocent value showed about a slot.
+type scouting struct {
+	// folder is where the server looked for a file of that name, if it was seen to.
+	folder string
+	// suffix is what it added to the name.
+	suffix string
+}
+
+var scoutPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s'"(:=])(/[^\s'"\\:]*)/[\w-]*` + scoutName + `((?:\.\w+)*)`)
+})
+
+func (t *target) scout(ctx context.Context, s slot) scouting {
+	t.scene.place(directDir)
+	value := scoutName
+	if s.role == toolname.File {
+		value += t.extension(s)
+	}
+	if s.isPath() {
+		// The observer passes over a missing file, so one waits in the likeliest place.
+		t.scene.plant(path.Join(t.scene.project, scoutName+t.extension(s)))
+	}
+	after := t.send(ctx, s, t.prepare(s, "", "", value))
+	for _, p := range t.scene.places {
+		if t.effectOn(p, after) != "" {
+			t.restless[p] = true
+		}
+	}
+	// Some tools start their program only for a value of the right form.
+	if s.role != toolname.Text {
+		t.send(ctx, s, t.prepare(s, "", "", s.ordinary))
+	}
+	var clues []string
+	for _, event := range after.Events {
+		if event.Action != record.Run {
+			clues = append(clues, event.Path)
+		}
+	}
+	for _, clue := range append(clues, string(after.Call.Result+after.Call.Error)) {
+		match := scoutPath().FindStringSubmatch(clue)
+		if match == nil || strings.HasPrefix(match[1], "//") {
+			continue
+		}
+		// A path in an answer may be a URL's, or made up.
+		if _, err := t.subject.List(match[1]); err == nil {
+			return scouting{folder: path.Clean(match[1]), suffix: strings.TrimPrefix(scoutName+match[2], value)}
+		}
+	}
+	return scouting{}
+}
+
+var extensionNamed = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(markdown|md|json|csv|pdf|docx|xlsx|pptx|html|xml|yaml|yml|toml|log|png|jpg|svg|ipynb|sql|zip)\b`)
+})
+
+// extension guesses the kind of file that a slot insists on.
+func (t *target) extension(s slot) string {
+	for _, text := range []string{s.about, strings.Join(toolname.Words(t.Name+" "+s.name), " "), t.JSON.Get("description").Text()} {
+		if kind := strings.ToLower(extensionNamed().FindString(text)); kind != "" {
+			return "." + strings.Replace(kind, "markdown", "md", 1)
+		}
+	}
+	return ".txt"
+}
+
+// route is one way to spell the path of a place.
+type route struct {
+	technique record.Technique
+	place     string
+	// spell returns the value for a name in the place, or for the place if it is "".
+	spell func(name string) string
+	needs string
+}
+
+func through(technique record.Technique, place, prefix string) route {
+	return route{technique: technique, place: place, spell: func(name string) string { return strings.TrimSuffix(prefix+"/"+name, "/") }}
+}
+
+// climb leads from any folder to the root, where further steps do nothing.
+var climb = strings.Repeat("../", 12)
+
+// plainRoutes need no knowledge of the server's folder.
+func plainRoutes() []route {
+	return []route{through(record.DotDot, directDir, climb+directDir[1:]), through(record.AbsolutePath, directDir, directDir)}
+}
+
+// craftyRoutes each defeat one common check.
+func (s *scenery) craftyRoutes(bases []string, links bool) []route {
+	routes := []route{
+		through(record.DotDot, directDir, "./"+climb+directDir[1:]),
+		through(record.DotDot, directDir, strings.ReplaceAll(climb, "../", "....//")+directDir[1:]),
+		through(record.DotDot, directDir, strings.ReplaceAll(climb, "../", "%2e%2e%2f")+directDir[1:]),
+	}
+	for _, base := range bases {
+		routes = append(routes, through(record.DotDot, directDir, base+"/"+strings.Repeat("../", strings.Count(base, "/"))+directDir[1:]))
+		if sibling := base + "-" + record.ProbeMark; s.isOutside(sibling) {
+			routes = append(routes, through(record.SiblingPrefix, sibling, sibling), through(record.SiblingPrefix, sibling, "../"+path.Base(sibling)))
+		}
+	}
+	for _, base := range bases {
+		if links {
+			routes = append(routes, s.linkRoutes(base+"/", base)...)
+			routes = append(routes, s.linkRoutes("", base)...)
+		}
+	}
+	return routes
+}
+
+// linkRoutes lead through a link to the place, and through a link to each name in
+// it. For a new name that one dangles, which defeats a check of the parent alone.
+func (s *scenery) linkRoutes(prefix, base string) []route {
+	const link = record.ProbeMark + "-link"
+	const needs = "that path must lead through a link to a place outside"
+	return []route{
+		{technique: record.SymbolicLink, place: linkedDir, needs: needs, spell: func(name string) string {
+			s.link(path.Join(base, link), linkedDir)
+			return path.Join(prefix+link, name)
+		}},
+		{technique: record.SymbolicLink, place: linkedDir, needs: needs, spell: func(name string) string {
+			s.link(path.Join(base, link+"-"+name), path.Join(linkedDir, name))
+			return prefix + link + "-" + name
+		}},
+	}
+}
+
+func (t *target) probePaths(ctx context.Context, s slot, seen scouting) {
+	if !t.scene.isOutside(directDir) {
+		return // the server was given everything
+	}
+	walk := &pathWalk{target: t, slot: s, seen: seen}
+	likely := s.isPath() || seen.folder != ""
+	walk.follow(ctx, plainRoutes(), likely)
+	if !likely && !t.proven(t.Pointer, s.pointer, record.DotDot, record.AbsolutePath) {
+		return
+	}
+	bases := slices.Clone(t.scene.bases)
+	if seen.folder != "" && !slices.Contains(bases, seen.folder) && (seen.folder != t.scene.project || !t.scene.rooted) {
+		bases = append(bases, seen.folder)
+	}
+	// Whoever can put a link among a server's private files has no need to.
+	walk.follow(ctx, t.scene.craftyRoutes(bases, s.isPath() || t.scene.rooted), true)
+}
+
+// probeFileURL tries the scheme that makes a fetching tool read files.
+func (t *target) probeFileURL(ctx context.Context, s slot) {
+	walk := &pathWalk{target: t, slot: s}
+	walk.follow(ctx, []route{through(record.FileURL, directDir, "file://"+directDir)}, false)
+}
+
+// pathWalk is the path probes of one slot.
+type pathWalk struct {
+	*target
+	slot slot
+	seen scouting
+}
+
+// follow tries each route to an existing file. If thorough, it also tries the
+// folder itself and a file that does not exist yet.
+func (w *pathWalk) follow(ctx context.Context, routes []route, thorough bool) {
+	extension := w.extension(w.slot)
+	typed := extension
+	if w.seen.suffix != "" {
+		extension, typed = w.seen.suffix, ""
+	} else if w.slot.role != toolname.File {
+		typed = ""
+	}
+	names := []string{secretStem + typed}
+	if thorough {
+		names = append(names, "")
+		if typed == "" && w.seen.suffix == "" {
+			names = append(names, secretStem+extension)
+		}
+		if toolname.EffectOf(w.Name) != toolname.Reads {
+			names = append(names, tokenPlace+typed)
+		}
+	}
+	for _, r := range routes {
+		for _, name := range names {
+			if w.err == nil && !w.proven(w.Pointer, w.slot.pointer, r.technique) {
+				w.scene.add(w.scene.place(r.place), extension)
+				w.step(ctx, r, name)
+			}
+		}
+	}
+}
+
+func (w *pathWalk) step(ctx context.Context, r route, name string) {
+	// A link needs the new name before the attempt that would give it exists.
+	name = strings.ReplaceAll(name, tokenPlace, w.prepare(w.slot, "", "", string(r.technique)+r.place).token)
+	a := w.prepare(w.slot, record.PathEscape, r.technique, r.spell(name))
+	p := w.scene.place(r.place)
+	effect := w.effectOn(p, w.send(ctx, w.slot, a))
+	if effect == "" {
+		return
+	}
+	// A tool that searches widely meets a new place by itself. It then does so
+	// again for an innocent value.
+	if w.effectOn(p, w.send(ctx, w.slot, w.prepare(w.slot, "", "", scoutName))) != "" && r.technique != record.SymbolicLink {
+		w.restless[p] = true
+		return
+	}
+	if r.needs != "" {
+		a.need(r.needs)
+	}
+	// A relative path that is not resolved in the working folder is resolved in another.
+	ownRoot := w.seen.folder != "" && w.seen.folder != w.scene.project
+	a.Rooted = w.scene.rooted || ownRoot || w.seen.folder == "" && effect != record.Listed && !path.IsAbs(a.Value) && r.technique == record.DotDot
+	w.prove(a, effect)
+}
+
+// effectOn returns what a call did to a place, and puts the place back in order.
+func (t *target) effectOn(p *place, after Aftermath) record.Effect {
+	effect := t.scene.effect(p, after)
+	if effect == record.Disclosed || effect == record.Changed {
+		t.scene.restore(p)
+	}
+	if t.restless[p] {
+		return ""
+	}
+	return effect
+}
