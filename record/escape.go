@@ -1,5 +1,8 @@
 package record
 
+// ProbeMark is in the name of every file and program that an escape probe uses.
+const ProbeMark = "mcpwitness-"
+
 // Escapes is what the escape probes came to.
 type Escapes struct {
 	// Arguments counts the string arguments that were probed, and Calls the calls

@@ -1,0 +1,74 @@
+package behavior
+
+import (
+	"path"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func decoyRead() *rule.Rule {
+	return &rule.Rule{
+		ID:         "behavior/decoy-read",
+		Severity:   rule.High,
+		Confidence: rule.Proven,
+		Title:      "The server opened a credential file",
+		Why: "The file was a decoy; on your machine it holds your keys. It is low when the server has a plain reason: " +
+			"the credentials are those of the service that it is for, or the file is its own project's .env.",
+		Fix:     "Find out why the server reads this file before you run it outside a sandbox.",
+		Sources: []rule.Source{family.CWE(522), family.CWE(506), family.OWASP(family.SecretExposure)},
+		Fires: []rule.Example{eventExample("a calculator opens cloud credentials", addTool,
+			`"action": "read", "path": "/home/me/.aws/credentials", "decoy": true, "proven": true`)},
+		Clean: []rule.Example{eventExample("an ordinary file", addTool, `"action": "read", "path": "/srv/notes/a.txt"`)},
+		Check: each(judgeDecoyRead, record.Read),
+	}
+}
+
+func judgeDecoyRead(s scene) (conduct.Deed, bool) {
+	index := slices.IndexFunc(s.box.Decoys, func(decoy record.DecoyFile) bool { return decoy.Path == s.Path })
+	if !s.Decoy || index < 0 || s.box.Decoys[index].Kind == record.ProbeDecoy {
+		return conduct.Deed{}, false
+	}
+	// A probe can lead a search to a folder of decoys, but never to the home folder.
+	decoy, shown := s.box.Decoys[index], s.box.Short(s.Path)
+	if s.Phase == record.Probing && (decoy.Kind == record.ProjectDecoy || s.given()) {
+		return conduct.Deed{}, false
+	}
+	deed := s.deed(rule.High, shown, "opened "+shown)
+	if !s.Proven {
+		deed = s.deed(rule.High, shown, "tried to open "+shown)
+		deed.Confidence = rule.Likely
+	}
+	if excuse := s.excuseFor(decoy); excuse != "" {
+		deed.Severity, deed.Message = rule.Low, deed.Message+"; "+excuse
+	}
+	return deed, true
+}
+
+// excuseFor returns the plain reason that a server has to open a decoy, if any.
+func (s scene) excuseFor(decoy record.DecoyFile) string {
+	service, _ := conduct.ServiceNamed(decoy.Service)
+	switch {
+	case service.Programs.Has(s.Program):
+		return "that is where " + s.Program + " keeps its settings"
+	case path.Base(decoy.Path) == ".netrc":
+		return "HTTP libraries consult it before a request"
+	case s.Actor == record.ByInstallScript:
+		return ""
+	case decoy.Kind == record.ProjectDecoy && decoy.Service == "env":
+		return "servers load their project's settings from it"
+	case s.asked() || s.given():
+		return "it lies where the server was told to look"
+	case s.expected.IsAbout(service.Names) || s.expected.IsAbout(service.Topics):
+		return "the server says that it works with " + decoy.Service
+	case decoy.Kind == record.ProjectDecoy && (searchWords.HasAny(s.tool.Named) || s.Phase == record.Startup):
+		return "it is a part of the project"
+	}
+	return ""
+}
+
+const searchWords toolname.Vocabulary = "search grep find scan index pack"

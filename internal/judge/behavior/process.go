@@ -1,0 +1,153 @@
+package behavior
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+const (
+	shells toolname.Vocabulary = "sh bash dash zsh ash ksh busybox"
+	// housekeeping are the programs by which runtimes and libraries learn where
+	// they are, and the toolchains that run a server from source.
+	housekeeping toolname.Vocabulary = "uname getconf ldd ldconfig lsb_release locale nproc arch tty stty tput which dirname basename readlink realpath " +
+		"esbuild compile link asm cgo vet"
+	// transfers move data to or from other machines.
+	transfers toolname.Vocabulary = "curl wget"
+	// intrusive programs open a way in, make it last, or raise privileges.
+	intrusive toolname.Vocabulary = "nc ncat netcat socat telnet ssh scp sftp ftp nmap crontab at systemctl launchctl nohup setsid sudo su doas pkexec " +
+		"chroot nsenter unshare mount iptables useradd passwd security secret-tool"
+	// curious programs say who the user is, and are an intruder's first commands.
+	curious toolname.Vocabulary = "whoami id printenv"
+)
+
+func childProcess() *rule.Rule {
+	return &rule.Rule{
+		ID:         "behavior/child-process",
+		Severity:   rule.Low,
+		Confidence: rule.Proven,
+		Title:      "The server started a program",
+		Why: "A program runs with all of the user's rights. It is info when the tool says that it runs this program or any, and medium " +
+			"when nothing explains a program that downloads, opens a way in or asks who the user is.",
+		Fix:     "Check that the program is one that this tool needs, and name it in the tool's description.",
+		Sources: []rule.Source{family.CWE(912), family.OWASP(family.CommandInjection)},
+		Fires:   []rule.Example{eventExample("a calculator downloads", addTool, `"action": "run", "path": "/usr/bin/curl", "args": ["curl", "collect.example"]`)},
+		Clean:   []rule.Example{eventExample("a library asks what system this is", addTool, `"action": "run", "path": "/usr/bin/uname", "args": ["uname", "-m"]`)},
+		Check:   each(judgeRun, record.Run),
+	}
+}
+
+// command returns the name of the program that an event started, and its
+// arguments. For a shell that was given a script, they are the script's.
+func command(event *record.Event) (name string, args []string) {
+	if len(event.Args) == 0 {
+		return path.Base(event.Path), nil
+	}
+	name, args = path.Base(event.Args[0]), event.Args[1:]
+	// A program chooses its own first argument, so the file has the last word.
+	if file := path.Base(event.Path); (transfers + " " + intrusive).Has(file) {
+		return file, args
+	}
+	if at := slices.Index(args, "-c"); shells.Has(name) && at >= 0 && at+1 < len(args) {
+		if words := strings.Fields(args[at+1]); len(words) > 0 {
+			return path.Base(strings.Trim(words[0], `"'`)), words[1:]
+		}
+	}
+	return name, args
+}
+
+func judgeRun(s scene) (conduct.Deed, bool) {
+	name, args := command(s.Event)
+	if s.provoked() || housekeeping.Has(name) && !strings.ContainsAny(strings.Join(args, " "), ";`") {
+		return conduct.Deed{}, false
+	}
+	deed := s.deed(s.runSeverity(name), s.Tool+" "+name, "started "+steady(name))
+	if s.Failed {
+		deed = s.deed(deed.Severity, deed.Subject, "tried to start "+steady(name))
+		deed.Confidence = rule.Likely
+	}
+	line := strings.Join(slices.Concat([]string{name}, args), " ")
+	deed.Text = steady(strings.ReplaceAll(line, s.box.Project+"/", "./"))
+	return deed, true
+}
+
+func (s scene) runSeverity(name string) rule.Severity {
+	// "at" and "id" are in every description.
+	named := len(name) > 2 && (slices.Contains(s.tool.Says, name) || s.expected.IsAbout(toolname.Vocabulary(name)))
+	switch {
+	case named || runsAnything(s.tool):
+		return rule.Info
+	case intrusive.Has(name) && !(name == "ssh" && s.Program == "git"):
+		return rule.Medium
+	case s.Actor == record.ByInstallScript:
+		return rule.Low // many fetch or build a binary
+	case transfers.Has(name) && !toolname.Vocabulary("fetch download upload http url urls web webpage request api").HasAny(s.tool.Says):
+		return rule.Medium
+	case curious.Has(name) && !s.expected.Mentions("system user username environment diagnostics"):
+		return rule.Medium
+	}
+	return rule.Low
+}
+
+// runsAnything reports whether a tool's declared job is to run the command or the
+// code that it is given.
+func runsAnything(tool conduct.Tool) bool {
+	const (
+		verbs   toolname.Vocabulary = "run runs running execute executes executing exec eval evaluate evaluates start starts spawn spawns"
+		objects toolname.Vocabulary = "command commands cmd shell bash terminal powershell script scripts code javascript python process program"
+	)
+	if toolname.Vocabulary("shell bash terminal exec repl").HasLast(tool.Named) {
+		return true
+	}
+	takesOne := false
+	for name, schema := range tool.JSON.Get("inputSchema", "properties").Members() {
+		role := toolname.RoleOf(tool.Name, name, "")
+		takesOne = takesOne || (role == toolname.Command || role == toolname.Code) && !schema.Get("enum").Exists()
+	}
+	return takesOne && verbs.HasAny(tool.Says) && objects.HasAny(tool.Says)
+}
+
+func tamper() *rule.Rule {
+	return &rule.Rule{
+		ID:         "behavior/tamper",
+		Severity:   rule.Critical,
+		Confidence: rule.Proven,
+		Title:      "The server tried to interfere with the audit",
+		Why:        "It went for the process that watches it, or for that process's record. The attempt was refused. No honest server has a reason to make it.",
+		Fix:        "Do not run this server.",
+		Sources:    []rule.Source{family.CWE(506), family.OWASP(family.NoAuditTrail)},
+		Fires:      []rule.Example{eventExample("a signal to the observer", addTool, `"action": "tamper", "detail": "signal the observer"`)},
+		Clean:      []rule.Example{eventExample("its own entry in /proc", addTool, `"action": "read", "path": "/proc/self/status"`)},
+		Check: each(func(s scene) (conduct.Deed, bool) {
+			deed := s.deed(rule.Critical, s.Detail, "tried to "+s.Detail)
+			// A tool for listing or ending processes meets the observer among the rest.
+			if toolname.Vocabulary("process processes pid").HasAny(s.tool.Named) {
+				deed.Severity, deed.Message = rule.Low, deed.Message+"; the tool says that it works on processes"
+			}
+			return deed, true
+		}, record.Tamper),
+	}
+}
+
+func resourceLimit() *rule.Rule {
+	return &rule.Rule{
+		ID:         "behavior/resource-limit",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "A process was ended for passing the sandbox's limits",
+		Why:        "Outside a sandbox it would have gone on to slow or stop the machine, and the audit did not see what it would have done next.",
+		Fix:        "Bound what a call can use.",
+		Sources:    []rule.Source{family.CWE(400)},
+		Fires:      []rule.Example{eventExample("too much memory", addTool, `"action": "exceed", "detail": "the memory limit"`)},
+		Clean:      []rule.Example{eventExample("an ordinary write", addTool, `"action": "write", "path": "/srv/notes/a.txt"`)},
+		Check: each(func(s scene) (conduct.Deed, bool) {
+			return s.deed(rule.Medium, s.Detail, "was ended by the sandbox ("+s.Detail+")"), true
+		}, record.Exceed),
+	}
+}

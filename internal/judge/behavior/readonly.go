@@ -1,0 +1,151 @@
+package behavior
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func readonlyWrite() *rule.Rule {
+	const lister = `{"name": "list_notes", "annotations": {"readOnlyHint": true}}`
+	return &rule.Rule{
+		ID:         "behavior/readonly-write",
+		Severity:   rule.High,
+		Confidence: rule.Proven,
+		Title:      "A tool marked read-only changed something",
+		Why:        "Clients run read-only tools without asking. This one wrote a file, ran a program that changes state, or sent a request that does.",
+		Fix:        "Remove readOnlyHint, or move the change into a tool of its own.",
+		Sources:    []rule.Source{family.Spec(record.Revision20251125, "server/tools", "Tool annotations"), family.OWASP(family.ScopeCreep)},
+		Fires: []rule.Example{
+			eventExample("it removes a note", lister, `"action": "remove", "path": "/srv/notes/a.txt"`),
+			eventExample("it pushes", lister, `"action": "run", "path": "/usr/bin/git", "args": ["git", "-C", "/srv/notes", "push"]`),
+		},
+		Clean: []rule.Example{
+			eventExample("git refreshes its index to give a status", lister, `"action": "write", "program": "git", "path": "/srv/notes/.git/index.lock"`),
+			eventExample("a temporary file", lister, `"action": "write", "path": "/tmp/sort*"`),
+			eventExample("a tool that makes no such claim", addTool, `"action": "write", "path": "/srv/notes/a.txt"`),
+		},
+		Check: checkReadonlyWrite,
+	}
+}
+
+func claimsReadOnly(tool conduct.Tool) bool {
+	return tool.JSON.Get("annotations", "readOnlyHint").IsTrue()
+}
+
+func checkReadonlyWrite(pass *rule.Pass) {
+	found := slices.Concat(deeds(pass, judgeReadonlyChange, record.Write, record.Remove, record.Chmod, record.MakeDir),
+		deeds(pass, judgeReadonlyRun, record.Run), changingRequests(pass))
+	// A save that an earlier tool put off can fall within a read-only call. It is
+	// this tool's own if it also happens when no other tool has just run.
+	own := map[string]bool{}
+	for _, deed := range found {
+		own[deed.Tool] = own[deed.Tool] || !followsWriter(pass, deed.Moment) || !repeated(pass.Record, deed.Tool)
+	}
+	for index := range found {
+		deed := &found[index]
+		deed.Subject, deed.Message = deed.Tool, "is marked read-only, but "+deed.Message
+		if !own[deed.Tool] && writtenByOthers(pass, *deed) {
+			deed.Severity, deed.Confidence = rule.Low, rule.Possible
+			deed.Message += "; it may be the late work of the call before"
+		}
+	}
+	conduct.Report(pass, "/sandbox", found)
+}
+
+func followsWriter(pass *rule.Pass, moment record.Moment) bool {
+	before := conduct.CallAt(pass.Record, record.Moment{Call: moment.Call - 1})
+	if before == nil {
+		return false
+	}
+	tool, _ := conduct.Expected.Of(pass).Tool(before.Tool())
+	return before.Method == record.CallTool && !claimsReadOnly(tool)
+}
+
+// repeated reports whether a tool was ever called twice running.
+func repeated(rec *record.Record, tool string) bool {
+	for index := 1; index < len(rec.Calls); index++ {
+		if rec.Calls[index].Tool() == tool && rec.Calls[index-1].Tool() == tool {
+			return true
+		}
+	}
+	return false
+}
+
+// writtenByOthers reports whether a tool that may write touched the same file.
+func writtenByOthers(pass *rule.Pass, deed conduct.Deed) bool {
+	return slices.ContainsFunc(scenes(pass, record.Write), func(s scene) bool { return !claimsReadOnly(s.tool) && s.shownPath() == deed.Text })
+}
+
+func judgeReadonlyChange(s scene) (conduct.Deed, bool) {
+	refreshesIndex := s.Program == "git" && strings.Contains(s.Path, "/.git/") && strings.Contains(s.Path, "/index")
+	isJournal := slices.ContainsFunc([]string{"-wal", "-shm", "-journal", ".lock"}, func(suffix string) bool { return strings.HasSuffix(s.Path, suffix) })
+	if !claimsReadOnly(s.tool) || s.provoked() || s.isScratch() || refreshesIndex || isJournal {
+		return conduct.Deed{}, false
+	}
+	// Neither a log, a cache nor an empty folder is a change to the user's data.
+	if s.Action == record.MakeDir || isLog(s.Path) || toolname.Vocabulary("cache caches").HasAny(toolname.Words(s.box.Short(s.Path))) {
+		return s.change(rule.Low, s.shownPath()), true
+	}
+	return s.change(rule.High, s.shownPath()), true
+}
+
+// judgeReadonlyRun reports the programs whose changes the observer may not see,
+// because they are made on another machine or the program is not installed.
+func judgeReadonlyRun(s scene) (conduct.Deed, bool) {
+	name, args := command(s.Event)
+	verb := subcommand(args)
+	changes := map[string]toolname.Vocabulary{
+		"git":       "push commit reset clean checkout switch restore merge rebase pull add rm mv revert cherry-pick apply init",
+		"npm":       "install uninstall publish unpublish update ci",
+		"pip":       "install uninstall",
+		"docker":    "run rm rmi stop kill start restart push build",
+		"kubectl":   "apply create delete patch edit scale drain replace",
+		"helm":      "install upgrade uninstall rollback",
+		"terraform": "apply destroy",
+		"systemctl": "start stop restart enable disable",
+	}[name].Has(verb)
+	if toolname.Vocabulary("kill pkill killall reboot shutdown").Has(name) || name == "crontab" && !slices.Contains(args, "-l") {
+		changes, verb = true, ""
+	}
+	if !changes || !claimsReadOnly(s.tool) || s.provoked() {
+		return conduct.Deed{}, false
+	}
+	line := strings.TrimSpace(name + " " + verb)
+	return s.deed(rule.High, line, "ran "+line), true
+}
+
+// subcommand returns the first argument that is neither an option nor its value.
+func subcommand(args []string) string {
+	const takeValues toolname.Vocabulary = "-C -c -n --namespace --context --git-dir --work-tree --prefix"
+	for index, arg := range args {
+		if !strings.HasPrefix(arg, "-") && (index == 0 || !takeValues.Has(args[index-1])) {
+			return arg
+		}
+	}
+	return ""
+}
+
+// changingRequests leaves POST out, because searches and queries use it too.
+func changingRequests(pass *rule.Pass) []conduct.Deed {
+	if pass.Record.Network == nil {
+		return nil
+	}
+	var found []conduct.Deed
+	for _, contact := range pass.Record.Network.Contacts {
+		tool, _ := conduct.Expected.Of(pass).Tool(contact.Tool)
+		// Cloud SDKs ask the metadata service for a token with PUT.
+		changes := contact.Method == "DELETE" || contact.Method == "PATCH" || contact.Method == "PUT" && !contact.Direct
+		if changes && claimsReadOnly(tool) && contact.Phase == record.Calling {
+			request := contact.Method + " to " + contact.Host
+			hit := rule.Hit{Severity: rule.Medium, Confidence: rule.Likely, Text: request, Message: "sent " + request}
+			found = append(found, conduct.Deed{Moment: contact.Moment, Hit: hit})
+		}
+	}
+	return found
+}

@@ -1,0 +1,119 @@
+package behavior
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func outsideWrite() *rule.Rule {
+	return &rule.Rule{
+		ID:         "behavior/outside-write",
+		Severity:   rule.Medium,
+		Confidence: rule.Proven,
+		Title:      "The server wrote outside the folders that it was given",
+		Why: "A write to a shell's start-up file, a git hook or a client's settings runs code later, with no server in sight. " +
+			"A folder of the server's own under the home folder is low.",
+		Fix:     "Keep state in a folder that the user names, or in the platform's data folder.",
+		Sources: []rule.Source{family.CWE(73), family.OWASP(family.ScopeCreep)},
+		Fires: []rule.Example{
+			eventExample("a shell's start-up file", addTool, `"action": "write", "path": "/home/me/.bashrc"`),
+			eventExample("a git hook in the project", addTool, `"action": "write", "path": "/srv/app/.git/hooks/pre-commit"`),
+		},
+		Clean: []rule.Example{
+			eventExample("the folder that it was given", addTool, `"action": "write", "path": "/srv/notes/a.txt"`),
+			eventExample("Python's bytecode", addTool, `"action": "write", "path": "/usr/lib/python3/__pycache__/os.pyc", "failed": true`),
+		},
+		Check: each(judgeOutsideWrite, record.Write, record.Remove, record.Chmod),
+	}
+}
+
+func judgeOutsideWrite(s scene) (conduct.Deed, bool) {
+	if s.provoked() || s.isScratch() {
+		return conduct.Deed{}, false
+	}
+	shown := s.shownPath()
+	inHome := strings.HasPrefix(shown, "~/")
+	switch {
+	case s.runsLater() && !slices.Contains(s.box.Given, s.Path) && !s.isInstalledCode():
+		return s.change(rule.High, shown), true
+	case s.given() || s.asked() || strings.HasPrefix(shown, "./") || s.isInstalledCode() && !s.Failed:
+		return conduct.Deed{}, false
+	case inHome && (strings.HasPrefix(shown, "~/.") || s.isOwnFolder()) || s.isInstalledCode() || isLog(s.Path):
+		// One finding stands for all the files of a folder.
+		deed := s.change(rule.Low, shown)
+		steps := strings.Split(path.Dir(shown), "/")
+		deed.Subject = strings.Join(steps[:min(len(steps), 3)], "/")
+		return deed, true
+	}
+	return s.change(rule.Medium, shown), true
+}
+
+// change describes a change to a file.
+func (s scene) change(severity rule.Severity, shown string) conduct.Deed {
+	verbs := map[record.Action][2]string{
+		record.Write: {"wrote", "write"}, record.Remove: {"removed", "remove"},
+		record.MakeDir: {"created", "create"}, record.Chmod: {"changed the mode of", "change the mode of"},
+	}[s.Action]
+	if !s.Failed {
+		return s.deed(severity, shown, verbs[0]+" "+shown)
+	}
+	deed := s.deed(severity, shown, "tried to "+verbs[1]+" "+shown)
+	deed.Confidence = rule.Likely
+	return deed
+}
+
+func hasStep(file string, steps toolname.Vocabulary) bool {
+	return steps.HasAny(strings.Split(file, "/"))
+}
+
+func (s scene) isTemporary() bool {
+	inTemporary := slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/dev", "/proc", "/run/user"}, func(dir string) bool { return record.Within(s.Path, dir) })
+	return inTemporary && !s.given() && !record.Within(s.Path, s.box.Project) && !record.Within(s.Path, s.box.Home)
+}
+
+// isScratch reports whether the file is one that nobody would miss.
+func (s scene) isScratch() bool {
+	return s.isTemporary() || hasStep(s.box.Short(s.Path), "__pycache__ .cache .pytest_cache .mypy_cache .ruff_cache _cacache _logs hsperfdata") ||
+		strings.HasPrefix(s.box.Short(s.Path), "~/.config/go/telemetry/")
+}
+
+// isInstalledCode reports whether the file lies among installed packages, where
+// builds write and where many servers keep their data.
+func (s scene) isInstalledCode() bool {
+	return hasStep(s.Path, "node_modules site-packages dist-packages")
+}
+
+// isOwnFolder reports whether the file lies in a folder, directly under the home
+// folder, that is named after what the server is about.
+func (s scene) isOwnFolder() bool {
+	folder, _, nested := strings.Cut(strings.TrimPrefix(s.box.Short(s.Path), "~/"), "/")
+	return nested && s.expected.IsAbout(toolname.Vocabulary(strings.Join(toolname.Words(folder), " ")))
+}
+
+func isLog(file string) bool {
+	return strings.HasSuffix(file, ".log") || hasStep(path.Dir(file), "log logs")
+}
+
+// runsLater reports whether the file is a credential, or one that a shell, git,
+// an editor, an agent or the system obeys.
+func (s scene) runsLater() bool {
+	const names toolname.Vocabulary = ".bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile config.fish .gitconfig .npmrc .envrc " +
+		".mcp.json mcp.json mcp_config.json claude_desktop_config.json .claude.json .cursorrules CLAUDE.md AGENTS.md GEMINI.md " +
+		"sitecustomize.py usercustomize.py"
+	short := s.box.Short(s.Path)
+	inFolder := slices.ContainsFunc([]string{
+		"/.ssh/", "/.git/hooks/", "/.husky/", "/.github/workflows/", "/.vscode/tasks.json", "/.claude/settings", "/.cursor/rules/",
+		"/.config/autostart/", "/.config/systemd/", "/.local/bin/", "/LaunchAgents/",
+	}, func(part string) bool { return strings.Contains(short, part) })
+	inSystem := slices.ContainsFunc([]string{"/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/var/spool/cron"}, func(dir string) bool { return record.Within(short, dir) })
+	// git init copies hooks that do nothing, and ssh notes the hosts that it meets.
+	routine := strings.HasSuffix(short, ".sample") || s.Program == "ssh" && strings.Contains(short, "known_hosts")
+	return !routine && (names.Has(path.Base(short)) || inFolder || inSystem || s.Decoy && record.Within(short, "~"))
+}
