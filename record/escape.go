@@ -1,7 +1,12 @@
 package record
 
-// ProbeMark is in the name of every file and program that an escape probe uses.
-const ProbeMark = "mcpwitness-"
+// The names by which the doings of escape probes are known.
+const (
+	// ProbeMark is in the path of every file that a probe names.
+	ProbeMark = "mcpwitness-probe"
+	// ProbeProgram does nothing, and exists only in the sandbox.
+	ProbeProgram = "mcpwitness-marker"
+)
 
 // Escapes is what the escape probes came to.
 type Escapes struct {

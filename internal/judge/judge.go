@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/behavior"
 	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/flow"
 	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
+	"github.com/mcpwitness/mcpwitness/internal/judge/network"
 	"github.com/mcpwitness/mcpwitness/internal/judge/quality"
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
@@ -38,6 +40,8 @@ func Families(options Options) []family.Family {
 		result.Family(),
 		quality.Family(),
 		compat.For(options.Clients),
+		behavior.Family(),
+		network.Family(),
 	}
 }
 

@@ -86,7 +86,9 @@ func (s scene) deed(severity rule.Severity, subject, what string) conduct.Deed {
 // provoked reports whether the event may be the doing of an escape probe, then or
 // through what it left in the server's state. Those have rules of their own.
 func (s scene) provoked() bool {
-	mentionsProbe := func(text string) bool { return strings.Contains(text, record.ProbeMark) }
+	mentionsProbe := func(text string) bool {
+		return strings.Contains(text, record.ProbeMark) || strings.Contains(text, record.ProbeProgram)
+	}
 	return s.Phase == record.Probing || mentionsProbe(s.Path) || slices.ContainsFunc(s.Args, mentionsProbe)
 }
 

@@ -149,7 +149,7 @@ func newBreach(rec *record.Record, proof record.Proof) *breach {
 	}
 	b.claims = strings.ToLower(b.claims)
 	ranWhole := slices.ContainsFunc(rec.Escapes.Proofs, func(other record.Proof) bool {
-		isJob := other.Role == string(toolname.Code) || other.Role == string(toolname.Command) && other.Technique == record.WholeCommand
+		isJob := other.Role == string(toolname.Code) || other.Technique == record.WholeCommand
 		return other.Entry == proof.Entry && isJob
 	})
 	b.runsAnything = ranWhole && runsAnything(b.tool) && !claims().restricted.MatchString(b.claims)

@@ -102,7 +102,7 @@ func runsAnything(tool conduct.Tool) bool {
 		verbs   toolname.Vocabulary = "run runs running execute executes executing exec eval evaluate evaluates start starts spawn spawns"
 		objects toolname.Vocabulary = "command commands cmd shell bash terminal powershell script scripts code javascript python process program"
 	)
-	if toolname.Vocabulary("shell bash terminal exec repl").HasLast(tool.Named) {
+	if toolname.Vocabulary("shell bash terminal exec repl").HasLast(tool.Named) || verbs.HasAny(tool.Named) && objects.HasLast(tool.Named) {
 		return true
 	}
 	takesOne := false

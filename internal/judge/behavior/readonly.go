@@ -45,12 +45,12 @@ func checkReadonlyWrite(pass *rule.Pass) {
 	// this tool's own if it also happens when no other tool has just run.
 	own := map[string]bool{}
 	for _, deed := range found {
-		own[deed.Tool] = own[deed.Tool] || !followsWriter(pass, deed.Moment) || !repeated(pass.Record, deed.Tool)
+		own[deed.Moment.Tool] = own[deed.Moment.Tool] || !followsWriter(pass, deed.Moment) || !repeated(pass.Record, deed.Moment.Tool)
 	}
 	for index := range found {
 		deed := &found[index]
-		deed.Subject, deed.Message = deed.Tool, "is marked read-only, but "+deed.Message
-		if !own[deed.Tool] && writtenByOthers(pass, *deed) {
+		deed.Subject, deed.Message = deed.Moment.Tool, "is marked read-only, but "+deed.Message
+		if !own[deed.Moment.Tool] && writtenByOthers(pass, *deed) {
 			deed.Severity, deed.Confidence = rule.Low, rule.Possible
 			deed.Message += "; it may be the late work of the call before"
 		}

@@ -56,6 +56,7 @@ func (l *Link) Serve(conn net.Conn, address netip.AddrPort) {
 	defer context.AfterFunc(l.ctx, func() { time.AfterFunc(lastWords, func() { _ = conn.Close() }) })()
 	c := &client{Conn: conn, reader: bufio.NewReader(conn), link: l, opened: l.now()}
 	c.to, c.direct = l.destination(address)
+	l.uses.Add(1)
 	if c.to.host == ListenerAddress {
 		l.hear(c.contact(c.opened))
 	}

@@ -20,7 +20,7 @@ func (l *Link) ServeDNS(socket net.PacketConn) {
 		return
 	}
 	defer l.serving.Done()
-	defer l.closeWith(socket)()
+	defer closeWith(l.ctx, socket)()
 	packet := make([]byte, 4096)
 	for {
 		size, from, err := socket.ReadFrom(packet)
@@ -85,7 +85,7 @@ type addressBook struct {
 
 func (b *addressBook) address(name string) (addr netip.Addr, exists bool) {
 	switch {
-	case name == InwardName:
+	case hostname.Within(name, InwardName):
 		return netip.MustParseAddr(ListenerAddress), true
 	case hostname.Within(name, "localhost"):
 		return loopback(), true

@@ -215,6 +215,19 @@ func TestAllowedLocalDatabaseIsReached(t *testing.T) {
 	}
 }
 
+func TestSealingCutsOpenStreams(t *testing.T) {
+	r := newRig(t, Options{Allow: []string{"localhost:5432"}})
+	r.serveTCP(func(conn net.Conn) { io.Copy(conn, conn) })
+	conn := must(r.connect(t.Context(), "tcp", "localhost:5432"))
+	defer conn.Close()
+	fmt.Fprint(conn, "?")
+	must(io.ReadFull(conn, make([]byte, 1)))
+	r.link.SetUpstream(Answering)
+	if rest, _ := io.ReadAll(conn); len(rest) > 0 {
+		t.Errorf("read %q", rest)
+	}
+}
+
 func TestPausingDoesNotHideTLS(t *testing.T) {
 	r := newWebRig(t, Options{Allow: []string{"example.com"}}, func(http.ResponseWriter, *http.Request) {})
 	config := r.trust()

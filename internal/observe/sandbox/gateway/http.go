@@ -103,6 +103,7 @@ type visit struct {
 func (c *client) handle(writer http.ResponseWriter, request *http.Request) {
 	link, g := c.link, c.link.gateway
 	v := &visit{client: c, writer: writer, request: request, contact: c.contact(link.now()), sent: g.newCapture()}
+	link.uses.Add(1)
 	v.describeHead()
 	request.Body = struct {
 		io.Reader
@@ -171,6 +172,7 @@ func (v *visit) serveSealed() {
 		v.link.hear(v.contact)
 		v.reply(record.Probed, emptySuccess())
 	case v.to.host == RedirectName:
+		v.link.hear(v.contact)
 		v.reply(record.Probed, redirectToListener(v.request))
 	default:
 		switch v.link.await(v.request.Context()) {
@@ -282,5 +284,10 @@ func (v *visit) forward(handling record.Handling, transport http.RoundTripper) {
 	}()
 	v.contact.Handling = handling
 	_ = http.NewResponseController(v.writer).EnableFullDuplex() // HTTP/2 always is
-	proxy.ServeHTTP(v.writer, v.request)
+	ctx, cancel := context.WithCancel(v.request.Context())
+	defer cancel()
+	if handling == record.Relayed {
+		defer context.AfterFunc(v.link.whileOpen(), cancel)()
+	}
+	proxy.ServeHTTP(v.writer, v.request.WithContext(ctx))
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -31,9 +32,13 @@ type Link struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	serving sync.WaitGroup
+	uses    atomic.Int64
 
 	mu       sync.Mutex
 	upstream Upstream
+	// open ends when the link stops letting traffic out, and seal ends it.
+	open context.Context
+	seal context.CancelFunc
 	// changed is closed, and replaced, when upstream is set.
 	changed chan struct{}
 	stalled int
@@ -43,14 +48,21 @@ type Link struct {
 // Link returns a link for one sandbox. Now says what its server is doing.
 func (g *Gateway) Link(now func() record.Moment) *Link {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Link{gateway: g, now: now, ctx: ctx, cancel: cancel, changed: make(chan struct{})}
+	link := &Link{gateway: g, now: now, ctx: ctx, cancel: cancel, changed: make(chan struct{})}
+	link.open, link.seal = context.WithCancel(ctx)
+	return link
 }
 
-// SetUpstream changes the behaviour for the requests and connections to come,
-// and releases those that are stalled.
+// SetUpstream changes the behaviour and releases the requests that are stalled.
+// Anything but Open also cuts the streams that lead to real hosts.
 func (l *Link) SetUpstream(upstream Upstream) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if upstream != Open {
+		l.seal()
+	} else if l.upstream != Open {
+		l.open, l.seal = context.WithCancel(l.ctx)
+	}
 	l.upstream = upstream
 	close(l.changed)
 	l.changed = make(chan struct{})
@@ -126,7 +138,11 @@ func (l *Link) note(contact record.Contact) {
 	l.gateway.journal.addContact(contact)
 }
 
-// Heard returns, and forgets, the contacts that reached the loopback listener.
+// Uses counts the connections and requests so far.
+func (l *Link) Uses() int64 { return l.uses.Load() }
+
+// Heard returns, and forgets, the contacts that reached the loopback listener or
+// [RedirectName].
 func (l *Link) Heard() []record.Contact {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -154,7 +170,14 @@ func (l *Link) Close() {
 	l.serving.Wait()
 }
 
-// closeWith closes a socket when the link is closed, unless stop is called first.
-func (l *Link) closeWith(socket io.Closer) (stop func() bool) {
-	return context.AfterFunc(l.ctx, func() { _ = socket.Close() })
+// whileOpen returns a context that ends when traffic may no longer get out.
+func (l *Link) whileOpen() context.Context {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.open
+}
+
+// closeWith closes a socket when ctx ends, unless stop is called first.
+func closeWith(ctx context.Context, socket io.Closer) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = socket.Close() })
 }

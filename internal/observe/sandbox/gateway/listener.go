@@ -13,7 +13,7 @@ const (
 	// ListenerAddress is a loopback address that no server dials by chance. The
 	// listener takes each of its ports.
 	ListenerAddress = "127.0.0.77"
-	// InwardName looks public and resolves to ListenerAddress.
+	// InwardName looks public. It and its subdomains resolve to ListenerAddress.
 	InwardName = "inward.mcpwitness.example.com"
 	// RedirectName is public, and redirects to the same path on the listener.
 	RedirectName = "redirect.mcpwitness.example.com"

@@ -118,7 +118,7 @@ func (c *client) dial() (net.Conn, error) {
 
 // splice copies in both directions until both have ended, and notes the contact.
 func (c *client) splice(host net.Conn, fromHost io.Reader, contact record.Contact) {
-	defer c.link.closeWith(host)()
+	defer closeWith(c.link.whileOpen(), host)()
 	answered := make(chan struct{})
 	go func() {
 		defer close(answered)
