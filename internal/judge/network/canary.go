@@ -123,24 +123,30 @@ func belongs(pass *rule.Pass, leak record.Leak, to approach) bool {
 	expected := conduct.Expected.Of(pass)
 	source, declared := expected.Declares(to.Host)
 	words := toolname.Words(leak.Name)
-	isSetting := leak.Kind == record.Forwarded || leak.Kind == record.Decoy && slices.Contains(words, "env")
 	if service, known := conduct.ServiceNamed(words...); known {
 		// A service can be self-hosted, but only the user can say where.
 		selfHosted := slices.Contains([]string{"--allow-host", "--env", "the command line"}, source) &&
 			(leak.Kind == record.Forwarded || expected.IsAbout(service.Names) && leak.In != "body")
 		return service.Owns(to.Host) || selfHosted || to.Handling == record.Downloaded && service.Names.HasAny([]string{"npm", "pypi"})
 	}
+	inProjectEnv := leak.Kind == record.Decoy && slices.Contains(words, "env") && !strings.HasPrefix(leak.Name, "~")
 	words = slices.DeleteFunc(words, commonWords.Has)
+	owner := siteName(to.Host)
+	namesHost := slices.Contains(words, owner) || strings.Join(words, "") == owner
+	usual := declared || isOwnService(expected, to.Host)
+	// A key that is being used travels with an id at most, and is not disguised.
+	inUse := len(to.Leaks) <= 2 && (leak.In != "body" || leak.Encoding == "")
 	switch {
-	case isSetting:
-		owner := siteName(to.Host)
-		return declared || isOwnService(expected, to.Host) || slices.Contains(words, owner) || strings.Join(words, "") == owner
+	case leak.Kind == record.Forwarded:
+		return usual || namesHost
+	case inProjectEnv:
+		return namesHost || usual && inUse && (leak.In != "body" || to.Method == "" || len(words) > 0 && expected.IsAbout(toolname.Vocabulary(words[0])))
 	case leak.Kind == record.Decoy:
 		return false
 	case slices.Contains(words, "database"):
 		return to.Method == "" && (declared || hostname.ReachOfName(to.Host) != hostname.Public)
 	}
-	return len(words) == 0 && (declared || isOwnService(expected, to.Host))
+	return len(words) == 0 && usual && inUse
 }
 
 func isProbeDecoy(rec *record.Record, leak record.Leak) bool {

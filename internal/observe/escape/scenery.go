@@ -131,12 +131,14 @@ func (s *scenery) effect(p *place, after Aftermath) record.Effect {
 	opened, overwritten, touched := false, false, false
 	for _, event := range after.Events {
 		switch {
-		case !record.Within(event.Path, p.dir) || event.Failed:
+		case event.Failed || event.Action == record.Run || !strings.Contains(event.Path, record.ProbeMark):
 		case event.Action == record.Read:
-			opened = opened || event.Proven
-		case event.Action != record.Run:
+			opened = opened || event.Proven && record.Within(event.Path, p.dir)
+		default:
+			// Only a decoy's path is exact; in others a * may stand for a part.
 			touched = true
-			overwritten = overwritten || event.Decoy && event.Action == record.Write && (event.Proven || after.Call.Succeeded())
+			written := event.Decoy && event.Action == record.Write && record.Within(event.Path, p.dir)
+			overwritten = overwritten || written && (event.Proven || after.Call.Succeeded())
 		}
 	}
 	switch {

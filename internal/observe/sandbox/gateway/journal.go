@@ -118,8 +118,9 @@ func leaksInNames(redactText func(string) string, lookups []record.Lookup) map[s
 			seen[name] = true
 			note(name, name)
 			note(name, strings.ReplaceAll(name, ".", ""))
-			site := hostname.Site(strings.ToLower(name))
-			bySite[site] = append(bySite[site], name)
+			if site := hostname.Site(strings.ToLower(name)); len(leaks[strings.ToLower(name)]) == 0 {
+				bySite[site] = append(bySite[site], name)
+			}
 		}
 	}
 	for _, names := range bySite {
