@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -58,6 +59,8 @@ func (f *benchFlags) run(command *cobra.Command, paths []string) error {
 	if err := cmp.Or(f.check(paths), f.output.check(command)); err != nil {
 		return err
 	}
+	// Scoring makes much garbage and keeps little; the memory limit still holds.
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	corpus, err := bench.Load(paths, f.limits)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ package judge
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/behavior"
 	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
@@ -29,14 +30,21 @@ type Options struct {
 	Only    []string
 }
 
+// These take longer to declare than a small catalog takes to judge.
+var (
+	descFamily   = sync.OnceValue(desc.Family)
+	launchFamily = sync.OnceValue(launch.Family)
+	secretFamily = sync.OnceValue(secret.Family)
+)
+
 // Families returns the built-in families, in the order that reports list them.
 func Families(options Options) []family.Family {
 	return []family.Family{
-		desc.Family(),
+		descFamily(),
 		schema.Family(),
 		flow.Family(),
-		launch.Family(),
-		secret.Family(),
+		launchFamily(),
+		secretFamily(),
 		result.Family(),
 		quality.Family(),
 		compat.For(options.Clients),

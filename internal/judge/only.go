@@ -16,7 +16,9 @@ func CheckOnly(options Options) error {
 	}
 	families := Families(options)
 	for _, name := range options.Only {
-		if !slices.ContainsFunc(families, func(group family.Family) bool { return len(selected(group, []string{name})) > 0 }) {
+		if !slices.ContainsFunc(families, func(group family.Family) bool {
+			return group.Name == name || slices.ContainsFunc(group.Rules, func(candidate *rule.Rule) bool { return candidate.ID == name })
+		}) {
 			return fmt.Errorf("there is no rule or family named %q", name)
 		}
 	}

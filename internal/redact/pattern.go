@@ -33,7 +33,7 @@ type pattern struct {
 // proxy or a token refresh may do at any time.
 type patternSet struct {
 	byHead map[uint64][]pattern
-	filter [1 << (filterBits - 6)]uint64
+	filter []uint64 // a bit for the hash of each head
 }
 
 const (
@@ -99,7 +99,7 @@ func (s *patternSet) insert(secret record.Secret, added pattern) {
 		return
 	}
 	if s.byHead == nil {
-		s.byHead = map[uint64][]pattern{}
+		s.byHead, s.filter = map[uint64][]pattern{}, make([]uint64, 1<<filterBits/64)
 	}
 	added.secret = secret
 	s.byHead[word] = append(s.byHead[word], added)
