@@ -68,6 +68,9 @@ func (r *Reader) Next() (Event, error) {
 		if err != nil {
 			return Event{}, err
 		}
+		if ended {
+			room = r.maxBytes + framing // that was only a keep-alive
+		}
 	}
 }
 
