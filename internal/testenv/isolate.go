@@ -26,6 +26,7 @@ func isolated() bool { return os.Getenv(isolatedVariable) != "" }
 //	}
 func Isolate(t *testing.T) bool {
 	t.Helper()
+	skipIfShort(t)
 	if isolated() {
 		if err := raiseLoopback(); err != nil {
 			Missing(t, "cannot bring up loopback in a new network namespace: %v", err)

@@ -55,9 +55,19 @@ var (
 	startEnv     = os.Environ()
 )
 
+// skipIfShort leaves out the tests that run other programs. They are the slow
+// ones, and the race detector cannot see into those programs.
+func skipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out tests that run other programs")
+	}
+}
+
 // Binary returns the path of mcpwitness, built from this checkout.
 func Binary(t testing.TB) string {
 	t.Helper()
+	skipIfShort(t)
 	return Build(t, "./cmd/mcpwitness")
 }
 
