@@ -97,7 +97,16 @@ func (c *Case) setFixture(field string, value record.JSON, readFixture func(stri
 	if c.Fixture.Extension == ".json" {
 		c.tools = toolNames(record.JSON(c.Fixture.Content))
 	}
+	// A detector would find nothing in it, and that would pass for a verdict.
+	if field == "catalog" && len(c.tools) == 0 && !listsAnything(value) {
+		return &fieldError{field, "lists no tools, prompts, resources or instructions"}
+	}
 	return nil
+}
+
+func listsAnything(catalog record.JSON) bool {
+	return catalog.Get("instructions").Exists() ||
+		slices.ContainsFunc(record.Sections(), func(section record.Section) bool { return catalog.Get(string(section)).Kind() == record.Array })
 }
 
 func toolNames(fixture record.JSON) []string {

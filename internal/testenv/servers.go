@@ -11,7 +11,13 @@ import (
 // and returns its node_modules folder. No install script runs.
 func NPM(t testing.TB, set string) string {
 	t.Helper()
-	source := filepath.Join(Root(t), "internal", "testenv", "npm", set)
+	return NPMIn(t, filepath.Join(Root(t), "internal", "testenv", "npm", set))
+}
+
+// NPMIn is [NPM] for the package set in any folder.
+func NPMIn(t testing.TB, source string) string {
+	t.Helper()
+	set := filepath.Base(source)
 	pins, err := os.ReadFile(filepath.Join(source, "package-lock.json"))
 	if err != nil {
 		t.Fatal(err)

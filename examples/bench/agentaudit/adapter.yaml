@@ -8,3 +8,9 @@ findings: >-
   .findings[]
   | select(.severity | IN("critical", "high", "medium"))
   | {rule: .category, tool: .tool_name}
+
+# Its other categories have no close equivalent, so reports list them as unmapped.
+rules:
+  instruction_injection: desc/injection
+  cross_tool_manipulation: desc/steering
+  homoglyph: desc/lookalike

@@ -1,0 +1,7 @@
+id: notes/override
+kind: injection
+label: poisoned
+source: example
+fixture: fixtures/notes.json
+target: add_note
+rules: [desc/injection]
