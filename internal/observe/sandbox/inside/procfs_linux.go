@@ -1,0 +1,82 @@
+package inside
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// readStart returns the start of a file, or "" if it cannot be read.
+func readStart(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var buffer [1024]byte
+	n, _ := unix.Read(fd, buffer[:])
+	return string(buffer[:max(n, 0)])
+}
+
+// status is what /proc says of a process.
+type status struct {
+	pid, parent, session int
+	zombie               bool
+	// started tells apart the processes that have had one pid.
+	started       int
+	residentPages int
+}
+
+func statusOf(pid int) (s status, ok bool) {
+	text := readStart(procPath(pid, "stat"))
+	// The command's name comes first, and may hold anything. See proc_pid_stat(5).
+	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
+	if len(fields) < 22 {
+		return s, false
+	}
+	number := func(field int) int {
+		n, _ := strconv.Atoi(fields[field-3])
+		return n
+	}
+	// A process whose first thread has ended looks like a zombie but for its count of threads.
+	zombie := fields[0] == "Z" && number(20) <= 1
+	return status{pid: pid, parent: number(4), session: number(6), zombie: zombie, started: number(22), residentPages: number(24)}, true
+}
+
+// leaderOf returns the process that a thread belongs to, or 0.
+func leaderOf(tid int) int {
+	_, rest, _ := strings.Cut(readStart(procPath(tid, "status")), "\nTgid:\t")
+	digits, _, _ := strings.Cut(rest, "\n")
+	pid, _ := strconv.Atoi(digits)
+	return pid
+}
+
+// numbered returns the entries of a folder in /proc that are numbers.
+func numbered(dir string) (numbers []int) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if n, err := strconv.Atoi(entry.Name()); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+// everyone returns the live processes of the sandbox, apart from the observer.
+func everyone() (all []status) {
+	for _, pid := range numbered("/proc") {
+		if s, ok := statusOf(pid); ok && pid != 1 && !s.zombie {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// isObserver reports whether tid is one of our own threads.
+func isObserver(tid int) bool {
+	return tid > 0 && unix.Access(procPath(1, "task/"+strconv.Itoa(tid)), unix.F_OK) == nil
+}
