@@ -11,6 +11,8 @@ type Sandbox struct {
 	Home string `json:"home"`
 	// Project is the project folder.
 	Project string `json:"project"`
+	// Cache is where a launcher such as npx installed the server, if one did.
+	Cache string `json:"cache,omitempty"`
 	// Given lists the paths that the server's arguments and variables name, apart
 	// from its own code. An entry may be a folder, a file or not exist yet.
 	Given []string `json:"given,omitempty"`

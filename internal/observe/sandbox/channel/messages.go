@@ -24,6 +24,8 @@ type Request struct {
 	Pipe *Pipe `json:",omitempty"`
 	// Plant writes a file and gets an [Answer].
 	Plant *File `json:",omitempty"`
+	// List names a folder. Its entries come back as one message, before the [Answer].
+	List *string `json:",omitempty"`
 
 	// Dial comes from the observer. The host sends true to take the connection.
 	// The observer sends true when it has been made, and then relays it.
@@ -138,6 +140,7 @@ type File struct {
 // Spawn is a process to start.
 type Spawn struct {
 	Process int
+	// Program is a path, or a name to look for on the PATH of Env and of the image.
 	Program string
 	Args    []string
 	Env     []string
@@ -166,8 +169,10 @@ type Notice struct {
 	Unique bool `json:",omitempty"`
 	// Listening is a port that the server itself listens on.
 	Listening uint16 `json:",omitempty"`
-	// Serving is sent when the launchers have handed over to this program.
-	Serving string       `json:",omitempty"`
+	// Serving is set when the launchers have handed over to the server. Package is
+	// then a zip archive of the files at the top of the package they installed.
+	Serving bool         `json:",omitempty"`
+	Package []byte       `json:",omitempty"`
 	Exit    *record.Exit `json:",omitempty"`
 	Done    bool         `json:",omitempty"`
 	// Orphans answers Kill: a process had outlived the first.

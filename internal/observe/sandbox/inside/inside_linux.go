@@ -63,6 +63,9 @@ func (o *observer) handle(request channel.Request, stream *channel.Stream) {
 		channel.Answer(stream, o.build(request.Setup, stream))
 	case request.Plant != nil:
 		channel.Answer(stream, o.plant(*request.Plant))
+	case request.List != nil:
+		names, err := list(*request.List)
+		channel.Answer(stream, errors.Join(channel.Send(stream, names), err))
 	case request.Spawn != nil:
 		o.serveProcess(request.Spawn, stream)
 	case request.Pipe != nil:
@@ -120,6 +123,15 @@ func (o *observer) plant(file channel.File) error {
 		return err
 	}
 	return o.decoys.watch(file.Path)
+}
+
+func list(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
 }
 
 func (o *observer) process(number int) *process {

@@ -18,13 +18,13 @@ import (
 
 // notification is the kernel's struct seccomp_notif.
 type notification struct {
-	id     uint64
-	tid    uint32
-	_      uint32
-	number int32
-	_      uint32
-	_      uint64
-	args   [6]uint64
+	id   uint64
+	tid  uint32
+	_    uint32
+	nr   int32
+	_    uint32
+	_    uint64
+	args [6]uint64
 }
 
 // response is the kernel's struct seccomp_notif_resp.
@@ -73,8 +73,8 @@ func (p *process) listen() {
 		p.active.Store(time.Now().UnixNano())
 		switch {
 		case !forked:
-			handlers()[c.number](&c)
-		case c.number == unix.SYS_EXECVE: // until now, the caller ran our own code
+			handlers()[c.nr](&c)
+		case c.nr == unix.SYS_EXECVE: // until now, the caller ran our own code
 			forked = false
 			c.begin()
 		}

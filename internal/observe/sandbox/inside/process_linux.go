@@ -1,6 +1,7 @@
 package inside
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -92,7 +94,28 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
+// findProgram completes a command that is to run with an image's own programs.
+func findProgram(spawn *channel.Spawn) error {
+	i := slices.IndexFunc(spawn.Env, func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
+	if image := os.Getenv("PATH"); image != "" && i >= 0 {
+		spawn.Env[i] += ":" + image
+	}
+	if strings.Contains(spawn.Program, "/") || i < 0 {
+		return nil
+	}
+	for dir := range strings.SplitSeq(strings.TrimPrefix(spawn.Env[i], "PATH="), ":") {
+		if path := dir + "/" + spawn.Program; unix.Access(path, unix.X_OK) == nil {
+			spawn.Program = path
+			return nil
+		}
+	}
+	return fmt.Errorf("the image has no %s; name one that does with --sandbox-image", spawn.Program)
+}
+
 func (p *process) start() error {
+	if err := findProgram(p.spawn); err != nil {
+		return err
+	}
 	var theirs []uintptr
 	for fd := range p.pipes {
 		ours, child, err := os.Pipe()
@@ -196,12 +219,16 @@ func (p *process) attach(fd int, stream *channel.Stream) {
 		_, _ = io.Copy(pipe, stream)
 		return
 	}
-	go func() {
-		// Another process of the sandbox could be holding the pipe open.
-		<-p.gone
-		_ = pipe.SetReadDeadline(time.Now().Add(2 * time.Second))
-	}()
-	_, _ = io.Copy(stream, pipe)
+	for buffer, silent := make([]byte, 64<<10), fd == 1; ; {
+		n, err := pipe.Read(buffer)
+		if silent && bytes.Contains(buffer[:n], []byte("jsonrpc")) {
+			silent = false
+			p.answered()
+		}
+		if _, lost := stream.Write(buffer[:n]); err != nil || lost != nil {
+			return
+		}
+	}
 }
 
 func (p *process) adopt(session int) { p.sessions.Store(session, true) }

@@ -70,15 +70,24 @@ func (t *tasks) stray() task {
 	return task{actor: record.ByInstallScript}
 }
 
-// handOver ends the install phase.
+// handOver ends the install phase, as program is about to become the server.
 func (p *process) handOver(program string) {
 	p.tasks.mu.Lock()
-	first := !p.tasks.serving
 	p.tasks.serving = true
 	p.tasks.mu.Unlock()
-	if first {
-		p.tell(channel.Notice{Serving: program})
+	p.tell(channel.Notice{Serving: true, Package: p.describePackage(program)})
+}
+
+// answered is called at the first sign of an MCP message. If no hand-over was
+// seen by then, the server cannot be told from its launcher, so neither is trusted.
+func (p *process) answered() {
+	p.tasks.mu.Lock()
+	if !p.tasks.serving {
+		p.tasks.serving = true
+		clear(p.tasks.byPID)
 	}
+	p.tasks.mu.Unlock()
+	p.tell(channel.Notice{Serving: true})
 }
 
 // launchers are the programs that only fetch, build or find the one that matters.
@@ -195,7 +204,7 @@ func (c *call) successor(current task, t *target, args []string, envp uint64) ta
 				next.actor = record.ByServer
 				c.handOver(t.path)
 			}
-		} else if pkg, is := installScript(strings.Join(args[:min(1, len(args))], ""), c.texts(envp)); is {
+		} else if pkg, is := installScript(strings.Join(args[:min(1, len(args))], ""), c.texts(envp)); is || c.writable(t.path) {
 			next.actor, next.pkg = record.ByInstallScript, pkg
 		}
 	}
