@@ -18,20 +18,22 @@ import (
 )
 
 // Audit observes a target and judges what it saw. Findings are not errors: see
-// the report's verdict.
+// the report's verdict. As with [Observe], an error can come with a report.
 func Audit(ctx context.Context, target Target, options Options) (*report.Report, error) {
 	rec, err := Observe(ctx, target, options)
-	if err != nil {
+	if rec == nil {
 		return nil, err
 	}
-	return Judge(rec, options)
+	result, judgeErr := Judge(rec, options)
+	return result, errors.Join(judgeErr, err)
 }
 
 // Observe lists what a target offers, makes the calls that the options allow,
 // and returns the record, with its secrets removed. No process outlives it.
 //
 // An error means that no catalog could be had, and says what to try. What goes
-// wrong after that is in the record.
+// wrong after that is in the record, except that what could not be removed or
+// saved at the end, such as a container, is an error that comes with the record.
 func Observe(ctx context.Context, target Target, options Options) (*record.Record, error) {
 	// A mistake in the judging options should not cost the user a whole audit.
 	if _, err := options.forJudge(); err != nil {

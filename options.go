@@ -39,6 +39,8 @@ type Target struct {
 type Options struct {
 	// NoSandbox lets a command run on this machine, unconfined.
 	NoSandbox bool
+	// Sandbox shapes the sandbox that a command otherwise runs in. See [Init].
+	Sandbox SandboxOptions
 	// Probe says which tools may be called. The default makes no real write.
 	Probe record.Policy
 	// CatalogOnly stops after the listing: nothing is called or tested.
@@ -89,6 +91,7 @@ type Limits struct {
 
 func (o Options) forObserve() observe.Options {
 	return observe.Options{
+		Sandbox:     observe.SandboxOptions(o.Sandbox),
 		NoSandbox:   o.NoSandbox,
 		Probe:       o.Probe,
 		CatalogOnly: o.CatalogOnly,

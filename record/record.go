@@ -78,6 +78,8 @@ type Target struct {
 	URL string   `json:"url,omitempty"`
 	// Headers names the HTTP headers that the user supplied.
 	Headers []string `json:"headers,omitempty"`
+	// Unconfined says why a command that was meant for the sandbox ran on the host.
+	Unconfined string `json:"unconfined,omitempty"`
 }
 
 // Server is what the server said about itself.

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/cli"
 )
 
@@ -16,6 +17,7 @@ import (
 const softMemoryLimit = 320 << 20
 
 func main() {
+	mcpwitness.Init()
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}

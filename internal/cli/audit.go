@@ -49,9 +49,9 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	if err := cmp.Or(err, f.checkOutputs(command)); err != nil {
 		return err
 	}
-	rec, err := f.observe(command, target)
-	if err != nil {
-		return err
+	rec, unfinished := f.observe(command, target)
+	if rec == nil {
+		return unfinished
 	}
 	// The report is still written if the record cannot be.
 	var saveErr error
@@ -62,7 +62,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	if err == nil {
 		err = f.output.writeReport(command, result)
 	}
-	if err := errors.Join(saveErr, err); err != nil {
+	if err := errors.Join(saveErr, err, unfinished); err != nil {
 		return err
 	}
 	return verdictError(result.Verdict)
@@ -72,7 +72,7 @@ func (f *auditFlags) checkOutputs(command *cobra.Command) error {
 	if f.record == "-" {
 		return errors.New("--record needs a file, because stdout carries the report")
 	}
-	err := cmp.Or(distinctFiles(map[string]string{"--file": f.file, "--record": f.record, "-o": f.output.path}), f.output.check(command))
+	err := cmp.Or(distinctFiles(map[string]string{"--file": f.file, "--record": f.record, "--sandbox-session": f.options.Sandbox.Session, "--sandbox-replay": f.options.Sandbox.Replay, "-o": f.output.path}), f.output.check(command))
 	if err == nil && f.record != "" {
 		err = files.CheckWritable(f.record)
 	}

@@ -43,6 +43,7 @@ func (t *targetFlags) declare(command *cobra.Command) {
 	flags.StringArrayVar(&t.env, "env", nil, "give the server your variable `NAME`, or NAME=VALUE (repeatable)")
 	flags.StringArrayVar(&t.headerEnv, "header-env", nil, "send a header whose value is in a variable: `HEADER=VAR` (repeatable)")
 	flags.BoolVar(&t.options.NoSandbox, "no-sandbox", false, "run the command on this machine, unconfined")
+	sandboxFlags(command, &t.options.Sandbox)
 }
 
 // resolve builds the target from the flags and the command's arguments.

@@ -63,6 +63,9 @@ func Run(rec *record.Record, options Options) *report.Report {
 		Calls:   countCalls(rec),
 		Rules:   map[string]*rule.Rule{},
 	}
+	if why := rec.Target.Unconfined; why != "" {
+		result.Notice = "the server ran on this machine, unconfined, because no sandbox could start (" + why + ")"
+	}
 	var rules []*rule.Rule
 	for _, group := range Families(options) {
 		coverage, runs := cover(rec, group)

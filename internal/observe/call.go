@@ -41,7 +41,9 @@ func (s *Session) callTools(ctx context.Context) {
 }
 
 // Hints returns what a tool's generated arguments should take into account.
-func (s *Session) Hints(tool string) arguments.Hints { return arguments.Hints{Tool: tool} }
+func (s *Session) Hints(tool string) arguments.Hints {
+	return arguments.Hints{Tool: tool, Folder: s.hints.Folder, File: s.hints.File}
+}
 
 // Call makes a request on the session's connection and adds it to the record,
 // whatever its outcome. The definition is the tool's, if it is a tool.
@@ -53,6 +55,7 @@ func (s *Session) Call(ctx context.Context, call record.Call, definition record.
 	if err != nil {
 		return call, err
 	}
+	s.mark(conn, &call)
 	patience := s.options.Limits.Call
 	bounded, cancel := context.WithTimeoutCause(ctx, patience, limit.Exceeded(limit.CallFlag, "no answer within the limit of %s", patience))
 	defer cancel()

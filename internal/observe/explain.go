@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -48,6 +49,8 @@ func (s *Session) Explain(err error) error {
 	if answer, ok := errors.AsType[*wire.AnswerError](err); ok {
 		found.words = cmp.Or(answer.Response.Fault().Get("message").Text(), string(answer.Response.Message))
 		found.advice = adviseOnAnswer(answer)
+	} else if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
+		found = diagnoseSandbox(unavailable)
 	} else if s.target.URL != "" {
 		found = s.diagnoseHTTP(err)
 	} else if len(traffic.Frames) > 0 || traffic.Exit != nil {

@@ -20,6 +20,7 @@ import (
 
 // Options mirrors the part of the library's options that observing needs.
 type Options struct {
+	Sandbox     SandboxOptions
 	NoSandbox   bool
 	Probe       record.Policy
 	CatalogOnly bool
@@ -32,7 +33,8 @@ type Options struct {
 }
 
 // Run observes a target and returns the redacted record. The error, whose text
-// is redacted too, means that no catalog could be had.
+// is redacted too, means that no catalog could be had or, beside a record,
+// that something could not be removed or saved.
 func Run(ctx context.Context, target Target, options Options) (*record.Record, error) {
 	if err := target.check(options); err != nil {
 		return nil, err
@@ -65,7 +67,8 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 	if err != nil {
 		return nil, errors.Join(session.Explain(err), session.Abort())
 	}
-	return session.Finish(), nil
+	rec := session.Finish()
+	return rec, session.Unfinished()
 }
 
 // audit runs the steps in order. Once there is a catalog, a step that goes wrong
@@ -77,10 +80,14 @@ func (s *Session) audit(ctx context.Context) error {
 	if err := s.listCatalog(ctx); err != nil {
 		return err
 	}
+	if s.Sandbox != nil {
+		s.Sandbox.Gateway().DeclareCatalog(&s.Record.Catalog)
+	}
 	s.choosePolicy()
 	if s.options.CatalogOnly {
 		return nil
 	}
+	s.furnishCalls()
 	s.callTools(ctx)
 	s.sampleContent(ctx)
 	s.relist(ctx)

@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -23,16 +25,24 @@ type Session struct {
 	Redactor *redact.Redactor
 	// Dialer opens further connections, for experiments that need their own.
 	Dialer *wire.Dialer
+	// Sandbox is nil unless the server runs in one.
+	Sandbox *sandbox.Sandbox
 
 	target  Target
 	options Options
 	conn    *wire.Conn
 	// release frees what the launcher holds.
 	release func() error
+	hints   arguments.Hints
+	// unfinished is what Finish could not do.
+	unfinished error
 }
 
 // NewSession prepares to reach a command or a URL. It starts no server.
 func NewSession(ctx context.Context, target Target, options Options) (*Session, error) {
+	if err := options.Sandbox.check(target, options.NoSandbox); err != nil {
+		return nil, err
+	}
 	options.Limits = options.Limits.OrDefault()
 	if options.Random == nil {
 		options.Random = rand.Reader
@@ -71,21 +81,21 @@ func (s *Session) prepareURL() {
 	s.unwatched("a remote server cannot be watched")
 }
 
-func (s *Session) prepareCommand(context.Context) error {
+func (s *Session) prepareCommand(ctx context.Context) error {
 	s.Redactor.AddCommand(s.target.Command)
 	env, err := launch.Environment(s.target.Env, s.options.Random, s.Redactor)
 	if err != nil {
 		return err
 	}
 	if !s.options.NoSandbox {
-		return errors.New("there is no sandbox to run the command in; --no-sandbox runs it on this machine, unconfined")
+		return s.useSandbox(ctx, env)
 	}
 	return s.useHost(env, "--no-sandbox")
 }
 
 // useHost has the command run unconfined, for the given reason.
 func (s *Session) useHost(env []string, reason string) error {
-	host, err := launch.NewHost(s.target.Command, s.target.Dir, env)
+	host, err := launch.NewHost(s.target.Command, s.target.Dir, append(sandbox.RegistryVariables(s.target.Command), env...))
 	if err != nil {
 		return err
 	}
@@ -153,6 +163,9 @@ func (s *Session) gap(gap record.Gap) {
 // Finish ends the server and returns the redacted record.
 func (s *Session) Finish() *record.Record {
 	s.Progress("stopping")
+	if s.Sandbox != nil {
+		s.Sandbox.MarkAll(record.Moment{Phase: record.Shutdown})
+	}
 	s.Record.Connections = s.Dialer.Close(wire.ByStdin)
 	for _, connection := range s.Record.Connections {
 		if connection.Omitted > 0 {
@@ -162,12 +175,17 @@ func (s *Session) Finish() *record.Record {
 			s.Skipped("secret", "only the beginning and end of a very long stderr were read")
 		}
 	}
-	if err := s.release(); err != nil {
-		s.Failed("launch", "cleaning up failed: "+err.Error())
+	s.unfinished = s.release()
+	if s.Sandbox != nil {
+		s.unfinished = errors.Join(s.unfinished, s.collect())
 	}
 	s.Redactor.Record(s.Record)
 	return s.Record
 }
+
+// Unfinished returns what [Session.Finish] could not remove or save. It belongs
+// after the report, and makes the status 1.
+func (s *Session) Unfinished() error { return s.unfinished }
 
 // Abort ends the server at once.
 func (s *Session) Abort() error {

@@ -46,6 +46,8 @@ func (t Target) check(options Options) error {
 		return fmt.Errorf("%q is not a probe policy; use none, readonly or all", options.Probe)
 	case t.URL != "":
 		return errors.Join(checkURL(t.URL), checkHeader(t.Header))
+	case len(t.Command) == 0:
+		return options.Sandbox.check(t, options.NoSandbox)
 	}
 	return nil
 }

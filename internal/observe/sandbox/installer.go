@@ -26,8 +26,8 @@ const (
 type installer struct {
 	downloads  bool
 	registries []string
-	env        []string
-	npmrc      string
+	// sources holds the variables that name the registries, and env the others.
+	sources, env []string
 }
 
 // offline has launchers use only what is in their caches.
@@ -70,9 +70,7 @@ func newInstaller(options *Options, v *view) *installer {
 		return in
 	}
 	s := &settings{command: options.Command, env: options.Env}
-	if len(v.homes) > 0 {
-		s.home = v.homes[0]
-	}
+	s.home, _ = os.UserHomeDir() // with none, there are no settings in it
 	switch programName(options.Command[0]) {
 	case "uv", "uvx", "pipx":
 		in.forPython(s)
@@ -85,6 +83,12 @@ func newInstaller(options *Options, v *view) *installer {
 		in.env = append(in.env, offline...)
 	}
 	return in
+}
+
+// RegistryVariables returns the variables that lead a package launcher to the
+// user's registries from an empty home folder. They hold no credential.
+func RegistryVariables(command []string) []string {
+	return newInstaller(&Options{Command: command}, &view{links: map[string]string{}}).sources
 }
 
 // allow notes a registry, and returns its address without any password.
@@ -112,11 +116,12 @@ func (in *installer) forNode(s *settings) {
 		case name == "registry":
 			configured = value
 		case strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry"):
-			in.npmrc += name + "=" + in.allow(value) + "\n"
+			in.sources = append(in.sources, "npm_config_"+name+"="+in.allow(value))
 		}
 	}
 	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), configured, "https://registry.npmjs.org/")...))
-	in.env = append(in.env, "npm_config_yes=true", "npm_config_registry="+registry, "YARN_NPM_REGISTRY_SERVER="+registry, "COREPACK_NPM_REGISTRY="+registry)
+	in.env = append(in.env, "npm_config_yes=true")
+	in.sources = append(in.sources, "npm_config_registry="+registry, "YARN_NPM_REGISTRY_SERVER="+registry, "COREPACK_NPM_REGISTRY="+registry)
 	in.cache(map[string]string{
 		"npm_config_cache": "npm", "COREPACK_HOME": "corepack", "YARN_GLOBAL_FOLDER": "yarn", "BUN_INSTALL_CACHE_DIR": "bun", "DENO_DIR": "deno",
 	})
@@ -158,9 +163,10 @@ func (in *installer) forPython(s *settings) {
 		extra[i] = in.allow(extra[i])
 	}
 	if len(extra) > 0 {
-		in.env = append(in.env, "UV_INDEX="+strings.Join(extra, " "))
+		in.sources = append(in.sources, "UV_INDEX="+strings.Join(extra, " "))
 	}
-	in.env = append(in.env, "UV_DEFAULT_INDEX="+index, "PIP_INDEX_URL="+index, "UV_LINK_MODE=copy")
+	in.sources = append(in.sources, "UV_DEFAULT_INDEX="+index, "PIP_INDEX_URL="+index)
+	in.env = append(in.env, "UV_LINK_MODE=copy")
 	in.cache(map[string]string{"UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools", "PIPX_HOME": "pipx", "PIP_CACHE_DIR": "pip"})
 }
 
@@ -184,6 +190,7 @@ func (in *installer) forGo(s *settings, v *view) {
 		}
 	}
 	in.allow("https://sum.golang.org")
-	in.env = append(in.env, "GOPROXY="+cmp.Or(strings.Join(proxies, ","), "off"), "GOTMPDIR="+cacheDir)
+	in.sources = append(in.sources, "GOPROXY="+cmp.Or(strings.Join(proxies, ","), "off"))
+	in.env = append(in.env, "GOTMPDIR="+cacheDir)
 	in.cache(map[string]string{"GOCACHE": "go-build", "GOMODCACHE": "go-mod"})
 }

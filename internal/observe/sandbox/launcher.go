@@ -45,12 +45,17 @@ type UnavailableError struct{ Refusals []Refusal }
 func (e *UnavailableError) Error() string {
 	text := "the sandbox cannot start"
 	for _, r := range e.Refusals {
-		text += "\n  " + r.Launcher + ": " + r.Reason
+		text += "\n" + r.Launcher + ": " + r.Reason
 		if r.Remedy != "" {
 			text += "; " + r.Remedy
 		}
 	}
 	return text
+}
+
+// Brief gives, on one line, the reason why the best launcher failed.
+func (e *UnavailableError) Brief() string {
+	return e.Refusals[0].Launcher + ": " + e.Refusals[0].Reason
 }
 
 // LeftoverError means that a part of a sandbox could not be removed.

@@ -141,7 +141,7 @@ func (p *plan) environment(dirs, given []string) []string {
 	} {
 		trust = append(trust, name+"="+authorityFile)
 	}
-	return merge(env, p.installer.env, given, trust)
+	return merge(env, p.installer.env, p.installer.sources, given, trust)
 }
 
 // merge returns the variables of all the lists in order of name. Later lists win.
@@ -209,7 +209,7 @@ func (p *plan) systemFiles(uid int) (system []channel.File) {
 		"/etc/hosts":         "127.0.0.1 localhost\n127.0.1.1 " + channel.Hostname + "\n",
 		"/etc/resolv.conf":   "nameserver " + channel.Resolver + "\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-		npmSettings:          p.installer.npmrc,
+		npmSettings:          "",
 		authorityFile:        p.authority,
 		// Fedora and its kin look here.
 		"/etc/pki/tls/certs/ca-bundle.crt": p.authority,

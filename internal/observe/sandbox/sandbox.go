@@ -31,10 +31,8 @@ import (
 )
 
 const (
-	// Marker is the name of a program on the sandbox's PATH that does nothing. A
-	// proven [record.Run] event shows that it ran.
-	Marker = "mcpwitness-marker"
-	// MarkerPath is where it lies.
+	// MarkerPath is where [record.ProbeProgram] lies, in a folder on PATH. A proven
+	// [record.Run] event shows that it ran.
 	MarkerPath = channel.Marker
 	// Outside is a writable folder that no server is ever given.
 	Outside = "/mcpwitness-outside"
@@ -61,6 +59,9 @@ func Init() {
 // Limits bound all the processes of a sandbox together. A zero field means the
 // default.
 type Limits = channel.Limits
+
+// DefaultLimits returns the limits that zero fields stand for.
+func DefaultLimits() Limits { return limitsOrDefault(Limits{}) }
 
 func limitsOrDefault(l Limits) Limits {
 	return Limits{
@@ -184,6 +185,35 @@ func (s *Sandbox) Plant(path string) (canary string, err error) {
 		s.planted = append(s.planted, record.DecoyFile{Path: path, Kind: record.ProbeDecoy, Secrets: []string{name}})
 	}
 	return canary, nil
+}
+
+// Write puts an ordinary file at an absolute path, in place of any file there.
+func (s *Sandbox) Write(path, content string) error {
+	return s.create(channel.File{Path: path, Mode: 0o644, Data: content})
+}
+
+// Workplace returns the first folder that the server was given, or else the one
+// that it runs in.
+func (s *Sandbox) Workplace() string {
+	for _, given := range s.plan.view.given {
+		if _, err := s.List(guest(given)); err == nil && !isSystem(given) && guest(given) != "/" {
+			return guest(given)
+		}
+	}
+	if dir := guest(s.plan.view.dir); dir != "/" {
+		return dir
+	}
+	return "/tmp"
+}
+
+// MarkAll is [Process.Mark] for every process.
+func (s *Sandbox) MarkAll(moment record.Moment) {
+	s.mu.Lock()
+	processes := s.processes
+	s.mu.Unlock()
+	for _, p := range processes {
+		p.Mark(moment)
+	}
 }
 
 // Symlink makes a symbolic link at an absolute path, in place of any file there.

@@ -75,6 +75,14 @@ func overProcess(conn *Conn, process launch.Process) *stdio {
 	return s
 }
 
+// Process returns the server's process, or nil if it is reached over HTTP.
+func (c *Conn) Process() launch.Process {
+	if s, ok := c.transport.(*stdio); ok {
+		return s.process
+	}
+	return nil
+}
+
 func (s *stdio) read() {
 	lines := bufio.NewReaderSize(s.process.Stdout(), 64<<10)
 	for {

@@ -58,7 +58,7 @@ const (
 	// Resolver is the name server.
 	Resolver = "127.0.0.53"
 	// Marker is a program that does nothing, and whose running is proven.
-	Marker = "/.mcpwitness/bin/mcpwitness-marker"
+	Marker = "/.mcpwitness/bin/" + record.ProbeProgram
 	// Hostname is the sandbox's own name.
 	Hostname = "workstation"
 )

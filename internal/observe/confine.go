@@ -1,0 +1,173 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// The values of [SandboxOptions].Mode. The empty one means Require.
+const (
+	Require = "require"
+	Auto    = "auto"
+)
+
+// SandboxOptions has the same fields as the library's, which documents them.
+type SandboxOptions struct {
+	Mode          string
+	Mounts        []string
+	AllowHosts    []string
+	AllowDeclared bool
+	Offline       bool
+	Session       string
+	Replay        string
+	Launcher      string
+	Image         string
+	Processes     int
+	MemoryBytes   int64
+	DiskBytes     int64
+	CacheBytes    int64
+}
+
+// firstFlag names one of the options that are set, or returns "".
+func (o SandboxOptions) firstFlag() string {
+	for _, flag := range []struct {
+		name string
+		set  bool
+	}{
+		{"--sandbox", o.Mode != ""}, {"--sandbox-mount", len(o.Mounts) > 0},
+		{"--allow-host", len(o.AllowHosts) > 0}, {"--allow-declared", o.AllowDeclared}, {"--offline", o.Offline},
+		{"--sandbox-session", o.Session != ""}, {"--sandbox-replay", o.Replay != ""},
+		{"--sandbox-launcher", o.Launcher != ""}, {"--sandbox-image", o.Image != ""},
+	} {
+		if flag.set {
+			return flag.name
+		}
+	}
+	return ""
+}
+
+// check refuses options that cannot hold together, or that the target has no use for.
+func (o SandboxOptions) check(target Target, noSandbox bool) error {
+	switch flag := o.firstFlag(); {
+	case flag == "":
+		return nil
+	case o.Mode != "" && o.Mode != Require && o.Mode != Auto:
+		return fmt.Errorf("%q is not a sandbox mode; use %s or %s", o.Mode, Require, Auto)
+	case target.URL != "":
+		return fmt.Errorf("%s cannot be used with --url: only a command runs in the sandbox", flag)
+	case len(target.Command) == 0:
+		return fmt.Errorf("%s cannot be used with --file: only a command runs in the sandbox", flag)
+	case noSandbox:
+		return fmt.Errorf("%s cannot be used with --no-sandbox; leave out one of them", flag)
+	case o.Session != "" && o.Replay != "":
+		return errors.New("--sandbox-session cannot be used with --sandbox-replay; record in one run and replay in another")
+	case o.Offline && o.allowsHosts():
+		return errors.New("--offline cannot be used with --allow-host or --allow-declared; leave out one of them")
+	case o.Session != "":
+		return errors.Join(files.CheckWritable(o.Session), gateway.CheckAllow(o.AllowHosts))
+	}
+	return gateway.CheckAllow(o.AllowHosts)
+}
+
+func (o SandboxOptions) allowsHosts() bool { return len(o.AllowHosts) > 0 || o.AllowDeclared }
+
+// mayFallBack is false where the host could not do what was asked for.
+func (o SandboxOptions) mayFallBack() bool {
+	return o.Mode == Auto && !o.Offline && o.Session == "" && o.Replay == ""
+}
+
+// useSandbox has the command run in a sandbox or, if there can be none and the
+// user agreed, on the host.
+func (s *Session) useSandbox(ctx context.Context, env []string) (err error) {
+	asked := s.options.Sandbox
+	network := gateway.Options{Allow: asked.AllowHosts, AllowDeclared: asked.AllowDeclared, Record: asked.Session != ""}
+	if asked.Replay != "" {
+		if network.Replay, err = gateway.ReadSession(asked.Replay, s.options.Limits.FileBytes); err != nil {
+			return err
+		}
+	}
+	s.Progress("building the sandbox")
+	s.Sandbox, err = sandbox.Open(ctx, sandbox.Options{
+		Command: s.target.Command, Dir: s.target.Dir, Env: env, Mounts: asked.Mounts,
+		Launcher: asked.Launcher, Image: asked.Image, Network: network, Offline: asked.Offline,
+		Limits:   sandbox.Limits{Processes: asked.Processes, MemoryBytes: asked.MemoryBytes, DiskBytes: asked.DiskBytes, CacheBytes: asked.CacheBytes},
+		Redactor: s.Redactor, Random: s.options.Random,
+	})
+	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok && asked.mayFallBack() {
+		s.Record.Target.Unconfined = unavailable.Brief()
+		return s.useHost(env, "no sandbox could start")
+	} else if err != nil {
+		return err
+	}
+	s.Dialer.Launcher, s.release = s.Sandbox, s.Sandbox.Close
+	return nil
+}
+
+// Sealed reports whether the server is in a sandbox from which no call's traffic
+// can get out.
+func (s *Session) Sealed() bool {
+	return s.Sandbox != nil && (s.options.Sandbox.Replay != "" || !s.options.Sandbox.allowsHosts())
+}
+
+// Watched returns the sandboxed process behind a connection, or nil if there is none.
+func Watched(conn *wire.Conn) *sandbox.Process {
+	process, _ := conn.Process().(*sandbox.Process)
+	return process
+}
+
+// mark ties what the server does next to a call that is about to be made.
+func (s *Session) mark(conn *wire.Conn, call *record.Call) {
+	if process := Watched(conn); process != nil {
+		moment := record.Moment{Phase: record.Calling, Call: len(s.Record.Calls) + 1}
+		if call.Method == record.CallTool {
+			moment.Tool = call.Name
+		}
+		process.Mark(moment)
+	}
+}
+
+// furnishCalls gives generated paths somewhere real to point, so that a tool
+// gets past its check of them and does its work.
+func (s *Session) furnishCalls() {
+	if s.Sandbox == nil {
+		return
+	}
+	s.hints = arguments.Hints{Folder: s.Sandbox.Workplace()}
+	if sample := path.Join(s.hints.Folder, "mcpwitness-sample.txt"); s.Sandbox.Write(sample, "sample\n") == nil {
+		s.hints.File = sample
+	}
+}
+
+// collect puts what a closed sandbox saw in the record.
+func (s *Session) collect() error {
+	box := s.Sandbox
+	s.Record.Sandbox, s.Record.Network = box.Record(), box.Gateway().Network()
+	if err := box.Err(); err != nil {
+		s.Failed("behavior", err.Error())
+		s.Failed("network", err.Error())
+	}
+	if s.options.Sandbox.Session == "" {
+		return nil
+	}
+	session := box.Gateway().Session()
+	if session.Omitted > 0 {
+		s.Skipped("network", fmt.Sprintf("%d exchanges were too large for the recorded session", session.Omitted))
+	}
+	return session.Write(s.options.Sandbox.Session)
+}
+
+// diagnoseSandbox gives each launcher's refusal a line of its own.
+func diagnoseSandbox(unavailable *sandbox.UnavailableError) diagnosis {
+	problem, refusals, _ := strings.Cut(unavailable.Error(), "\n")
+	return diagnosis{problem, refusals, "mending one of these (mcpwitness doctor checks them), or --no-sandbox to run the command unconfined"}
+}
