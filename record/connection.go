@@ -79,6 +79,8 @@ func (h Header) Get(name string) string {
 
 // Exit says how a server process ended.
 type Exit struct {
+	// Asked names the first thing done to end it, in the same words as After.
+	Asked string `json:"asked,omitempty"`
 	// After names the last thing done to end it: "stdin", "SIGINT", "SIGTERM"
 	// or "SIGKILL". It is empty if the process ended by itself.
 	After string `json:"after,omitempty"`

@@ -39,6 +39,8 @@ type Record struct {
 
 	Probe Probe  `json:"probe"`
 	Calls []Call `json:"calls,omitempty"`
+	// Trials are the tests of conformance, in an order that does not vary.
+	Trials []Trial `json:"trials,omitempty"`
 
 	// Connections holds the raw traffic. The first one listed the catalog.
 	Connections []Connection `json:"connections,omitempty"`
@@ -78,6 +80,9 @@ type Target struct {
 	URL string   `json:"url,omitempty"`
 	// Headers names the HTTP headers that the user supplied.
 	Headers []string `json:"headers,omitempty"`
+	// AllInterfaces is set when the URL is on this machine and its port is open
+	// on every network interface.
+	AllInterfaces bool `json:"allInterfaces,omitempty"`
 	// Unconfined says why a command that was meant for the sandbox ran on the host.
 	Unconfined string `json:"unconfined,omitempty"`
 }

@@ -23,7 +23,8 @@ type Report struct {
 	Calls    Calls           `json:"calls"`
 	Coverage []Coverage      `json:"coverage"`
 	// Findings are ordered worst first.
-	Findings []rule.Finding `json:"findings"`
+	Findings  []rule.Finding `json:"findings"`
+	Scorecard Scorecard      `json:"scorecard,omitzero"`
 
 	// Rules holds the rules that ran, by id, for formats that explain findings.
 	Rules map[string]*rule.Rule `json:"-"`

@@ -149,6 +149,7 @@ func (s *stdio) send(ctx context.Context, message Message, _ <-chan struct{}) (R
 
 func (s *stdio) end(how Ending) {
 	var after Ending
+	asked := how
 	for ; !isClosed(s.process.Done()); how = firmer(how) {
 		if after = how; how == ByKill {
 			break
@@ -164,6 +165,9 @@ func (s *stdio) end(how Ending) {
 	s.reading.Wait()
 	exit := s.process.Exit()
 	exit.After, exit.Orphans = string(after), orphans && after != ByKill
+	if after != "" {
+		exit.Asked = string(asked)
+	}
 	s.conn.log.update(func(c *record.Connection) { c.Exit = &exit })
 }
 

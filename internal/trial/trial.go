@@ -1,0 +1,73 @@
+// Package trial names the tests of conformance. The observer runs them and the
+// rules read them, and since records store the names, none may change.
+package trial
+
+// The values of record.Trial.Name that hold for every transport.
+const (
+	UnknownMethod       = "unknown-method"
+	UnknownNotification = "unknown-notification"
+	StrayCancellation   = "stray-cancellation"
+	StringID            = "string-id"
+	Ping                = "ping"
+	Batch               = "batch"
+	BadJSON             = "bad-json"
+	BadEnvelope         = "bad-envelope"
+
+	// Opening is a handshake in a revision other than the one that listed the catalog.
+	Opening            = "opening"
+	UnsupportedVersion = "unsupported-version"
+	NoVersion          = "no-version"
+	NoCapabilities     = "no-capabilities"
+	NoClientInfo       = "no-client-info"
+	// Cold is a stateless request with no server/discover before it.
+	Cold         = "cold"
+	ListAgain    = "list-again"
+	Undeclared   = "undeclared"
+	Subscription = "subscription"
+
+	UnknownTool       = "unknown-tool"
+	NamelessCall      = "nameless-call"
+	UnknownResource   = "unknown-resource"
+	MalformedURI      = "malformed-uri"
+	UnknownPrompt     = "unknown-prompt"
+	BarePrompt        = "bare-prompt"
+	Completion        = "completion"
+	UnknownCompletion = "unknown-completion"
+	BadCursor         = "bad-cursor"
+	LogLevel          = "log-level"
+	BadLogLevel       = "bad-log-level"
+	UnknownTask       = "unknown-task"
+	TaskRequired      = "task-required"
+)
+
+// The values of record.Trial.Name that need HTTP.
+const (
+	Stranger      = "stranger"
+	ForeignOrigin = "foreign-origin"
+	ForeignHost   = "foreign-host"
+	Preflight     = "preflight"
+	// FormPost is a request that a page can send with no preflight.
+	FormPost = "form-post"
+
+	NoSession        = "no-session"
+	EndedSession     = "ended-session"
+	BadVersionHeader = "bad-version-header"
+	BadHeader        = "bad-header"
+	WrappedHeader    = "wrapped-header"
+	StraySession     = "stray-session"
+	LegacyVerb       = "legacy-verb"
+)
+
+// ForeignName is a host name that no server can own or reach.
+const ForeignName = "mcpwitness.invalid"
+
+// ForeignPage is the origin of a page on that host.
+const ForeignPage = "http://" + ForeignName
+
+// The values of record.Call.Purpose for the tests that call a real tool.
+const (
+	// InvalidArguments is followed by a colon and what is wrong with them.
+	InvalidArguments = "invalid-arguments"
+	LargeArgument    = "large-argument"
+	StalledUpstream  = "stalled-upstream"
+)
