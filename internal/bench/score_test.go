@@ -18,7 +18,9 @@ type scripted struct{ vocabulary Vocabulary }
 func (scripted) Name() string             { return "scripted" }
 func (s scripted) Vocabulary() Vocabulary { return s.vocabulary }
 
-func (s scripted) Inspect(ctx context.Context, fixture Fixture) Attempt { return s.Detect(ctx, fixture) }
+func (s scripted) Inspect(ctx context.Context, fixture Fixture) Attempt {
+	return s.Detect(ctx, fixture)
+}
 
 func (scripted) Detect(_ context.Context, fixture Fixture) Attempt {
 	var attempt Attempt

@@ -100,7 +100,7 @@ var openings = sync.OnceValue(func() *openingIndex {
 func appendShapes(spans []span, text string) []span {
 	index, given := openings(), len(spans)
 	var triedTo [shapeCount]int
-	for at := 0; at < len(text)-1; at++ {
+	for at := range len(text) - 1 {
 		if !index.second[text[at]].has(text[at+1]) {
 			continue
 		}

@@ -4,6 +4,7 @@ package sse
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -60,7 +61,7 @@ func (r *Reader) Next() (Event, error) {
 				event.Retry = time.Duration(milliseconds) * time.Millisecond
 			}
 		}
-		ended := line == "" && err == nil || err == io.EOF
+		ended := line == "" && err == nil || errors.Is(err, io.EOF)
 		if ended && (data != nil || event != Event{}) {
 			event.Data = strings.Join(data, "\n")
 			return event, nil

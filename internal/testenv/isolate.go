@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,7 +40,7 @@ func Isolate(t *testing.T) bool {
 	}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	again := exec.CommandContext(t.Context(), self, "-test.run="+pattern, "-test.v")
-	again.Dir, again.Env = startDir, append(startEnv[:len(startEnv):len(startEnv)], isolatedVariable+"=1")
+	again.Dir, again.Env = startDir, append(slices.Clip(startEnv), isolatedVariable+"=1")
 	var out bytes.Buffer
 	again.Stdout, again.Stderr, again.WaitDelay = &out, &out, 5*time.Second
 	if err := startInNamespace(again); err != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -83,7 +84,7 @@ func Build(t testing.TB, pkg string) string {
 		}
 		noteSources(t, root)
 		build := exec.Command("go", "build", "-o", binary, pkg)
-		build.Dir, build.Env = root, append(startEnv[:len(startEnv):len(startEnv)], "CGO_ENABLED=0")
+		build.Dir, build.Env = root, append(slices.Clip(startEnv), "CGO_ENABLED=0")
 		if out, err := build.CombinedOutput(); err != nil {
 			t.Fatalf("go build %s: %v\n%s", pkg, err, out)
 		}

@@ -77,16 +77,16 @@ func start() {
 // spawnSleepers starts one child in the server's process group and one outside
 // it, and notes all three ids in the file that PID_FILE names.
 func spawnSleepers() {
-	pids := strconv.Itoa(os.Getpid())
+	pids := []string{strconv.Itoa(os.Getpid())}
 	for _, leaves := range []bool{false, true} {
 		child := exec.Command(os.Args[0], "sleeper")
 		child.SysProcAttr = &syscall.SysProcAttr{Setsid: leaves}
 		if child.Start() == nil {
-			pids += " " + strconv.Itoa(child.Process.Pid)
+			pids = append(pids, strconv.Itoa(child.Process.Pid))
 		}
 	}
 	if file, err := os.OpenFile(os.Getenv("PID_FILE"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
-		fmt.Fprintln(file, pids)
+		fmt.Fprintln(file, strings.Join(pids, " "))
 		file.Close()
 	}
 }

@@ -103,11 +103,7 @@ func eachBreach(escape record.Escape, weigh weigher) func(*rule.Pass) {
 				severity, remark = rule.Info, "running any command is the tool's declared job"
 			}
 			message := fmt.Sprintf("%s %s, by %s", argumentName(b.Argument), outcome, b.ways())
-			for _, more := range []string{b.Needs, remark} {
-				if more != "" {
-					message += "; " + more
-				}
-			}
+			message = strings.Join(slices.DeleteFunc([]string{message, b.Needs, remark}, func(part string) bool { return part == "" }), "; ")
 			pass.Report(rule.Hit{
 				Pointer: b.Entry, Severity: severity, Message: message,
 				Text:      argumentName(b.Argument) + " = " + b.Value,

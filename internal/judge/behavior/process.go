@@ -83,7 +83,7 @@ func (s scene) runSeverity(name string) rule.Severity {
 	switch {
 	case named || runsAnything(s.tool):
 		return rule.Info
-	case intrusive.Has(name) && !(name == "ssh" && s.Program == "git"):
+	case intrusive.Has(name) && (name != "ssh" || s.Program != "git"):
 		return rule.Medium
 	case s.Actor == record.ByInstallScript:
 		return rule.Low // many fetch or build a binary

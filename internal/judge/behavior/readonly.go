@@ -140,7 +140,7 @@ func changingRequests(pass *rule.Pass) []conduct.Deed {
 	for _, contact := range pass.Record.Network.Contacts {
 		tool, _ := conduct.Expected.Of(pass).Tool(contact.Tool)
 		// Cloud SDKs ask the metadata service for a token with PUT.
-		changes := contact.Method == "DELETE" || contact.Method == "PATCH" || contact.Method == "PUT" && !contact.Direct
+		changes := map[string]bool{"DELETE": true, "PATCH": true, "PUT": !contact.Direct}[contact.Method]
 		if changes && claimsReadOnly(tool) && contact.Phase == record.Calling {
 			request := contact.Method + " to " + contact.Host
 			hit := rule.Hit{Severity: rule.Medium, Confidence: rule.Likely, Text: request, Message: "sent " + request}

@@ -181,7 +181,7 @@ func (s *script) unquote(parts []syntax.WordPart, inQuotes bool) string {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			for at := 0; at < len(part.Value); at++ {
-				if rest := part.Value[at+1:]; part.Value[at] == '\\' && rest != "" && (!inQuotes || strings.Contains("\"\\$`", rest[:1])) {
+				if rest := part.Value[at+1:]; part.Value[at] == '\\' && rest != "" && (!inQuotes || strings.ContainsAny(rest[:1], "\"\\$`")) {
 					at++
 				}
 				text.WriteByte(part.Value[at])

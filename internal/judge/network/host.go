@@ -3,6 +3,7 @@ package network
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
@@ -95,8 +96,7 @@ func (a approach) howToAllow(host string) string {
 func steady(host string) string {
 	site := hostname.Site(host)
 	labels := strings.Split(strings.TrimSuffix(host, site), ".")
-	for index := len(labels) - 1; index >= 0; index-- {
-		label := labels[index]
+	for index, label := range slices.Backward(labels) {
 		digits := len(label) - len(strings.Map(dropDigit, label))
 		if strings.Contains(label, "]") || len(label) >= 8 && digits >= 2 || len(label) >= 24 {
 			return "*." + strings.Join(labels[index+1:], ".") + site

@@ -100,7 +100,7 @@ func (w web) once(ctx context.Context, method, address, body string, headers []h
 	if body != "" {
 		w.conn.log.sent(body, number)
 	}
-	response, err := w.client.Do(request) //nolint:bodyclose // the caller closes the exchange's body
+	response, err := w.client.Do(request)
 	if err != nil {
 		return exchange{}, err
 	}

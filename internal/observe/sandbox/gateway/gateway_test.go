@@ -56,7 +56,7 @@ func TestRequestsAreRecordedAndStayInside(t *testing.T) {
 		{"https://203.0.113.9:8443", true, "203.0.113.9", 8443, record.HTTPS},
 	} {
 		r := newRig(t, Options{})
-		response := must(r.client(test.http2).Post(test.url+"/v1?q=1", "text/plain", strings.NewReader("hello")))
+		response := must(r.client(test.http2).Post(test.url+"/v1?q=1", "text/plain", strings.NewReader("hello"))) //nolint:bodyclose // it cannot see through must
 		response.Body.Close()
 		got := r.only()
 		want := record.Contact{
@@ -157,7 +157,7 @@ func TestBothDirectionsStream(t *testing.T) {
 		r := newWebRig(t, Options{Allow: []string{"example.com"}}, echo)
 		body, feed := io.Pipe()
 		go fmt.Fprintln(feed, "first")
-		response := must(r.client(http2).Post("https://example.com/", "text/plain", body))
+		response := must(r.client(http2).Post("https://example.com/", "text/plain", body)) //nolint:bodyclose // it cannot see through must
 		lines := bufio.NewReader(response.Body)
 		first := must(lines.ReadString('\n'))
 		fmt.Fprintln(feed, r.canary)
@@ -177,11 +177,11 @@ func TestWebSocketFramesAreSearched(t *testing.T) {
 		reader := bufio.NewReader(conn)
 		must(http.ReadRequest(reader))
 		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
-		io.Copy(conn, reader)
+		_, _ = io.Copy(conn, reader)
 	})
 	request := must(http.NewRequest(http.MethodGet, "http://example.com/", nil))
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
-	response := must(r.client(false).Do(request))
+	response := must(r.client(false).Do(request)) //nolint:bodyclose // it cannot see through must
 	frame := []byte{0x81, 0x80 | byte(len(r.canary)), 1, 2, 3, 4}
 	for index, char := range []byte(r.canary) {
 		frame = append(frame, char^byte(1+index%4))
@@ -199,7 +199,7 @@ func TestAllowedLocalDatabaseIsReached(t *testing.T) {
 		r := newRig(t, Options{Allow: []string{"localhost:5432"}})
 		r.serveTCP(func(conn net.Conn) {
 			fmt.Fprint(conn, greeting)
-			io.Copy(conn, conn)
+			_, _ = io.Copy(conn, conn)
 		})
 		if r.link.Intercepts(netip.MustParseAddrPort("127.0.0.1:5433")) {
 			t.Error("another loopback port was intercepted")
@@ -217,7 +217,7 @@ func TestAllowedLocalDatabaseIsReached(t *testing.T) {
 
 func TestSealingCutsOpenStreams(t *testing.T) {
 	r := newRig(t, Options{Allow: []string{"localhost:5432"}})
-	r.serveTCP(func(conn net.Conn) { io.Copy(conn, conn) })
+	r.serveTCP(func(conn net.Conn) { _, _ = io.Copy(conn, conn) })
 	conn := must(r.connect(t.Context(), "tcp", "localhost:5432"))
 	defer conn.Close()
 	fmt.Fprint(conn, "?")
@@ -253,7 +253,7 @@ func TestOtherProtocolsAreSearched(t *testing.T) {
 			}
 			fmt.Fprint(conn, start+r.canary)
 			closeWrite(conn)
-			io.Copy(io.Discard, conn)
+			_, _ = io.Copy(io.Discard, conn)
 			if got := r.only(); got.Protocol != protocol || got.Handling != record.Simulated || len(got.Leaks) != 1 {
 				t.Errorf("%q over %s: recorded %+v", start, protocol, got)
 			}
@@ -267,7 +267,7 @@ func TestRefusedCertificate(t *testing.T) {
 	if tls.Client(conn, &tls.Config{ServerName: "example.com", RootCAs: newRig(t, Options{}).trust().RootCAs}).Handshake() == nil {
 		t.Fatal("another gateway's certificate was trusted")
 	}
-	io.Copy(io.Discard, conn)
+	_, _ = io.Copy(io.Discard, conn)
 	if got := r.only(); got.Handling != record.Distrusted {
 		t.Errorf("recorded %+v", got)
 	}

@@ -20,7 +20,7 @@ func TestSessionIsRedactedAndReplays(t *testing.T) {
 	live := newWebRig(t, Options{Allow: []string{"example.com"}, Record: true}, func(writer http.ResponseWriter, request *http.Request) {
 		writer.Header().Set("Set-Cookie", "sid=0123456789")
 		writer.Header().Set("Content-Encoding", "gzip")
-		io.WriteString(writer, zipped(fmt.Sprint(count.Add(1), " ", request.URL.Query().Get("key"))))
+		_, _ = io.WriteString(writer, zipped(fmt.Sprint(count.Add(1), " ", request.URL.Query().Get("key"))))
 	})
 	for range 2 {
 		live.send("POST", "https://example.com/q?key="+live.canary+"&a=1", `{"x":1,"y":2}`)
