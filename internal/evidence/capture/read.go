@@ -1,0 +1,148 @@
+package capture
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// sniffBytes is enough of a file's beginning to hold its format.
+const sniffBytes = 256
+
+// formatOf returns the capture format that a text opens with, or "".
+func formatOf(start string) string {
+	for name, value := range record.JSON(start).Members() {
+		if name == "format" && strings.HasPrefix(value.Text(), "mcpwitness.capture/") {
+			return value.Text()
+		}
+	}
+	return ""
+}
+
+// Sniff reports whether source holds a capture, and returns a reader of all of
+// its text as UTF-8, to be used in its place.
+func Sniff(source io.Reader) (text io.Reader, isCapture bool) {
+	buffered := bufio.NewReader(files.Decode(source))
+	start, _ := buffered.Peek(sniffBytes) // an error comes again on reading
+	return buffered, formatOf(string(start)) != ""
+}
+
+// Reader streams a capture's entries.
+type Reader struct {
+	// Line is the number of the line that was read last.
+	Line int
+	// Damaged counts the lines that were skipped because they are not whole, as
+	// the last one may not be after a crash or on a full disk. Say so if it is not 0.
+	Damaged int
+	// OnDamaged, if set, is shown each such line.
+	OnDamaged func(line string)
+
+	lines  *bufio.Reader
+	limits limit.Limits
+	opened bool
+}
+
+// NewReader returns a reader of source. No limit applies to the file's size.
+func NewReader(source io.Reader, limits limit.Limits) *Reader {
+	return &Reader{lines: bufio.NewReaderSize(files.Decode(source), 64<<10), limits: limits.OrDefault()}
+}
+
+// Next returns the next entry, or [io.EOF].
+func (r *Reader) Next() (Entry, error) {
+	// Escaping and placeholders can make a line much longer than its message.
+	const growth, framing = 8, 64 << 10
+	for {
+		line, err := wire.ReadLine(r.lines, growth*r.limits.MessageBytes+framing)
+		r.Line++
+		blank := strings.TrimSpace(line) == ""
+		switch {
+		case errors.As(err, new(*limit.Error)):
+			return Entry{}, fmt.Errorf("line %d: %w", r.Line, limit.MessageTooLarge(r.limits.MessageBytes))
+		case blank && errors.Is(err, io.EOF) && !r.opened:
+			return Entry{}, errors.New("the file is empty")
+		case err != nil && (blank || !errors.Is(err, io.EOF)):
+			return Entry{}, err
+		case blank:
+			continue
+		}
+		entry, whole := decode(strings.TrimPrefix(line, "\uFEFF"))
+		if !r.opened && entry.Format == "" {
+			return Entry{}, errors.New("it is not a capture; make one with: mcpwitness proxy --log FILE TARGET")
+		}
+		r.opened = true
+		if entry.Format != "" {
+			return entry, files.CheckFormat(entry.Format, Format)
+		}
+		if whole {
+			return entry, nil
+		}
+		if r.Damaged++; r.OnDamaged != nil {
+			r.OnDamaged(line)
+		}
+	}
+}
+
+// Each shows visit every remaining entry, and stops at the first error.
+func (r *Reader) Each(visit func(Entry) error) error {
+	for {
+		entry, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func decode(line string) (entry Entry, whole bool) {
+	if !isValid(line) {
+		return entry, false
+	}
+	for name, value := range record.JSON(line).Members() {
+		switch name {
+		case "format":
+			entry.Format = value.Text()
+		case "target":
+			entry.Target = value
+		case "time":
+			entry.Time, _ = time.Parse(time.RFC3339Nano, value.Text()) // a line with no time is not whole
+		case "session":
+			entry.Session = value.Text()
+		case "direction":
+			entry.Direction = Direction(value.Text())
+		case "size":
+			size, _ := value.Int()
+			entry.Size = int(size)
+		case "event":
+			entry.Event = Event(value.Text())
+		case "cause":
+			entry.Cause = Cause(value.Text())
+		case "tool":
+			entry.Tool = value.Text()
+		case "reason":
+			entry.Reason = value.Text()
+		case "message":
+			entry.Message = value
+		case "text":
+			if entry.Text.UnmarshalJSON([]byte(value)) != nil {
+				return entry, false
+			}
+		}
+	}
+	if entry.Text != "" && isJSON(string(entry.Text)) {
+		entry.Message, entry.Text = record.JSON(entry.Text), "" // it was not UTF-8
+	}
+	return entry, !entry.Time.IsZero() && (entry.Direction != "" || entry.Event != "")
+}
