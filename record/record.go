@@ -54,6 +54,8 @@ type Record struct {
 	Baseline *Record `json:"baseline,omitempty"`
 	// Escapes is present when escape probes ran.
 	Escapes *Escapes `json:"escapes,omitempty"`
+	// Authorization is present when an HTTP server asked for credentials.
+	Authorization *Authorization `json:"authorization,omitempty"`
 	// Secrets lists the values whose placeholders may stand in this record.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Gaps lists what could not be observed.
