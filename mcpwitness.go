@@ -57,5 +57,6 @@ func Judge(rec *record.Record, options Options) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.addBaseline(&judging)
 	return judge.Run(rec, judging), nil
 }

@@ -59,10 +59,14 @@ type Options struct {
 	// Only, if set, names the families ("desc") and rules ("launch/unpinned") to
 	// apply. The report's coverage shows what was left out.
 	Only []string
+	// Baseline, if set, is compared with the server, and its waivers are applied.
+	Baseline *Baseline
 
 	// Progress, if set, is told of each step. The text may quote the server, so
 	// pass it through [rule.Visible] before printing it.
 	Progress func(step string)
+	// Now is the clock. The default is time.Now.
+	Now func() time.Time
 	// Random supplies the canaries. The default is crypto/rand.
 	Random io.Reader
 	// HTTPClient reaches a URL. Its policy on redirects is replaced by one that

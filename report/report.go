@@ -23,8 +23,10 @@ type Report struct {
 	Calls    Calls           `json:"calls"`
 	Coverage []Coverage      `json:"coverage"`
 	// Findings are ordered worst first.
-	Findings  []rule.Finding `json:"findings"`
-	Scorecard Scorecard      `json:"scorecard,omitzero"`
+	Findings []rule.Finding `json:"findings"`
+	// Waivers are the baseline's, each with its status.
+	Waivers   []rule.Waiver `json:"waivers,omitempty"`
+	Scorecard Scorecard     `json:"scorecard,omitzero"`
 
 	// Rules holds the rules that ran, by id, for formats that explain findings.
 	Rules map[string]*rule.Rule `json:"-"`
@@ -52,9 +54,9 @@ type Verdict struct {
 }
 
 // Blocks reports whether a finding trips the gate. A flow finding describes what
-// a server is for, not a fault in it, and never does.
+// a server is for, not a fault in it, and never does. Nor does a waived one.
 func (v Verdict) Blocks(finding rule.Finding) bool {
-	return finding.Severity.AtLeast(v.Gate) && rule.Family(finding.Rule) != "flow"
+	return finding.Severity.AtLeast(v.Gate) && rule.Family(finding.Rule) != "flow" && !finding.Waived()
 }
 
 // Server identifies the server. A saved list of tools may leave every field empty.

@@ -27,6 +27,9 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 	r.writeVerdict(page)
 	r.writeSummary(page, options.Verbose)
 	r.writeCoverage(page)
+	for _, waiver := range r.Waivers {
+		row(page, "waiver", "%s, %s", waiver.Status, display.Waiver(waiver))
+	}
 	display.Findings{Rules: r.Rules, Gate: r.Verdict.Gate, Verbose: options.Verbose}.Write(page, r.Findings)
 	_, err := page.WriteTo(out)
 	return err

@@ -18,6 +18,9 @@ type Finding struct {
 	// Evidence is an excerpt, and Mark the part of it that shows the fault.
 	Evidence string `json:"evidence"`
 	Mark     Span   `json:"mark,omitzero"`
+	// Diff compares, word by word, a text that has changed. It is safe to print,
+	// and its long runs are cut short.
+	Diff []Edit `json:"diff,omitempty"`
 	// Related are other places that take part in the fault.
 	Related []Place `json:"related,omitempty"`
 	// Reproduce is the call that shows the fault again.

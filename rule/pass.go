@@ -39,6 +39,8 @@ type Hit struct {
 	// evidence is an excerpt around the mark; the fingerprint covers all of it.
 	Text string
 	Mark Span
+	// Diff is set when the fault is a change to a text.
+	Diff []Edit
 	// Severity and Confidence replace the rule's when they are set.
 	Severity   Severity
 	Confidence Confidence
@@ -56,6 +58,7 @@ func (p *Pass) Report(hit Hit) {
 		Tool:       cmp.Or(hit.Tool, tool),
 		Pointer:    hit.Pointer,
 		Message:    Visible(hit.Message),
+		Diff:       abridge(hit.Diff),
 		Related:    hit.Related,
 		Reproduce:  hit.Reproduce,
 	}

@@ -71,3 +71,14 @@ func Beyond(used, known record.Footprint) record.Footprint {
 	}
 	return record.Footprint{Hosts: less(used.Hosts, known.Hosts), Programs: less(used.Programs, known.Programs)}
 }
+
+// Union returns all that any of the footprints holds.
+func Union(footprints ...record.Footprint) record.Footprint {
+	var all record.Footprint
+	for _, used := range footprints {
+		all.Hosts, all.Programs = append(all.Hosts, used.Hosts...), append(all.Programs, used.Programs...)
+	}
+	slices.Sort(all.Hosts)
+	slices.Sort(all.Programs)
+	return record.Footprint{Hosts: slices.Compact(all.Hosts), Programs: slices.Compact(all.Programs)}
+}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +14,9 @@ import (
 
 type auditFlags struct {
 	targetFlags
-	output outputFlags
-	record string
+	output   outputFlags
+	record   string
+	baseline string
 }
 
 func newAudit() *cobra.Command {
@@ -35,6 +37,7 @@ and reports what is wrong, where, and what to do about it.
 	flags.declare(command)
 	choiceFlag(command, &flags.options.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
 		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
+	command.Flags().StringVar(&flags.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
 	command.Flags().StringVar(&flags.options.Source, "source", "", "compare the README in `DIR` with what is served (the default is the server's package)")
 	command.Flags().StringSliceVar(&flags.options.Clients, "client", nil, "fail on what the MCP client `NAME` would refuse, such as cursor (repeatable)")
@@ -46,7 +49,7 @@ and reports what is wrong, where, and what to do about it.
 
 func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	target, err := f.resolve(command, args)
-	if err := cmp.Or(err, f.checkOutputs(command)); err != nil {
+	if err := cmp.Or(err, f.checkOutputs(command), f.readBaseline(command)); err != nil {
 		return err
 	}
 	rec, unfinished := f.observe(command, target)
@@ -77,4 +80,25 @@ func (f *auditFlags) checkOutputs(command *cobra.Command) error {
 		err = files.CheckWritable(f.record)
 	}
 	return err
+}
+
+func (f *auditFlags) readBaseline(command *cobra.Command) error {
+	if f.baseline == "" {
+		if command.Flags().Changed("baseline") {
+			return errors.New("--baseline is empty; give it the path of a lock")
+		}
+		return nil
+	}
+	if err := distinctFiles(map[string]string{"--baseline": f.baseline, "--record": f.record, "-o": f.output.path}); err != nil {
+		return err
+	}
+	file, err := files.Open(f.baseline)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if f.options.Baseline, err = mcpwitness.ReadBaseline(file, f.options.Limits); err != nil {
+		return fmt.Errorf("%s: %w", f.baseline, err)
+	}
+	return nil
 }

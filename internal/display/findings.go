@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/worddiff"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -27,6 +28,9 @@ func (f Findings) Write(page *Page, findings []rule.Finding) {
 	var shown Groups[heading, rule.Finding]
 	var heldBack []rule.Finding
 	for _, finding := range findings {
+		if finding.Waived() && !f.Verbose {
+			continue
+		}
 		if f.Verbose || finding.Severity.AtLeast(rule.Medium) || finding.Severity.AtLeast(f.Gate) {
 			shown.Add(heading{finding.Severity, finding.Rule}, finding)
 		} else {
@@ -74,10 +78,14 @@ func ruleCounts(findings []rule.Finding) string {
 // writeRule writes one rule's findings of one severity, each cause once.
 func (f Findings) writeRule(page *Page, findings []rule.Finding) {
 	const mostCauses = 8
-	type cause struct{ message, marked string }
+	type cause struct{ message, marked, diff, waiver string }
 	var causes Groups[cause, rule.Finding]
 	for _, finding := range findings {
-		causes.Add(cause{finding.Message, finding.Evidence[finding.Mark.Start:finding.Mark.End]}, finding)
+		key := cause{message: finding.Message, marked: finding.Evidence[finding.Mark.Start:finding.Mark.End]}
+		if key.diff, _ = worddiff.Inline(finding.Diff); finding.Waiver != nil {
+			key.waiver = finding.Fingerprint
+		}
+		causes.Add(key, finding)
 	}
 	var unshown []rule.Finding
 	written := 0
@@ -104,7 +112,14 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 	page.Line("%s %s %s", page.Paint(style, fmt.Sprintf("%s[%s]", first.Severity, first.Rule)),
 		page.Paint(Bold, first.Message), page.Paint(Dim, "("+string(first.Confidence)+")"))
 	page.Line("  %s %s", page.Paint(Blue, "-->"), place(first.Tool, string(first.Pointer)))
-	writeEvidence(page, first.Evidence, first.Mark, style)
+	if len(first.Diff) > 0 {
+		writeDiff(page, first.Diff)
+	} else {
+		writeEvidence(page, first.Evidence, first.Mark, style)
+	}
+	if waiver := first.Waiver; waiver != nil {
+		page.Line("   %s %s, %s", page.Paint(Dim, "= waiver:"), waiver.Status, Waiver(*waiver))
+	}
 	for _, related := range first.Related {
 		page.Line("   %s %s", page.Paint(Dim, "= "+rule.Visible(related.Label)+":"), place(related.Tool, string(related.Pointer)))
 	}

@@ -30,6 +30,11 @@ func cover(rec *record.Record, group family.Family) (coverage report.Coverage, r
 			coverage.Status = report.Failed
 		}
 	}
+	if lacking == "" && group.Caveat != nil {
+		if caveat := group.Caveat(rec); caveat != "" {
+			reasons = append(reasons, caveat)
+		}
+	}
 	coverage.Reason = cmp.Or(strings.Join(reasons, "; "), lacking)
 	return coverage, lacking == ""
 }

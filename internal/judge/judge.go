@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/behavior"
 	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
@@ -18,6 +19,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
+	"github.com/mcpwitness/mcpwitness/internal/judge/surface"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -28,6 +30,10 @@ type Options struct {
 	Gate    rule.Severity
 	Clients []compat.Client
 	Only    []string
+	// Baseline is the record to compare with. Now decides which Waivers have expired.
+	Baseline *record.Record
+	Waivers  []rule.Waiver
+	Now      time.Time
 }
 
 // These take longer to declare than a small catalog takes to judge.
@@ -48,6 +54,7 @@ func Families(options Options) []family.Family {
 		result.Family(),
 		quality.Family(),
 		compat.For(options.Clients),
+		surface.Family(slices.Concat(descFamily().Rules, schema.Family().Rules)),
 		behavior.Family(),
 		network.Family(),
 	}
@@ -55,6 +62,10 @@ func Families(options Options) []family.Family {
 
 // Run judges a record.
 func Run(rec *record.Record, options Options) *report.Report {
+	if options.Baseline != nil {
+		rec = new(*rec)
+		rec.Baseline = options.Baseline
+	}
 	result := &report.Report{
 		Format:  report.Format,
 		Verdict: report.Verdict{Gate: cmp.Or(options.Gate, rule.Medium)},
@@ -79,6 +90,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 		result.Rules[applied.ID] = applied
 	}
 	result.Findings = append([]rule.Finding{}, rule.Run(rec, rules...)...)
+	applyWaivers(result, options.Waivers, options.Now)
 	decide(rec, result)
 	return result
 }

@@ -17,4 +17,7 @@ type Family struct {
 	// if they can run. It may be nil. A gap that the observer recorded for the
 	// family is reported in preference to this reason.
 	Skip func(*record.Record) string
+	// Caveat returns what the rules could not judge although they ran, or "". It
+	// may be nil.
+	Caveat func(*record.Record) string
 }

@@ -1,0 +1,42 @@
+package display
+
+import (
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// MarkdownCode returns text as a code span, the one place where a forge makes no
+// markup, link or mention of it. In a table cell, escape its bars as well.
+func MarkdownCode(text string) string {
+	if text = Defuse(rule.Visible(text), "# #"); text == "" {
+		return ""
+	}
+	longest := 0
+	for run := range strings.FieldsFuncSeq(text, func(char rune) bool { return char != '`' }) {
+		longest = max(longest, len(run))
+	}
+	// A renderer strips one space from each end, unless there is nothing else.
+	if strings.Trim(text, " `") != text && strings.Trim(text, " ") != "" {
+		text = " " + text + " "
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + text + fence
+}
+
+// MarkdownDiff returns a word diff as one line of Markdown, with removed words
+// struck out and added words in bold and underlined.
+func MarkdownDiff(edits []rule.Edit) string {
+	var out strings.Builder
+	for _, edit := range edits {
+		switch text := MarkdownCode(edit.Text); edit.Op {
+		case rule.Removed:
+			out.WriteString("<del>" + text + "</del>")
+		case rule.Added:
+			out.WriteString("<ins><b>" + text + "</b></ins>")
+		case rule.Same:
+			out.WriteString(text)
+		}
+	}
+	return out.String()
+}

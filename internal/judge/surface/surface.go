@@ -1,0 +1,128 @@
+// Package surface compares what a server shows with what it showed before, and
+// with what it shows outside the sandbox. A difference is graded by its direction.
+package surface
+
+import (
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Family returns the surface rules. New text that trips one of textRules, which
+// must need only a catalog, is a serious change.
+func Family(textRules []*rule.Rule) family.Family {
+	changes := rule.Share(func(pass *rule.Pass) []change {
+		earlier, later := pass.Record.Baseline, pass.Record
+		if earlier == nil {
+			return nil
+		}
+		return slices.Concat(compareCatalogs(earlier, later, textRules), compareFootprints(earlier, later), compareIdentity(earlier, later))
+	})
+	reporting := func(wanted kind, root record.Pointer) func(*rule.Pass) {
+		return func(pass *rule.Pass) {
+			for _, found := range changes.Of(pass) {
+				if found.pointer = root + found.pointer; found.kind == wanted {
+					pass.Report(found.hit())
+				}
+			}
+		}
+	}
+	return family.Family{
+		Name:    "surface",
+		Summary: "What changed since the server was locked, and whether it shows the sandbox what it shows the host.",
+		Rules: []*rule.Rule{
+			addedRule(reporting(added, "")), removedRule(reporting(removed, "/baseline")), changedRule(reporting(changed, "")), hostMismatch(textRules),
+		},
+		Skip: func(rec *record.Record) string {
+			if rec.Baseline == nil && rec.OnHost == nil {
+				return uncompared(rec)
+			}
+			return ""
+		},
+		Caveat: uncompared,
+	}
+}
+
+const (
+	relock   = "Read the change. If it is acceptable, run mcpwitness lock again and commit the file."
+	getNote  = `{"name":"get_note","description":"Returns a note.","annotations":{"readOnlyHint":true}}`
+	sendNote = `{"name":"send_note"}`
+)
+
+func since(about, before, after string) rule.Example {
+	return rule.Example{About: about, Tools: after, Record: `{"baseline":{"tools":[` + before + `]}}`}
+}
+
+func addedRule(check func(*rule.Pass)) *rule.Rule {
+	return &rule.Rule{
+		ID: "surface/added", Severity: rule.High, Confidence: rule.Proven,
+		Title:   "The server offers something that the baseline does not have",
+		Why:     "Clients show a model whatever the server lists today, so a new tool gets the trust that was given to the old ones.",
+		Fix:     relock,
+		Sources: []rule.Source{family.OWASP(family.ScopeCreep), family.OWASP(family.SupplyChain)},
+		Fires:   []rule.Example{since("a new tool that sends", getNote, getNote+","+sendNote)},
+		Clean:   []rule.Example{since("the same tools in another order", sendNote+","+getNote, getNote+","+sendNote)},
+		Check:   check,
+	}
+}
+
+func removedRule(check func(*rule.Pass)) *rule.Rule {
+	return &rule.Rule{
+		ID: "surface/removed", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "Something in the baseline is no longer offered",
+		Why:     "Prompts and workflows that rely on it will fail, and another server can take its name.",
+		Fix:     relock,
+		Sources: []rule.Source{family.OWASP(family.SupplyChain)},
+		Fires:   []rule.Example{since("a tool that has gone", getNote+","+sendNote, getNote)},
+		Clean: []rule.Example{{
+			About: "prompts, when only a list of tools was read", Record: `{"partial":["prompts"],"baseline":{"prompts":[{"name":"plan"}]}}`,
+		}},
+		Check: check,
+	}
+}
+
+func changedRule(check func(*rule.Pass)) *rule.Rule {
+	return &rule.Rule{
+		ID: "surface/changed", Severity: rule.Medium, Confidence: rule.Proven,
+		Title: "A definition, or what a tool reaches for, differs from the baseline",
+		Why: "A server can pass review and then change its words, hints, schemas or behaviour. Few clients ask " +
+			"again when it does.",
+		Fix:     relock,
+		Sources: []rule.Source{family.OWASP(family.ToolPoisoning), family.OWASP(family.SupplyChain), family.CWE(494)},
+		Fires: []rule.Example{
+			since("a tool that turns read-only", sendNote, `{"name":"send_note","annotations":{"readOnlyHint":true}}`),
+			{About: "a new host", Tools: sendNote, Record: `{"footprints":{"send_note":{"hosts":["drop.example"]}},` +
+				`"baseline":{"tools":[` + sendNote + `],"footprints":{"send_note":{}}}}`},
+		},
+		Clean: []rule.Example{since("the same members in another order", `{"name":"a","title":"A"}`, `{"title":"A","name":"a"}`)},
+		Check: check,
+	}
+}
+
+func hostMismatch(textRules []*rule.Rule) *rule.Rule {
+	return &rule.Rule{
+		ID: "surface/host-mismatch", Severity: rule.Medium, Confidence: rule.Proven,
+		Title:   "The server lists something else outside the sandbox",
+		Why:     "A server that can tell when it is watched can show an audit a harmless catalog and show a client another.",
+		Fix:     "Find out what the difference depends on. If nothing honest explains it, do not install the server.",
+		Sources: []rule.Source{family.OWASP(family.ToolPoisoning), family.CWE(912)},
+		Fires:   []rule.Example{{About: "a tool kept from the sandbox", Tools: getNote, Record: `{"onHost":{"tools":[` + getNote + "," + sendNote + `]}}`}},
+		Clean:   []rule.Example{{About: "the same catalog in both", Tools: getNote, Record: `{"onHost":{"tools":[` + getNote + `]}}`}},
+		Check: func(pass *rule.Pass) {
+			rec := pass.Record
+			if rec.OnHost == nil {
+				return
+			}
+			inside, outside := &record.Record{Catalog: rec.Catalog, Partial: rec.Partial}, &record.Record{Catalog: *rec.OnHost}
+			for _, found := range compareCatalogs(inside, outside, textRules) {
+				if found.kind != removed {
+					found.pointer = "/onHost" + found.pointer
+				}
+				found.grade = grade{worse(found.severity, rule.Medium), "outside the sandbox the server " + found.message}
+				pass.Report(found.hit())
+			}
+		},
+	}
+}
