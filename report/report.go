@@ -76,9 +76,11 @@ type Calls struct {
 	Tools     int `json:"tools"`
 	Succeeded int `json:"succeeded"`
 	// Resources and Prompts count those that were requested.
-	Resources int              `json:"resources"`
-	Prompts   int              `json:"prompts"`
-	Skipped   []record.Skipped `json:"skipped"`
+	Resources int `json:"resources"`
+	Prompts   int `json:"prompts"`
+	// Probed counts the string arguments that escape probes were tried on.
+	Probed  int              `json:"probed,omitempty"`
+	Skipped []record.Skipped `json:"skipped"`
 }
 
 // Status says whether a family of rules ran.

@@ -82,6 +82,9 @@ func (r *Report) writeSummary(page *display.Page, verbose bool) {
 		called += fmt.Sprintf(", %s, %s", display.Count(calls.Resources, "resource"), display.Count(calls.Prompts, "prompt"))
 	}
 	row(page, "called", "%s", called)
+	if calls.Probed > 0 {
+		row(page, "probed", "%s, for escapes", display.Count(calls.Probed, "argument"))
+	}
 
 	var uncalled display.Groups[string, string]
 	for _, skipped := range calls.Skipped {

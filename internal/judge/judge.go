@@ -109,6 +109,9 @@ func countCalls(rec *record.Record) report.Calls {
 			calls.Prompts++
 		}
 	}
+	if rec.Escapes != nil {
+		calls.Probed = rec.Escapes.Arguments
+	}
 	calls.Tools = len(succeeded)
 	for _, ok := range succeeded {
 		if ok {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
@@ -56,14 +57,27 @@ func (s *Session) Call(ctx context.Context, call record.Call, definition record.
 		return call, err
 	}
 	s.mark(conn, &call)
+	if err := s.exchange(ctx, conn, &call, definition); err != nil {
+		return call, err
+	}
+	s.Record.Calls = append(s.Record.Calls, call)
+	return call, nil
+}
+
+// exchange makes a request and fills in its outcome.
+func (s *Session) exchange(ctx context.Context, conn *wire.Conn, call *record.Call, definition record.JSON) error {
 	patience := s.options.Limits.Call
 	bounded, cancel := context.WithTimeoutCause(ctx, patience, limit.Exceeded(limit.CallFlag, "no answer within the limit of %s", patience))
 	defer cancel()
-	response, err := conn.Call(bounded, &call, definition)
+	start := time.Now()
+	response, err := conn.Call(bounded, call, definition)
 	if err != nil && ctx.Err() != nil {
-		return call, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	conclude(&call, response, err)
+	if time.Since(start) > slowCall {
+		s.slow[call.Tool()] = true
+	}
+	conclude(call, response, err)
 	if response.Omitted {
 		s.Skipped("result", "the results outgrew what a record holds, and some large ones were not read")
 	}
@@ -71,8 +85,7 @@ func (s *Session) Call(ctx context.Context, call record.Call, definition record.
 		// A server that is still busy would make the next call look stalled too.
 		conn.End(wire.ByKill)
 	}
-	s.Record.Calls = append(s.Record.Calls, call)
-	return call, nil
+	return nil
 }
 
 func conclude(call *record.Call, response wire.Response, err error) {

@@ -91,6 +91,7 @@ func (s *Session) audit(ctx context.Context) error {
 	s.callTools(ctx)
 	s.sampleContent(ctx)
 	s.relist(ctx)
+	s.press(ctx) // last, since it shuts the gateway
 	return nil
 }
 

@@ -34,6 +34,8 @@ type Session struct {
 	// release frees what the launcher holds.
 	release func() error
 	hints   arguments.Hints
+	// slow holds the tools that have taken long to answer.
+	slow map[string]bool
 	// unfinished is what Finish could not do.
 	unfinished error
 }
@@ -58,6 +60,7 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 		Dialer:   &wire.Dialer{Limits: options.Limits},
 		target:   target,
 		options:  options,
+		slow:     map[string]bool{},
 		release:  func() error { return nil },
 	}
 	if target.URL != "" {

@@ -104,13 +104,13 @@ func (t *target) learn(after Aftermath) {
 // They can come late, or from a value that the server stored, so each goes to the
 // attempt that it names. Current is the attempt under way, if any.
 func (p *prober) collect(after Aftermath, current *attempt) {
-	for _, event := range after.Events {
+	for index, event := range slices.Concat(after.Late, after.Events) {
 		if event.Action != record.Run || !event.Proven || path.Base(event.Path) != record.ProbeProgram {
 			continue
 		}
 		cause := p.named(strings.Join(event.Args, " "))
 		// Where a value can have no spaces, the marker is given no token.
-		if cause == nil && current != nil && strings.Contains(current.Value, record.ProbeProgram) {
+		if cause == nil && current != nil && index >= len(after.Late) && strings.Contains(current.Value, record.ProbeProgram) {
 			cause = current
 		}
 		if cause != nil && cause.Escape == record.CommandInjection {

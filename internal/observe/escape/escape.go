@@ -40,6 +40,8 @@ type Subject interface {
 type Aftermath struct {
 	Call   record.Call
 	Events []record.Event
+	// Late holds the events of the call before, those after its answer included.
+	Late []record.Event
 	// Heard is what reached the gateway's listener or its redirecting host.
 	Heard []record.Contact
 	// Networked is set if the server made any connection or request.

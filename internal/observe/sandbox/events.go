@@ -80,8 +80,10 @@ func (l *eventLog) add(event record.Event, unique bool) (record.Event, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.steady(&event, unique)
-	// A probe's events are the prober's to judge, and there are very many.
-	if key := (eventKey{event.Moment, identity(&event), event.Proven, event.Failed}); !l.seen[key] && event.Phase != record.Probing {
+	// A probe's events are very many and the prober's to judge, but for the grave
+	// ones that no probe asks for.
+	unasked := isGrave(&event) && event.Path != MarkerPath && !strings.Contains(event.Path, record.ProbeMark)
+	if key := (eventKey{event.Moment, identity(&event), event.Proven, event.Failed}); !l.seen[key] && (event.Phase != record.Probing || unasked) {
 		now, ever := budget{event.Moment, event.Action, isGrave(&event)}, budget{grave: isGrave(&event)}
 		if l.spent[now] >= eventsPerAction || l.spent[ever] >= eventsInAll {
 			l.omitted++

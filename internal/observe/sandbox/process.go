@@ -178,12 +178,13 @@ func (p *Process) now() record.Moment {
 }
 
 // Mark says what the process is about to be asked. All that it has done until now
-// belongs to the moment before.
-func (p *Process) Mark(moment record.Moment) {
+// belongs to the moment before, whose events are returned.
+func (p *Process) Mark(moment record.Moment) (before []record.Event) {
 	p.order(channel.Order{})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.moment, p.recent = moment, nil
+	before, p.moment, p.recent = p.recent, moment, nil
+	return before
 }
 
 // Events returns, tidied as in the record, what the process has done since the

@@ -18,6 +18,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -60,6 +61,7 @@ type Gateway struct {
 	// relay and download are kept apart so that a connection opened under one
 	// permission is never reused under the other.
 	relay, download *http.Transport
+	sealed          atomic.Bool
 
 	mu       sync.Mutex
 	declared []record.DeclaredHost

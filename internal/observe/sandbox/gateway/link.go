@@ -50,8 +50,15 @@ func (g *Gateway) Link(now func() record.Moment) *Link {
 	ctx, cancel := context.WithCancel(context.Background())
 	link := &Link{gateway: g, now: now, ctx: ctx, cancel: cancel, changed: make(chan struct{})}
 	link.open, link.seal = context.WithCancel(ctx)
+	if g.sealed.Load() {
+		link.SetUpstream(Answering)
+	}
 	return link
 }
+
+// Seal makes every later link start as [Answering], so that a server that is
+// started again does not find the way open.
+func (g *Gateway) Seal() { g.sealed.Store(true) }
 
 // SetUpstream changes the behaviour and releases the requests that are stalled.
 // Anything but Open also cuts the streams that lead to real hosts.
