@@ -1,0 +1,95 @@
+package oauth
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/authdoc"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// foreignOrigin stands for somebody else. Nobody can own it (RFC 2606).
+const foreignOrigin = "https://elsewhere.invalid"
+
+// Survey records how a server treats strangers and what it publishes about
+// authorization, and says what could not be found out. The record is nil for a
+// server that asks for nothing.
+//
+// Seen is the challenge of a 401 that the audit has met, if it met one: a server
+// may list its tools for anyone and want a token only for a call.
+func Survey(ctx context.Context, server Server, seen *string, redactor *redact.Redactor) (found *record.Authorization, gaps []string) {
+	met, login := server.knock(ctx, ""), loginOf(server.Client)
+	found = &record.Authorization{Reach: string(met.reach), Challenge: met.challenge}
+	switch {
+	case met.status == http.StatusUnauthorized:
+		if found.MadeUpToken = server.verdictOn(ctx, "mcpwitness-made-up-"+rand.Text()); found.MadeUpToken == 0 {
+			gaps = append(gaps, "a made-up token drew no clear answer")
+		}
+	case seen != nil:
+		found.Challenge = *seen
+		gaps = append(gaps, "wrong tokens were not tried, since the server lists its tools for anyone")
+	case login == nil:
+		return nil, nil
+	}
+
+	guarded := guard{base: baseOf(server.Client), server: server.URL, reach: met.reach}
+	if login != nil {
+		grant := login.current()
+		guarded.named = grant.guard(nil).named
+	}
+	found.Documents = guarded.discover(ctx, found.Challenge)
+	for _, tried := range found.Documents {
+		if _, had := authdoc.Issuer(found.Documents, tried.Issuer); had < 0 && authdoc.Inconclusive(tried) {
+			gaps = append(gaps, "some OAuth metadata was not read: its address "+problem(tried))
+		}
+	}
+	switch {
+	case login != nil:
+		gaps = append(gaps, server.tryLogin(ctx, login.current(), found, redactor)...)
+	case authdoc.UsesOAuth(found):
+		gaps = append(gaps, "token audience, redirects and rotation are tested only after mcpwitness login")
+	}
+	return found, slices.Compact(gaps)
+}
+
+// verdictOn returns the status that a token draws, or 0 if that says nothing
+// about the token.
+func (s Server) verdictOn(ctx context.Context, token string) int {
+	status := s.knock(ctx, token).status
+	if status == http.StatusTooManyRequests || status > http.StatusInternalServerError {
+		return 0
+	}
+	return status
+}
+
+// tryLogin runs the tests that need a client or a token.
+func (s Server) tryLogin(ctx context.Context, grant Grant, found *record.Authorization, redactor *redact.Redactor) (gaps []string) {
+	base := baseOf(s.Client)
+	found.Login = grant.seen()
+	if grant.Interactive {
+		var err error
+		if found.Login.LooseRedirect, err = grant.redirectsAnywhere(ctx, base); err != nil {
+			gaps = append(gaps, "redirects were not tested: the authorization endpoint "+describe(err))
+		}
+		// Asking with the refresh token could spend it, and so end the user's login.
+		return append(gaps, "a token for another resource is tried only after login --client-credentials")
+	}
+	if found.MadeUpToken == 0 {
+		return nil // the gap that says why is there already
+	}
+	foreign := grant
+	foreign.Resource = foreignOrigin + "/mcp"
+	err := foreign.renew(ctx, base)
+	foreign.conceal(redactor)
+	// An issuer may ignore the resource, and then the token is rightly accepted.
+	if err != nil || !slices.Equal(audienceOf(foreign.AccessToken), []string{foreign.Resource}) {
+		return []string{"the issuer gave no token that is plainly for another resource, so none was tried"}
+	}
+	if found.ForeignToken = s.verdictOn(ctx, foreign.AccessToken); found.ForeignToken == 0 {
+		return []string{"a token for another resource drew no clear answer"}
+	}
+	return nil
+}
