@@ -1,0 +1,189 @@
+package inventory
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory/document"
+)
+
+// readConfig reads a client's file, and reports whether it has a list of servers.
+func (r *reader) readConfig(from source, root *document.Node) bool {
+	first, listed := len(r.Servers), false
+	for _, key := range from.client.Keys {
+		for _, list := range follow(root, key) {
+			// Keys such as "servers" and "extensions" mean other things in other files.
+			if from.client.ID != Unknown || strings.HasSuffix(key, "ervers") && key != "servers" || holdsEntries(list, from.named && key == "servers") {
+				listed = true
+				r.readList(from, list)
+			}
+		}
+	}
+	for _, project := range root.Get("projects").Members() {
+		listed = r.readProject(from, project) || listed
+	}
+	if !listed && from.Bare && (from.wanted || strings.Contains(filepath.Base(from.file), "mcp")) && holdsEntries(root, from.wanted) {
+		listed = true
+		r.readList(from, root)
+	}
+	if !listed && from.client.ID != Unknown {
+		r.checkKeys(from, root)
+	}
+	r.readSettings(from, root)
+	inputs := readInputs(cmp.Or(root.Get("inputs", "userConfig"), root.Get("mcp").Get("inputs")))
+	for _, server := range r.Servers[first:] {
+		server.inputs = inputs
+	}
+	return listed
+}
+
+// follow returns every value at a dotted path. Editors' settings may write
+// several steps as one key.
+func follow(node *document.Node, path string) []*document.Node {
+	var found []*document.Node
+	for _, member := range node.Members() {
+		if member.Key == path {
+			found = append(found, member)
+		} else if rest, ok := strings.CutPrefix(path, member.Key+"."); ok {
+			found = append(found, follow(member, rest)...)
+		}
+	}
+	return found
+}
+
+// holdsEntries reports whether a map has an MCP server in it. A lone url is
+// too common to count, unless the file is expected to list servers.
+func holdsEntries(list *document.Node, expected bool) bool {
+	return slices.ContainsFunc(list.Members(), func(entry *document.Node) bool {
+		_, typed := transportOf(entry.Get("type").Scalar())
+		return entry.Get("command", "cmd") != nil || entry.Get(addressKeys...) != nil && (expected || typed)
+	})
+}
+
+// checkKeys notices servers under another client's key, where they would
+// otherwise go unmentioned.
+func (r *reader) checkKeys(from source, root *document.Node) {
+	for _, member := range root.Members() {
+		key := strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(member.Key))
+		if (key == "servers" || key == "mcpservers" || key == "mcpserver") && holdsEntries(member, true) {
+			first := len(r.Servers)
+			r.readList(from, member)
+			for _, server := range r.Servers[first:] {
+				server.Note = "it is under " + member.Key + ", and this client reads " + from.client.Keys[0]
+			}
+		}
+	}
+}
+
+// readProject reads what Claude Code keeps for one project in the user's file.
+func (r *reader) readProject(from source, project *document.Node) bool {
+	list := project.Get("mcpServers")
+	if list == nil && from.client.ID != "claude-code" {
+		return false
+	}
+	if filepath.IsAbs(project.Key) {
+		r.projects = append(r.projects, project.Key)
+	}
+	from.Scope, from.root = projectScope, project.Key
+	if list != nil {
+		r.readList(from, list)
+	}
+	r.readSettings(from, project)
+	return list != nil
+}
+
+func (r *reader) readList(from source, list *document.Node) {
+	switch {
+	case list.Is(document.Null):
+	case list.IsScalar() && from.Scope == pluginScope:
+		r.readLinked(from, list)
+	case list.IsScalar():
+		r.fail(from.file, list.Line, "", "%s is %s, not an object of servers", list.Key, list.Kind)
+	}
+	for _, entry := range list.Members() {
+		if isComment(entry) || list.Key == "mcp" && entry.Key == "servers" && holdsEntries(entry, true) ||
+			list.Key == "mcp" && entry.Key == "inputs" && entry.Is(document.List) {
+			continue
+		}
+		r.readEntry(from, entry.Key, entry)
+	}
+	for _, entry := range list.Items() {
+		switch name := entry.Get("name", "uses").Scalar(); {
+		case entry.IsScalar() && from.Scope == pluginScope:
+			r.readLinked(from, entry)
+		case entry.IsScalar() && strings.HasSuffix(from.file, ".md"): // the name of a server defined elsewhere
+		case name == "" && holdsEntries(entry, true):
+			r.readList(from, entry)
+		default:
+			r.readEntry(from, cmp.Or(name, "unnamed"), entry)
+		}
+	}
+}
+
+// isComment knows the members that people add where JSON has no comments.
+func isComment(entry *document.Node) bool {
+	return entry.IsScalar() && (strings.IndexAny(entry.Key, "_/#$") == 0 || strings.EqualFold(entry.Key, "comment"))
+}
+
+// readLinked reads the file that a plugin's manifest names for its servers.
+func (r *reader) readLinked(from source, link *document.Node) {
+	name := strings.TrimPrefix(link.Text, "${CLAUDE_PLUGIN_ROOT}/")
+	if !filepath.IsLocal(name) {
+		r.fail(from.file, link.Line, "", "its servers are in a file outside the plugin, which was not read")
+		return
+	}
+	from.file, from.Bare, from.named = filepath.Join(from.server("", 0).root, name), true, false
+	r.readFile(from)
+}
+
+// readSettings reads what a file says of its servers outside their entries.
+func (r *reader) readSettings(from source, root *document.Node) {
+	all := from.server("", root.Line)
+	off := func(client string, names *document.Node, allow bool) {
+		if names.Is(document.List) {
+			r.switches = append(r.switches, switchOff{client, all.Project, names.Strings(), allow})
+		}
+	}
+	off(all.Client, root.Get("disabledMcpServers"), false)
+	off("shared", root.Get("disabledMcpjsonServers"), false)
+	off(all.Client, root.Get("mcp").Get("excluded"), false)
+	off(all.Client, root.Get("mcp").Get("allowed"), true)
+
+	for _, key := range []string{"enableAllProjectMcpServers", "chat.tools.autoApprove", "chat.tools.global.autoApprove"} {
+		for _, setting := range follow(root, key) {
+			if setting.Says("true") {
+				all.Approvals = append(all.Approvals, Approval{Setting: key, Line: setting.Line})
+			}
+		}
+	}
+	if len(all.Approvals) > 0 {
+		r.Settings = append(r.Settings, all)
+	}
+	if line := root.Get("mcp").Get("serverCommand"); line.Is(document.String) {
+		command := *line
+		command.Key = "command"
+		r.readEntry(from, "serverCommand", &document.Node{Kind: document.Map, Line: line.Line, Children: []*document.Node{&command}})
+	}
+}
+
+// input is a value that a client asks its user for.
+type input struct {
+	fallback []string
+	secret   bool
+}
+
+// readInputs reads a list of inputs with ids, or a map of them.
+func readInputs(declared *document.Node) map[string]input {
+	inputs := map[string]input{}
+	for _, node := range slices.Concat(declared.Items(), declared.Members()) {
+		fallback := node.Get("default")
+		one := input{fallback: fallback.Strings(), secret: node.Get("password", "sensitive", "isSecret", "is_secret").Says("true")}
+		if fallback.IsScalar() {
+			one.fallback = []string{fallback.Text}
+		}
+		inputs[cmp.Or(node.Key, node.Get("id").Scalar())] = one
+	}
+	return inputs
+}

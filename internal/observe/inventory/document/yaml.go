@@ -1,0 +1,130 @@
+package document
+
+import (
+	"errors"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+)
+
+// parseYAML joins the members of a file's documents, so that none is missed.
+func parseYAML(text string, maxDepth int) (*Node, error) {
+	tokens := lexer.Tokenize(text)
+	if nesting(tokens) > maxDepth {
+		return nil, limit.Exceeded(limit.DepthFlag, "it is nested more than the limit of %d levels deep", maxDepth)
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
+		return nil, syntaxError("YAML", fault.GetToken().Position.Line, fault.GetMessage())
+	}
+	if err != nil {
+		return nil, syntaxError("YAML", 1, "it cannot be parsed")
+	}
+	tree := yamlTree{anchors: map[string]anchor{}}
+	root := &Node{Kind: Null, Line: 1}
+	for _, doc := range file.Docs {
+		switch node := tree.convert(doc.Body); {
+		case root.Is(Null):
+			root = node
+		case root.Kind == node.Kind:
+			root.Children = append(root.Children, node.Children...)
+		}
+	}
+	if tree.size > 1<<16+4*len(text) {
+		return nil, &Error{Line: 1, Cause: "its YAML aliases expand too far"}
+	}
+	return root, nil
+}
+
+// nesting counts the levels that cost a file only a byte or two each.
+func nesting(tokens token.Tokens) (deepest int) {
+	brackets, dashes := 0, 0
+	for _, next := range tokens {
+		switch next.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets--
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+		default:
+			dashes = 0
+		}
+		deepest = max(deepest, brackets+dashes)
+	}
+	return deepest
+}
+
+type anchor struct {
+	node *Node
+	size int
+}
+
+type yamlTree struct {
+	anchors map[string]anchor
+	// size counts the nodes as if each alias were written out.
+	size int
+}
+
+func (t *yamlTree) convert(source ast.Node) *Node {
+	const sizeCap = 1 << 29
+	if source == nil || source.GetToken() == nil || t.size >= sizeCap {
+		return &Node{Kind: Null, Line: 1}
+	}
+	t.size++
+	node := &Node{Kind: Null, Line: source.GetToken().Position.Line}
+	switch source := source.(type) {
+	case *ast.MappingNode:
+		t.fillMap(node, source.Values...)
+	case *ast.MappingValueNode:
+		t.fillMap(node, source)
+	case *ast.SequenceNode:
+		node.Kind = List
+		for _, item := range source.Values {
+			node.Children = append(node.Children, t.convert(item))
+		}
+	case *ast.AnchorNode:
+		before := t.size
+		node = t.convert(source.Value)
+		t.anchors[t.convert(source.Name).Text] = anchor{node, t.size - before}
+	case *ast.AliasNode:
+		if known, ok := t.anchors[t.convert(source.Value).Text]; ok {
+			*node, t.size = *known.node, t.size+known.size
+		}
+	case *ast.TagNode:
+		return t.convert(source.Value)
+	case *ast.LiteralNode:
+		node.Kind, node.Text = String, source.Value.Value
+	case *ast.StringNode:
+		node.Kind, node.Text = String, source.Value
+	case *ast.NullNode:
+	case ast.ScalarNode:
+		node.Kind, node.Text = Literal, source.GetToken().Value
+	}
+	return node
+}
+
+func (t *yamlTree) fillMap(node *Node, pairs ...*ast.MappingValueNode) {
+	node.Kind = Map
+	var own []*Node
+	for _, pair := range pairs {
+		key, value := t.convert(pair.Key), t.convert(pair.Value)
+		if !pair.Key.IsMergeKey() {
+			value.Key, value.Line = key.Text, key.Line
+			own = append(own, value)
+			continue
+		}
+		for _, merged := range append([]*Node{value}, value.Items()...) {
+			if t.size < 1<<20 {
+				node.Children = append(node.Children, merged.Members()...)
+			}
+		}
+	}
+	// The last of two keys wins, and a map's own beat those merged into it.
+	node.Children = append(node.Children, own...)
+}

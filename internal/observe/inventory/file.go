@@ -1,0 +1,219 @@
+package inventory
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory/document"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// source is a file and what is known of it before it is read.
+type source struct {
+	file string
+	place
+	root string
+	// wanted is set if the file is known to matter, and named if the user gave it.
+	wanted, named bool
+}
+
+// server starts an entry of the file.
+func (s source) server(name string, line int) *Server {
+	server := &Server{
+		Name: name, Client: s.client.ID, ReadBy: s.client.ReadBy, Scope: s.Scope,
+		File: s.file, Line: line, root: s.root, forms: s.client.Variables,
+	}
+	switch s.Scope {
+	case projectScope:
+		server.Project = s.root
+	case pluginScope:
+		folder, _ := filepath.Abs(filepath.Dir(s.file))
+		server.root = strings.TrimSuffix(folder, string(filepath.Separator)+".claude-plugin")
+	case userScope, systemScope:
+		server.root = ""
+	}
+	return server
+}
+
+// outcome is what became of a file.
+type outcome int
+
+const (
+	accounted outcome = iota
+	unrelated
+	unparsed
+)
+
+func (r *reader) readFile(from source) outcome {
+	identity, _ := filepath.Abs(from.file)
+	if resolved, err := filepath.EvalSymlinks(identity); err == nil {
+		identity = resolved
+	}
+	// Two clients may share a file through a link, and each then has its servers.
+	if identity += "\n" + from.client.ID; r.seen[identity] {
+		return accounted
+	}
+	r.seen[identity] = true
+	// Opening a pipe would wait for ever.
+	if info, err := os.Stat(from.file); err == nil && !info.Mode().IsRegular() && !from.named {
+		if from.wanted {
+			r.fail(from.file, 0, "", "it is not an ordinary file")
+		}
+		return accounted
+	}
+	result := r.readContent(from)
+	if result != accounted {
+		r.Unrelated++
+	}
+	return result
+}
+
+func (r *reader) readContent(from source) outcome {
+	extension := strings.ToLower(filepath.Ext(from.file))
+	if extension == ".mcpb" || extension == ".dxt" || extension == ".zip" {
+		r.readArchive(from)
+		return accounted
+	}
+	text, err := r.readText(from.file)
+	if err != nil {
+		r.failWith(from.file, err)
+		return accounted
+	}
+	if from.client.ID == Unknown && isCatalog(text) {
+		r.addCatalog(from, text)
+		return accounted
+	}
+	name := from.file
+	if extension == ".md" {
+		if name, text = "agent.yaml", frontMatter(text); !strings.Contains(text, "mcpServers") {
+			return accounted
+		}
+	}
+	if !from.wanted && extension != ".json" && !mentionsServers(text) {
+		return unrelated
+	}
+	root, err := document.Parse(name, text, r.limits.Depth)
+	switch {
+	case err != nil && (from.wanted || mentionsServers(text) || strings.Contains(filepath.Base(from.file), "mcp")):
+		r.failWith(from.file, err)
+	case !from.wanted && (err != nil || root.Is(document.Null)):
+		return unparsed
+	case r.readDocument(from, root), from.client.ID != Unknown:
+	case !from.named:
+		return unrelated
+	case root.Is(document.Null):
+		r.fail(from.file, 1, "", "the file is empty")
+	case root.Is(document.List) || root.Get("tools", "result", "error", "prompts", "resources", "instructions") != nil:
+		r.addCatalog(from, text)
+	default:
+		r.fail(from.file, 1, "", "it holds no servers and no tools; expected a client's configuration, a server.json, a bundle or a saved catalog")
+	}
+	return accounted
+}
+
+func (r *reader) readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return files.ReadAll(file, r.limits.FileBytes)
+}
+
+// readDocument reports whether the file is of a kind that lists servers.
+func (r *reader) readDocument(from source, root *document.Node) bool {
+	switch {
+	case root.Get("server").Get("mcp_config") != nil, root.Get("server") != nil && root.Get("manifest_version", "dxt_version") != nil:
+		r.readManifest(from, root, false)
+		return true
+	case from.client.ID == Unknown && r.readRegistry(from, root):
+		return true
+	case from.client.ID != Unknown && !root.Is(document.Map) && !root.Is(document.Null):
+		r.fail(from.file, root.Line, "", "the file holds %s, not an object", root.Kind)
+		return true
+	}
+	return r.readConfig(from, root)
+}
+
+func mentionsServers(text string) bool {
+	marks := []string{"mcpServers", "mcp_servers", "context_servers", "mcp_config", "inputSchema", "registryType", "modelcontextprotocol.io/schemas", "env_keys"}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+}
+
+// isCatalog looks at a text's outline only. The audit's own reader does the rest.
+func isCatalog(text string) bool {
+	root := record.JSON(strings.TrimSpace(text))
+	if kind, _, _ := strings.Cut(root.Get("format").Text(), "/"); strings.HasPrefix(kind, "mcpwitness.") {
+		return kind == "mcpwitness.record" || kind == "mcpwitness.lock" || kind == "mcpwitness.capture"
+	}
+	if slices.ContainsFunc([]string{"mcpServers", "manifest_version", "dxt_version"}, func(key string) bool { return root.Get(key).Exists() }) ||
+		root.Get("server", "mcp_config").Exists() {
+		return false
+	}
+	tools := cmp.Or(root.Get("result", "tools"), root.Get("tools"))
+	for _, tool := range tools.Elements() {
+		if tool.Get("name").Exists() && tool.Get("description").Exists() {
+			return true
+		}
+	}
+	return tools.Kind() == record.Array && tools.Len() == 0 && root.Len() == 1 ||
+		strings.Contains(text, `"inputSchema"`) && !strings.Contains(text, `"mcpServers"`) &&
+			(tools.Exists() || root.Kind() != record.Object || root.Get("jsonrpc").Exists() || root.Get("inputSchema").Exists())
+}
+
+func (r *reader) addCatalog(from source, text string) {
+	name := filepath.Base(from.file)
+	server := from.server(strings.TrimSuffix(name, filepath.Ext(name)), 1)
+	server.Client, server.Digest = Catalog, fmt.Sprintf("%x", sha256.Sum256([]byte(text)))
+	r.Servers = append(r.Servers, server)
+}
+
+// frontMatter returns the YAML at the top of a Markdown file, on its own lines.
+func frontMatter(text string) string {
+	rest, found := strings.CutPrefix(text, "---")
+	if !found {
+		return ""
+	}
+	matter, _, _ := strings.Cut(rest, "\n---")
+	return matter
+}
+
+// LineFinder returns a function that gives the line of a place in a saved
+// catalog, or of as much of the way to it as the file has.
+func LineFinder(text string, maxDepth int) func(record.Pointer) int {
+	// The tree costs many times the text.
+	const largest = 8 << 20
+	root, err := (*document.Node)(nil), errors.ErrUnsupported
+	if len(text) <= largest {
+		root, err = document.Parse("", text, maxDepth)
+	}
+	if err != nil {
+		return func(record.Pointer) int { return 1 }
+	}
+	root = cmp.Or(root.Get("result"), root)
+	if root.Is(document.List) {
+		root.Key = "tools"
+		root = &document.Node{Kind: document.Map, Line: 1, Children: []*document.Node{root}}
+	}
+	return func(pointer record.Pointer) int {
+		node := root
+		for _, step := range pointer.Steps() {
+			next := node.Get(step)
+			if index, ok := position(step, len(node.Items())); ok {
+				next = node.Children[index]
+			}
+			if next == nil {
+				break
+			}
+			node = next
+		}
+		return node.Line
+	}
+}

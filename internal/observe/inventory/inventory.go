@@ -1,0 +1,150 @@
+// Package inventory finds the MCP servers that files name: the configuration of
+// clients, the registry's server.json, bundles and saved catalogs.
+//
+// Reading runs nothing and resolves nothing. What it returns holds the files'
+// secrets; [Server.Record] gives the form that may be shown.
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory/document"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Inventory is what a search found, in an order that depends only on the files.
+type Inventory struct {
+	Servers []*Server
+	// Settings are entries for what a file says of all its servers at once.
+	Settings []*Server
+	Problems []Problem
+	// Searched lists the paths and patterns that were tried.
+	Searched []string
+	// Unrelated counts the files in folders that were read and held no server.
+	Unrelated int
+}
+
+// Problem is a file or an entry that could not be read. It holds no secret.
+type Problem struct {
+	File    string
+	Line    int
+	Server  string
+	Message string
+}
+
+func (p Problem) Error() string {
+	if p.Line == 0 {
+		return p.File + ": " + p.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+}
+
+// Value is a string of a file, with its name if it has one.
+type Value struct {
+	Name, Text string
+	Line       int
+	// Secret is set when the file itself says that the value is one.
+	Secret bool
+	// From names a variable of the user's whose value is to follow Text.
+	From string
+}
+
+// Server is one entry. Its strings are as written, variables and all.
+type Server struct {
+	Name, Client, Scope string
+	ReadBy              []string
+	File                string
+	Line                int
+	// Project is the folder in which an entry of project scope applies.
+	Project  string
+	Disabled bool
+	// Note says why the entry cannot be started, if it cannot.
+	Note string
+
+	Transport    record.Transport
+	Command      []Value
+	URL          Value
+	Env, Headers []Value
+	// Helper is a shell command that the client runs to get headers.
+	Helper Value
+	// Approvals are the settings that remove a confirmation.
+	Approvals []Approval
+	// Digest identifies the content of a saved catalog.
+	Digest string
+
+	// others are the entry's other strings, such as an OAuth client's secret.
+	others       []Value
+	only, except []string
+	dir, envFile string
+	// root is the folder of the plugin, bundle or project that the entry is in.
+	root     string
+	archived bool
+	forms    []string
+	// inputs holds the defaults of the values that a client would ask for.
+	inputs map[string]input
+}
+
+// Approval is a setting that lets tools run unasked. No Tools means all of them.
+type Approval struct {
+	Setting string
+	Tools   []string
+	Line    int
+}
+
+// reader builds an inventory.
+type reader struct {
+	Inventory
+	home   string
+	limits limit.Limits
+	// seen holds the real path of each file that has been read.
+	seen map[string]bool
+	// projects are the folders that a client remembers.
+	projects []string
+	switches []switchOff
+}
+
+func newReader(home string, limits limit.Limits) *reader {
+	return &reader{home: home, limits: limits.OrDefault(), seen: map[string]bool{}}
+}
+
+func (r *reader) fail(file string, line int, server, format string, args ...any) {
+	redactor := redact.New()
+	r.Problems = append(r.Problems, Problem{file, line, redactor.Text(server), redactor.Text(fmt.Sprintf(format, args...))})
+}
+
+func (r *reader) failWith(file string, err error) {
+	if fault, ok := errors.AsType[*document.Error](err); ok {
+		r.fail(file, fault.Line, "", "%s", fault.Cause)
+		return
+	}
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fault.Err
+	}
+	r.fail(file, 0, "", "%v", err)
+}
+
+// switchOff is a list of names, kept apart from the entries, that are not loaded.
+type switchOff struct {
+	client, project string
+	names           []string
+	// allow turns the list round: the names are the only ones loaded.
+	allow bool
+}
+
+// finish applies the lists of names. One that holds in a single project leaves
+// a server of the user's on, since it still runs in the others.
+func (r *reader) finish() *Inventory {
+	for _, list := range r.switches {
+		for _, server := range r.Servers {
+			if server.Client == list.client && cmp.Or(list.project, server.Project) == server.Project {
+				server.Disabled = server.Disabled || matchesAny(list.names, server.Name) != list.allow
+			}
+		}
+	}
+	return &r.Inventory
+}
