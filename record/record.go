@@ -56,6 +56,10 @@ type Record struct {
 	Escapes *Escapes `json:"escapes,omitempty"`
 	// Authorization is present when an HTTP server asked for credentials.
 	Authorization *Authorization `json:"authorization,omitempty"`
+	// Entry and Setup are present only in the records that a scan makes, of one
+	// entry in a configuration file and of one client's servers.
+	Entry *Entry `json:"entry,omitempty"`
+	Setup *Setup `json:"setup,omitempty"`
 	// Secrets lists the values whose placeholders may stand in this record.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Gaps lists what could not be observed.

@@ -18,13 +18,13 @@ func newExplain() *cobra.Command {
 		Short:   "Say what a rule means and how to satisfy it",
 		Example: "  mcpwitness explain desc/steering",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return reference.IDs(judge.Families(judge.Options{})), cobra.ShellCompDirectiveNoFileComp
+			return reference.IDs(judge.Documented()), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("explain takes one rule id; mcpwitness rules lists them")
 			}
-			found, err := reference.Find(judge.Families(judge.Options{}), args[0])
+			found, err := reference.Find(judge.Documented(), args[0])
 			if err != nil {
 				return err
 			}

@@ -23,7 +23,7 @@ func newRules() *cobra.Command {
 			if err := output.check(command); err != nil {
 				return err
 			}
-			families := judge.Families(judge.Options{})
+			families := judge.Documented()
 			return output.write(command, func(out io.Writer) error {
 				switch output.format {
 				case jsonFormat:

@@ -17,6 +17,8 @@ type Findings struct {
 	Gate rule.Severity
 	// Verbose shows everything.
 	Verbose bool
+	// Place, if set, writes where a finding is, in place of its tool and pointer.
+	Place func(rule.Finding) string
 }
 
 // Write adds the findings, which must be ordered worst first.
@@ -111,7 +113,11 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 	style := StyleOf(first.Severity)
 	page.Line("%s %s %s", page.Paint(style, fmt.Sprintf("%s[%s]", first.Severity, first.Rule)),
 		page.Paint(Bold, first.Message), page.Paint(Dim, "("+string(first.Confidence)+")"))
-	page.Line("  %s %s", page.Paint(Blue, "-->"), place(first.Tool, string(first.Pointer)))
+	where := place(first.Tool, string(first.Pointer))
+	if f.Place != nil {
+		where = f.Place(first)
+	}
+	page.Line("  %s %s", page.Paint(Blue, "-->"), where)
 	if len(first.Diff) > 0 {
 		writeDiff(page, first.Diff)
 	} else {
@@ -144,6 +150,9 @@ func (f Findings) places(findings []rule.Finding) string {
 		names[index] = Name(string(finding.Pointer))
 		if finding.Tool != "" {
 			names[index] = Name(finding.Tool) + " (" + names[index] + ")"
+		}
+		if f.Place != nil {
+			names[index] = f.Place(finding)
 		}
 	}
 	if f.Verbose {

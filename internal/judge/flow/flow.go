@@ -68,7 +68,7 @@ func simpler(a, b string) bool { return len(a) < len(b) || len(a) == len(b) && a
 
 var trifecta = &rule.Rule{
 	ID: "flow/trifecta", Severity: rule.Medium, Confidence: rule.Possible,
-	Title: "One server reads untrusted text, reaches private data and can send outward",
+	Title: "Tools together read untrusted text, reach private data and can send outward",
 	Why: "Text that a stranger plants where the first tool reads can tell the model to take data with the second and " +
 		"send it with the third. No tool need be at fault for this to work.",
 	Fix: "Turn off one of the three kinds of tool, or have the client ask before each call that sends.",
@@ -79,6 +79,8 @@ var trifecta = &rule.Rule{
 	Fires: []rule.Example{
 		{About: "the web, files and mail", Tools: `{"name":"search_web"},{"name":"read_file"},{"name":"send_email"}`},
 		{About: "an address that carries data out", Tools: `{"name":"read_file"},{"name":"fetch","inputSchema":{"properties":{"url":{"type":"string"}}}}`},
+		{About: "the three parts in two servers of one client", Record: `{"setup":{"servers":[` +
+			`{"name":"web","capable":[{"name":"search_web"}]},{"name":"office","capable":[{"name":"read_file"},{"name":"send_email"}]}]}}`},
 	},
 	Clean: []rule.Example{
 		{About: "no way out", Tools: `{"name":"search_web"},{"name":"read_file"},{"name":"write_file"}`},
@@ -86,6 +88,7 @@ var trifecta = &rule.Rule{
 		{About: "nothing untrusted", Tools: `{"name":"read_file"},{"name":"send_email"}`},
 	},
 	Check: func(pass *rule.Pass) {
+		checkSpread(pass)
 		found, ok := Find(pass.Record.Tools)
 		if !ok {
 			return

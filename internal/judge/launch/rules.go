@@ -101,14 +101,15 @@ func plaintextSecret() *rule.Rule {
 		ID:         "launch/plaintext-secret",
 		Severity:   rule.Medium,
 		Confidence: rule.Likely,
-		Title:      "A secret is written in the command or the URL",
+		Title:      "A secret is written in the command, the URL or a configuration file",
 		Why: "Other users can read a command line in the process list, and commands and URLs end up in shell history, " +
 			"logs and shared configuration files.",
-		Fix:     "Pass the secret in an environment variable or a header. Replace it if the file was ever shared.",
+		Fix:     "Keep the secret in a variable or a keychain, and write only a reference to it. Replace it if the file was ever shared.",
 		Sources: []rule.Source{family.CWE(214), family.CWE(598), family.OWASP(family.SecretExposure)},
 		Fires: []rule.Example{
 			example("a key after a flag", "notes-mcp", "--api-key", "[redacted:forwarded:api-key]"),
 			{About: "a token in the URL", Record: `{"target": {"url": "https://example.com/mcp?token=[redacted:forwarded:token]"}}`},
+			{About: "a token in a client's file", Record: `{"entry": {"secrets": ["GITHUB_TOKEN"]}}`},
 		},
 		Clean: []rule.Example{example("a reference to a variable", "notes-mcp", "--api-key", "${NOTES_KEY}")},
 		Check: checkPlaintextSecret,
@@ -130,6 +131,15 @@ func checkPlaintextSecret(pass *rule.Pass) {
 			Message: "a secret (" + seen.Name + ") is written in the URL",
 			Text:    target.URL[seen.Start:seen.End], // the rest may hold a port
 		})
+	}
+	if entry := pass.Record.Entry; entry != nil {
+		for index, name := range entry.Secrets {
+			pass.Report(rule.Hit{
+				Pointer: record.Pointer("/entry/secrets").Index(index),
+				Message: "a secret (" + name + ") is written in the file",
+				Text:    name,
+			})
+		}
 	}
 }
 

@@ -1,0 +1,13 @@
+package config
+
+import (
+	"testing"
+
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func TestExamples(t *testing.T) {
+	if err := rule.Verify(Family().Rules...); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,282 @@
+package inventory
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Resolver fills in an entry's variables as its client would.
+type Resolver struct {
+	// Home is the user's folder, and Dir the project for entries that have none.
+	Home, Dir string
+	// LookupEnv gives the user's variables.
+	LookupEnv func(string) (string, bool)
+	// Given holds values that the user supplied for variables and inputs. They
+	// are always used as they are.
+	Given map[string]string
+	// Canaries puts a made-up value in place of each secret. No file that the
+	// entry names is read, and no variable of the user's goes to a remote server.
+	Canaries bool
+}
+
+// Launch is an entry that is ready to be started or reached.
+type Launch struct {
+	Command []string
+	Env     map[string]string
+	// Canaries names the variables that need a made-up value.
+	Canaries []string
+	Dir      string
+	URL      string
+	Header   http.Header
+	// Substituted is set if a secret was withheld.
+	Substituted bool
+}
+
+// resolution is the work on one entry.
+type resolution struct {
+	Resolver
+	server  *Server
+	launch  Launch
+	written *redact.Redactor
+	errs    []error
+}
+
+// Resolve returns how to start or reach a server. Its error holds no secret.
+func (r Resolver) Resolve(server *Server) (Launch, error) {
+	switch {
+	case server.Transport == "" || server.Note != "":
+		return Launch{}, errors.New("it cannot be started: " + server.Note)
+	case server.archived:
+		return Launch{}, errors.New("a bundle must be unpacked to run; unzip it and give its manifest.json, or use scan --connect")
+	}
+	work := &resolution{Resolver: r, server: server, written: server.Redactor()}
+	if server.Transport == record.Stdio {
+		work.command()
+	} else {
+		work.remote()
+	}
+	return work.launch, errors.Join(work.errs...)
+}
+
+func (w *resolution) remote() {
+	w.launch.URL, w.launch.Header = w.text(w.server.URL), http.Header{}
+	for _, header := range w.server.Headers {
+		header.Secret = header.Secret || strings.ContainsAny(header.Text, "$%{") || header.From != ""
+		w.launch.Header.Add(header.Name, strings.TrimSpace(w.text(header)))
+	}
+}
+
+func (w *resolution) command() {
+	server, launch := w.server, &w.launch
+	for _, word := range server.Command {
+		// An input with several values becomes several arguments.
+		name := strings.TrimSuffix(strings.TrimPrefix(word.Text, "${user_config."), "}")
+		if values := server.inputs[name].fallback; name != word.Text && len(values) > 1 && w.Given[name] == "" {
+			for _, each := range values {
+				launch.Command = append(launch.Command, w.text(Value{Text: each}))
+			}
+			continue
+		}
+		launch.Command = append(launch.Command, w.text(word))
+	}
+	if first := server.Command[0].Text; isCommandLine(first) && needsShell(first) {
+		shell := []string{"sh", "-c"}
+		if runtime.GOOS == "windows" {
+			shell = []string{"cmd", "/c"}
+		}
+		launch.Command = append(shell, strings.Join(launch.Command, " "))
+	}
+	launch.Dir = w.path(w.text(Value{Text: server.dir}))
+	launch.Env = map[string]string{}
+	for _, variable := range slices.Concat(w.envFile(), server.Env) {
+		w.variable(variable)
+	}
+}
+
+func (w *resolution) variable(variable Value) {
+	if value, given := w.Given[variable.Name]; given {
+		w.launch.Env[variable.Name] = value
+		return
+	}
+	if _, set := w.LookupEnv(variable.From); variable.From != "" && !set && !(w.Canaries && redact.SecretName(variable.Name)) {
+		return // a client passes such a variable on only if there is one
+	}
+	substituted := w.launch.Substituted
+	w.launch.Substituted = false
+	variable.Secret = variable.Secret || redact.SecretName(variable.Name)
+	value := w.text(variable)
+	if w.launch.Substituted && !strings.ContainsAny(value, ": ") {
+		w.launch.Canaries = append(w.launch.Canaries, variable.Name)
+	} else {
+		w.launch.Env[variable.Name] = value
+	}
+	w.launch.Substituted = w.launch.Substituted || substituted
+}
+
+func (w *resolution) envFile() []Value {
+	if w.server.envFile == "" || w.Canaries {
+		w.launch.Substituted = w.launch.Substituted || w.server.envFile != ""
+		return nil
+	}
+	var variables []Value
+	for line := range strings.Lines(w.readFile(w.text(Value{Text: w.server.envFile}))) {
+		name, value, found := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		if value = strings.TrimSpace(value); strings.IndexAny(value, `"'`) == 0 {
+			value, _, _ = strings.Cut(value[1:], value[:1])
+		} else {
+			value, _, _ = strings.Cut(value, " #")
+		}
+		if found && !strings.HasPrefix(name, "#") {
+			variables = append(variables, Value{Name: strings.TrimSpace(name), Text: value})
+		}
+	}
+	return variables
+}
+
+func (w *resolution) readFile(name string) string {
+	const largest = 1 << 20
+	text, err := files.Read(w.path(name), largest)
+	w.errs = append(w.errs, err)
+	return strings.TrimSpace(text)
+}
+
+// path makes a path absolute, from the entry's own project or plugin.
+func (w *resolution) path(name string) string {
+	if rest, found := strings.CutPrefix(name, "~"); found {
+		return filepath.Join(w.Home, rest)
+	}
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(w.project(), name)
+}
+
+// project is the folder that a client would be working in.
+func (w *resolution) project() string {
+	if _, err := os.Stat(w.server.Project); err == nil {
+		return w.server.Project
+	}
+	if w.server.Client == Bundle {
+		return w.server.root
+	}
+	return w.Dir
+}
+
+// text returns a value as the server is to get it.
+func (w *resolution) text(value Value) string {
+	if w.Canaries {
+		var swapped strings.Builder
+		redacted, at := w.written.Text(value.Text), 0
+		for seen := range record.Sightings(redacted) {
+			swapped.WriteString(redacted[at:seen.Start] + w.canary(seen.Name))
+			at = seen.End
+		}
+		// A value that is too short to be redacted can still be a password.
+		if at == 0 && value.Name != "" && redact.SecretName(value.Name) && isShortSecret(value) {
+			return w.canary(value.Name)
+		}
+		value.Text = swapped.String() + redacted[at:]
+	}
+	return w.server.expand(value, func(used reference) string { return w.lookUp(used, value.Secret) })
+}
+
+func isShortSecret(value Value) bool {
+	modes := []string{"", "true", "false", "none", "off", "on", "0", "1", "basic", "bearer", "oauth", "token"}
+	return value.From == "" && len(value.Text) < redact.MinLength && !strings.ContainsAny(value.Text, "${%") && !slices.Contains(modes, strings.ToLower(value.Text))
+}
+
+func (w *resolution) canary(name string) string {
+	value, err := redact.Canary(rand.Reader, name)
+	w.errs, w.launch.Substituted = append(w.errs, err), true
+	return value
+}
+
+func (w *resolution) lookUp(used reference, secret bool) string {
+	if value, given := w.Given[used.name]; given && used.origin != fromPlace {
+		return value
+	}
+	declared := w.server.inputs[used.name]
+	value, set := w.LookupEnv(used.name)
+	set = set && used.origin == fromEnv && (value != "" || !used.hasFallback)
+	switch {
+	case used.origin == fromPlace:
+		return w.place(used.name)
+	case w.Canaries && (secret || declared.secret || used.origin == fromFile || redact.SecretName(used.name) || set && redact.IsSecret(used.name, value)):
+		return w.canary(used.name)
+	case used.origin == fromFile:
+		return w.readFile(used.name)
+	case set && (!w.Canaries || w.server.Transport == record.Stdio):
+		return value
+	case used.hasFallback:
+		return used.fallback
+	case used.origin == fromInput && len(declared.fallback) > 0:
+		return w.server.expand(Value{Text: declared.fallback[0]}, func(inner reference) string { return w.place(inner.name) })
+	}
+	need := fmt.Errorf("it needs a value for %[1]s; give it with --env %[1]s=VALUE", w.written.Text(used.name))
+	if !slices.ContainsFunc(w.errs, func(err error) bool { return err != nil && err.Error() == need.Error() }) {
+		w.errs = append(w.errs, need)
+	}
+	return ""
+}
+
+func (w *resolution) place(name string) string {
+	switch name {
+	case "pathSeparator", "/":
+		return string(filepath.Separator)
+	case "userHome", "HOME":
+		return w.Home
+	case "DESKTOP", "DOCUMENTS", "DOWNLOADS":
+		return filepath.Join(w.Home, name[:1]+strings.ToLower(name[1:]))
+	case "extensionPath", "__dirname", "CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA":
+		return cmp.Or(w.server.root, w.project())
+	case "workspaceFolderBasename":
+		return filepath.Base(w.project())
+	}
+	return w.project()
+}
+
+// Identity is equal for entries that start or reach the same server in the same
+// way, whichever client lists them. It holds no secret, and no hash of one.
+func (r Resolver) Identity(server *Server) string {
+	if server.Client == Catalog || server.archived {
+		return server.File + "\n" + server.Name
+	}
+	work := &resolution{Resolver: r, server: server, written: server.Redactor()}
+	spell := func(value Value) string {
+		value.Text = work.written.Text(value.Text)
+		return server.expand(value, func(used reference) string {
+			if used.origin == fromPlace {
+				return work.place(used.name)
+			}
+			return fmt.Sprint(used, server.inputs[used.name].fallback)
+		})
+	}
+	parts := []string{spell(server.URL), spell(Value{Text: server.dir}), spell(Value{Text: server.envFile})}
+	if server.Transport == record.Stdio {
+		parts = append(parts, work.project())
+	}
+	for _, word := range server.Command {
+		parts = append(parts, spell(word))
+	}
+	named := map[string]string{}
+	for _, value := range slices.Concat(server.Env, server.Headers) {
+		named[value.Name] = spell(value)
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		parts = append(parts, name+"="+named[name])
+	}
+	return work.written.Text(strings.Join(parts, "\x00"))
+}
