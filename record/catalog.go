@@ -23,6 +23,12 @@ type Measures struct {
 	WireBytes int `json:"wireBytes"`
 }
 
+// Tokens is what a model is shown of one tool, counted in two encodings.
+type Tokens struct {
+	CL100K int `json:"modelTokens"`
+	O200K  int `json:"o200kTokens"`
+}
+
 // Section names one of a catalog's lists, as the protocol's results do.
 type Section string
 

@@ -24,6 +24,10 @@ type Record struct {
 	// Originals holds the digest, taken before redaction, of each catalog entry
 	// that had a secret removed, and of such instructions at /instructions.
 	Originals map[Pointer]string `json:"originals,omitempty"`
+	// OriginalTokens holds the counts of each tool that redaction altered, and
+	// ToolBytes the size of every tool as it was sent.
+	OriginalTokens map[Pointer]Tokens `json:"originalTokens,omitempty"`
+	ToolBytes      []int              `json:"toolBytes,omitempty"`
 	// Partial lists the sections that were not seen in full, so that the absence
 	// of an entry proves nothing. A file may hold only tools, for example.
 	Partial []Section `json:"partial,omitempty"`

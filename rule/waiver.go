@@ -1,5 +1,7 @@
 package rule
 
+import "time"
+
 // Waiver is a reviewer's acceptance of one finding.
 type Waiver struct {
 	// Fingerprint is that of the finding when it was accepted. Rule and Tool say
@@ -12,6 +14,11 @@ type Waiver struct {
 	Expires string `json:"expires,omitempty"`
 	// Status is set in a report, and empty in a lock.
 	Status WaiverStatus `json:"status,omitempty"`
+}
+
+// Expired reports whether the waiver's last day is over.
+func (w Waiver) Expired(now time.Time) bool {
+	return w.Expires != "" && w.Expires < now.UTC().Format(time.DateOnly)
 }
 
 // WaiverStatus says whether a waiver holds.

@@ -24,6 +24,14 @@ func Entries(catalog *record.Catalog, part record.Section) iter.Seq[record.Item]
 	}
 }
 
+// IsEmpty reports whether a catalog has no entry and no instructions.
+func IsEmpty(catalog *record.Catalog) bool {
+	for range catalog.Items() {
+		return false
+	}
+	return catalog.Instructions == ""
+}
+
 // DigestOf returns the digest that an entry of a record had before redaction.
 func DigestOf(rec *record.Record, item record.Item) string {
 	if original, redacted := rec.Originals[item.Pointer]; redacted {
@@ -56,11 +64,23 @@ func KeepOriginals(rec *record.Record, listed *record.Catalog) {
 		for index, before := range *listed.List(section) {
 			if after := (*rec.List(section))[index]; after != before {
 				keep(rec.Item(section, index).Pointer, before, after)
+				if section == record.Tools {
+					keepTokens(rec, rec.Item(section, index).Pointer, before)
+				}
 			}
 		}
 	}
 	if quotesOurs && len(rec.Originals) == 0 {
 		rec.Measures.Fingerprint = Fingerprint(&rec.Catalog)
+	}
+}
+
+func keepTokens(rec *record.Record, pointer record.Pointer, tool record.JSON) {
+	if rec.OriginalTokens == nil {
+		rec.OriginalTokens = map[record.Pointer]record.Tokens{}
+	}
+	if _, kept := rec.OriginalTokens[pointer]; !kept {
+		rec.OriginalTokens[pointer] = TokensOf(tool)
 	}
 }
 

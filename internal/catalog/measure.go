@@ -20,6 +20,21 @@ func Measure(catalog *record.Catalog) record.Measures {
 	return measures
 }
 
+// TokensOf counts the [ModelView] of a tool.
+func TokensOf(tool record.JSON) record.Tokens {
+	view := ModelView(tool)
+	return record.Tokens{CL100K: tokens.CL100K(view), O200K: tokens.O200K(view)}
+}
+
+// ToolBytes returns the size of each tool. Call it before redacting or compacting.
+func ToolBytes(catalog *record.Catalog) []int {
+	var sizes []int
+	for _, tool := range catalog.Tools {
+		sizes = append(sizes, len(tool))
+	}
+	return sizes
+}
+
 // ModelView returns what a model is shown of a tool: the RFC 8785 form of its
 // name, description and input schema, less any that is absent.
 func ModelView(tool record.JSON) string {

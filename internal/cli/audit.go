@@ -35,16 +35,21 @@ and reports what is wrong, where, and what to do about it.
 		RunE: flags.run,
 	}
 	flags.declare(command)
-	choiceFlag(command, &flags.options.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
-		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
+	flags.declareForAudit(command)
 	command.Flags().StringVar(&flags.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
-	command.Flags().StringVar(&flags.options.Source, "source", "", "compare the README in `DIR` with what is served (the default is the server's package)")
-	command.Flags().StringSliceVar(&flags.options.Clients, "client", nil, "fail on what the MCP client `NAME` would refuse, such as cursor (repeatable)")
-	gateFlag(command, &flags.options.FailOn)
 	flags.output.declareForReport(command)
 	limitFlags(command, &flags.options.Limits)
 	return command
+}
+
+// declareForAudit adds the flags that decide which findings an audit makes.
+func (t *targetFlags) declareForAudit(command *cobra.Command) {
+	choiceFlag(command, &t.options.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
+		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
+	command.Flags().StringVar(&t.options.Source, "source", "", "compare the README in `DIR` with what is served (the default is the server's package)")
+	command.Flags().StringSliceVar(&t.options.Clients, "client", nil, "fail on what the MCP client `NAME` would refuse, such as cursor (repeatable)")
+	gateFlag(command, &t.options.FailOn)
 }
 
 func (f *auditFlags) run(command *cobra.Command, args []string) error {

@@ -20,7 +20,7 @@ const targetHelp = `TARGET is one of:
   -- COMMAND ARGS...        a server that speaks MCP on stdio
   --command C --arg A...    the same, for scripts
   --url URL                 a Streamable HTTP or HTTP+SSE server
-  --file F                  a saved tools/list result or a record; - is stdin`
+  --file F                  a saved tools/list result, lock, capture or record; - is stdin`
 
 // targetFlags name a target and say how to reach it.
 type targetFlags struct {

@@ -42,3 +42,6 @@ func Waiver(waiver rule.Waiver) string {
 	}
 	return fmt.Sprintf("%s: %s", text, rule.Visible(waiver.Reason))
 }
+
+// Quote adds visible text, wrapped behind a gutter.
+func (p *Page) Quote(text string) { writeEvidence(p, text, rule.Span{}, Dim) }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/judge/behavior"
 	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
@@ -129,16 +130,9 @@ func decide(rec *record.Record, result *report.Report) {
 		verdict.Result = report.Fail
 	case failed >= 0:
 		verdict.Result, verdict.Reason = report.Incomplete, result.Coverage[failed].Reason
-	case isEmpty(&rec.Catalog):
+	case catalog.IsEmpty(&rec.Catalog):
 		verdict.Result, verdict.Reason = report.Incomplete, "there are no tools, prompts, resources or instructions to check"
 	default:
 		verdict.Result = report.Pass
 	}
-}
-
-func isEmpty(catalog *record.Catalog) bool {
-	for range catalog.Items() {
-		return false
-	}
-	return catalog.Instructions == ""
 }

@@ -13,7 +13,6 @@ func applyWaivers(result *report.Report, waivers []rule.Waiver, now time.Time) {
 	if len(waivers) == 0 {
 		return
 	}
-	today := now.UTC().Format(time.DateOnly)
 	found := map[string][]*rule.Finding{}
 	for index := range result.Findings {
 		finding := &result.Findings[index]
@@ -25,7 +24,7 @@ func applyWaivers(result *report.Report, waivers []rule.Waiver, now time.Time) {
 			waiver.Status = rule.WaiverUnused
 		case found[waiver.Fingerprint] == nil:
 			waiver.Status = rule.WaiverLapsed
-		case waiver.Expires != "" && waiver.Expires < today:
+		case waiver.Expired(now):
 			waiver.Status = rule.WaiverExpired
 		default:
 			waiver.Status = rule.WaiverActive

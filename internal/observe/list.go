@@ -37,7 +37,7 @@ func (s *Session) listCatalog(ctx context.Context) error {
 		// A list that was cut short hides text from us that a client may be shown.
 		s.gap(record.Gap{Family: "desc", Failed: len(entries) > 0, Reason: fmt.Sprintf("cannot list the %s: %v", section, err)})
 	}
-	s.Record.Measures = catalog.Measure(&listed)
+	s.Record.Measures, s.Record.ToolBytes = catalog.Measure(&listed), catalog.ToolBytes(&listed)
 	catalog.Compact(&listed)
 	s.Record.Catalog = listed
 	return nil

@@ -95,7 +95,7 @@ func readCatalog(text string, limits limit.Limits, measure measurer) (*record.Re
 	if err != nil {
 		return nil, err
 	}
-	rec.Measures = measure(&rec.Catalog)
+	rec.Measures, rec.ToolBytes = measure(&rec.Catalog), catalog.ToolBytes(&rec.Catalog)
 	catalog.Compact(&rec.Catalog)
 	redact.New().Record(rec)
 	return rec, nil

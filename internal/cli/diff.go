@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/drift"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+type diffFlags struct {
+	output outputFlags
+	limits mcpwitness.Limits
+}
+
+func newDiff() *cobra.Command {
+	var flags diffFlags
+	command := &cobra.Command{
+		Use:   "diff [flags] OLD NEW",
+		Short: "Compare two locks or saved catalogs, word by word",
+		Long: `Diff shows what changed between two files, and grades each change by its direction.
+Each is a lock, a saved tools/list result, a capture or a record; - is stdin.
+It exits 2 on any change. To compare a live server, use audit --baseline.`,
+		Example: `  mcpwitness diff old.lock mcpwitness.lock
+  git show main:mcpwitness.lock | mcpwitness diff --format markdown - mcpwitness.lock`,
+		RunE: flags.run,
+	}
+	flags.output.declare(command, textFormat, jsonFormat, markdownFormat)
+	savedLimitFlags(command, &flags.limits)
+	return command
+}
+
+// savedLimitFlags declares the limits of a command that reaches no server.
+func savedLimitFlags(command *cobra.Command, limits *mcpwitness.Limits) {
+	limitFlags(command, limits)
+	for _, name := range []string{limit.PagesFlag, limit.StartupFlag, limit.CallFlag, limit.AuditFlag} {
+		command.Flags().Lookup(name).Hidden = true
+	}
+}
+
+func (f *diffFlags) run(command *cobra.Command, args []string) error {
+	if len(args) != 2 {
+		return errors.New("diff takes two files, OLD and NEW; to compare a live server, use: mcpwitness audit --baseline FILE TARGET")
+	}
+	if args[0] == "-" && args[1] == "-" {
+		return errors.New("only one of the two files can be stdin")
+	}
+	if err := f.output.check(command); err != nil {
+		return err
+	}
+	before, beforeErr := f.read(command, "OLD", args[0])
+	after, afterErr := f.read(command, "NEW", args[1])
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
+		return err
+	}
+	if catalog.IsEmpty(&before.Record.Catalog) && catalog.IsEmpty(&after.Record.Catalog) {
+		return errors.New("neither file holds a tool, prompt, resource or instructions to compare")
+	}
+	diff := drift.Compare(before, after)
+	err := f.output.write(command, func(out io.Writer) error {
+		switch f.output.format {
+		case jsonFormat:
+			return display.JSON(out, diff)
+		case markdownFormat:
+			return diff.WriteMarkdown(out)
+		default:
+			return diff.WriteText(out, wantsColor(out))
+		}
+	})
+	if err == nil && diff.Changed {
+		return errGate
+	}
+	return err
+}
+
+func (f *diffFlags) read(command *cobra.Command, role, path string) (drift.Side, error) {
+	if err := distinctFiles(map[string]string{role: path, "-o": f.output.path}); err != nil {
+		return drift.Side{}, err
+	}
+	source, name := io.Reader(nil), path
+	if path == "-" {
+		source, name = interruptible(command.Context(), command.InOrStdin()), "stdin"
+	} else {
+		file, err := files.Open(path)
+		if err != nil {
+			return drift.Side{}, err
+		}
+		defer file.Close()
+		source = file
+	}
+	side, err := readSide(source, limit.Limits(f.limits))
+	if err != nil {
+		return side, fmt.Errorf("%s: %w", name, err)
+	}
+	return side, nil
+}
+
+func readSide(source io.Reader, limits limit.Limits) (side drift.Side, err error) {
+	source, isCapture := capture.Sniff(source)
+	if !isCapture {
+		text, err := files.ReadAll(source, limits.FileBytes)
+		if err != nil {
+			return side, err
+		}
+		if source = strings.NewReader(text); strings.HasPrefix(record.JSON(text).Get("format").Text(), "mcpwitness.lock/") {
+			if side.Lock, err = lock.Decode(source, limits); err == nil {
+				side.Record = side.Lock.Record()
+			}
+			return side, err
+		}
+	}
+	side.Record, err = saved.Read(source, limits)
+	return side, err
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/cost"
+	"github.com/mcpwitness/mcpwitness/internal/display"
+)
+
+type tokensFlags struct {
+	targetFlags
+	output outputFlags
+	budget int
+}
+
+func newTokens() *cobra.Command {
+	var flags tokensFlags
+	command := &cobra.Command{
+		Use:   "tokens [flags] TARGET",
+		Short: "Count what a server's tools cost a model",
+		Long: `Tokens counts what a model is shown of each tool, apart from the bytes that only
+cross the wire. It calls no tool. The counts are exact for OpenAI's cl100k and
+o200k encodings; other vendors' tokenizers differ.
+
+` + targetHelp,
+		Example: `  mcpwitness tokens -- node server.js
+  mcpwitness tokens --budget 8000 --file mcpwitness.lock`,
+		RunE: flags.run,
+	}
+	flags.declare(command)
+	command.Flags().Var(countValue(&flags.budget), "budget", "exit 2 if the tools come to more than `N` model tokens, in cl100k")
+	flags.output.declare(command, textFormat, jsonFormat)
+	limitFlags(command, &flags.options.Limits)
+	return command
+}
+
+func (f *tokensFlags) run(command *cobra.Command, args []string) error {
+	target, err := f.resolve(command, args)
+	if err := cmp.Or(err, distinctFiles(map[string]string{"--file": f.file, "-o": f.output.path}), f.output.check(command)); err != nil {
+		return err
+	}
+	f.options.CatalogOnly = true
+	rec, unfinished := f.observe(command, target)
+	if rec == nil {
+		return unfinished
+	}
+	if len(rec.Tools) == 0 {
+		return errors.Join(errors.New("there are no tools to count"), unfinished)
+	}
+	sheet := cost.Count(rec, f.budget)
+	err = f.output.write(command, func(out io.Writer) error {
+		if f.output.format == jsonFormat {
+			return display.JSON(out, sheet)
+		}
+		return sheet.WriteText(out, wantsColor(out))
+	})
+	switch err := errors.Join(err, unfinished); {
+	case err != nil || sheet.Budget == nil:
+		return err
+	case sheet.Budget.Exceeded:
+		return errGate
+	case sheet.Notice != "":
+		return errors.New("the budget cannot be checked: " + sheet.Notice)
+	}
+	return nil
+}

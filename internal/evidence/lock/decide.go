@@ -1,0 +1,196 @@
+package lock
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/internal/suggest"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Names returns the name of each tool that has one, once and in order.
+func (l *Lock) Names() []string {
+	var names []string
+	for _, tool := range l.Tools {
+		if tool.Name != "" {
+			names = append(names, tool.Name)
+		}
+	}
+	return slices.Compact(names)
+}
+
+// Allow approves a tool, or takes its approval away.
+func (l *Lock) Allow(name string, approved bool) error {
+	tools := l.named(name)
+	if len(tools) == 0 || name == "" {
+		return fmt.Errorf("there is no tool named %q%s", name, suggest.Hint(name, l.Names()))
+	}
+	for index := range tools {
+		tools[index].Approved = approved
+	}
+	return nil
+}
+
+// Terms are what a reviewer says in waiving a finding.
+type Terms struct {
+	Reason string
+	// Expires is the last day, as 2006-01-02, or empty for none.
+	Expires string
+}
+
+// Check refuses terms with no reason, or that have expired already.
+func (t Terms) Check(now time.Time) error {
+	if strings.TrimSpace(t.Reason) == "" {
+		return errors.New("a waiver needs a reason; give it with --reason")
+	}
+	if t.Expires == "" {
+		return nil
+	}
+	if _, err := time.Parse(time.DateOnly, t.Expires); err != nil {
+		return fmt.Errorf("%q is not a date; write it as YYYY-MM-DD", t.Expires)
+	}
+	if (rule.Waiver{Expires: t.Expires}).Expired(now) {
+		return fmt.Errorf("%s has passed, so the waiver would never hold", t.Expires)
+	}
+	return nil
+}
+
+// Waive accepts a finding, in place of any earlier waiver of it.
+func (l *Lock) Waive(finding rule.Finding, terms Terms) {
+	l.Waivers = slices.DeleteFunc(l.Waivers, func(waiver rule.Waiver) bool { return waiver.Fingerprint == finding.Fingerprint })
+	l.Waivers = append(l.Waivers, rule.Waiver{
+		Fingerprint: finding.Fingerprint, Rule: finding.Rule, Tool: finding.Tool,
+		Reason: redact.New().Text(strings.ToValidUTF8(strings.TrimSpace(terms.Reason), "\uFFFD")), Expires: terms.Expires,
+	})
+	slices.SortFunc(l.Waivers, func(a, b rule.Waiver) int {
+		return cmp.Or(cmp.Compare(a.Tool, b.Tool), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Fingerprint, b.Fingerprint))
+	})
+}
+
+// Unwaive removes the waivers that a selector names.
+func (l *Lock) Unwaive(selector Selector) error {
+	before := len(l.Waivers)
+	l.Waivers = slices.DeleteFunc(l.Waivers, func(waiver rule.Waiver) bool { return selector.names(waiver.Fingerprint, waiver.Rule, waiver.Tool) })
+	if len(l.Waivers) == before {
+		return fmt.Errorf("no waiver matches %q", selector)
+	}
+	return nil
+}
+
+// Selector names findings: by a fingerprint or its first eight or more digits, by
+// RULE, or by RULE:TOOL. It picks among today's findings and is not stored.
+type Selector string
+
+// ShortFingerprint is the length at which a fingerprint is shown to a reviewer.
+const ShortFingerprint = 8
+
+func (s Selector) names(fingerprint, id, tool string) bool {
+	return len(s) >= ShortFingerprint && strings.HasPrefix(fingerprint, string(s)) || string(s) == id || string(s) == id+":"+tool
+}
+
+// Among returns the waivable findings that the selector names.
+func (s Selector) Among(findings []rule.Finding) []rule.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(finding rule.Finding) bool {
+		return !Waivable(finding) || !s.names(finding.Fingerprint, finding.Rule, finding.Tool)
+	})
+}
+
+// Inherit takes over an earlier lock's decisions about what has not changed, given
+// the findings on this one. It describes each decision that it dropped.
+func (l *Lock) Inherit(earlier *Lock, findings []rule.Finding) (dropped []string) {
+	unchanged := map[string]bool{"": l.Fingerprint == earlier.Fingerprint}
+	// A run that did not watch has not shown that anything is no longer used.
+	if l.Server.Used == nil && unchanged[""] {
+		l.Server.Used = earlier.Server.Used
+	}
+	if same := l.Server.Package; same.Digest == "" && same.Version != "" {
+		if same.Digest = earlier.Server.Package.Digest; same == earlier.Server.Package {
+			l.Server.Package = same
+		}
+	}
+	for _, name := range earlier.Names() {
+		reason := l.inheritTool(earlier, name)
+		if unchanged[name] = reason == ""; reason != "" && earlier.Approved(name) {
+			dropped = append(dropped, fmt.Sprintf("the approval of %s: %s", display.Name(name), reason))
+		}
+	}
+	standing := map[string]bool{}
+	for _, finding := range findings {
+		standing[finding.Fingerprint] = true
+	}
+	for _, waiver := range earlier.Waivers {
+		// A finding may be missing only because this run called or watched less.
+		if standing[waiver.Fingerprint] || unchanged[waiver.Tool] {
+			l.Waivers = append(l.Waivers, waiver)
+		} else {
+			dropped = append(dropped, "the waiver of "+display.Waiver(waiver))
+		}
+	}
+	return dropped
+}
+
+// inheritTool carries a tool's approval over, or says why it cannot.
+func (l *Lock) inheritTool(earlier *Lock, name string) (reason string) {
+	before, after := earlier.named(name), l.named(name)
+	switch {
+	case len(after) == 0:
+		return "it is no longer listed"
+	case !sameDefinitions(before, after):
+		return "its definition changed"
+	case earlier.Server.Package.Name != l.Server.Package.Name && earlier.Server.Package.Name != "" && l.Server.Package.Name != "":
+		return "it comes from another package"
+	}
+	// Approval opens a tool's hosts, so it cannot extend to ones that nobody saw.
+	gained := catalog.Beyond(usedOrNothing(after[0].Used), catalog.Union(usedOrNothing(before[0].Used), usedOrNothing(earlier.Server.Used)))
+	if names := slices.Concat(gained.Hosts, gained.Programs); len(names) > 0 {
+		return "it uses " + rule.Visible(display.List(names, 4))
+	}
+	for index := range after {
+		after[index].Approved, after[index].Used = before[index].Approved, cmp.Or(after[index].Used, before[index].Used)
+	}
+	return ""
+}
+
+func sameDefinitions(before, after []Item) bool {
+	return slices.EqualFunc(before, after, func(a, b Item) bool { return a.Digest == b.Digest })
+}
+
+func usedOrNothing(used *record.Footprint) record.Footprint {
+	if used == nil {
+		return record.Footprint{}
+	}
+	return *used
+}
+
+// DecisionsSince describes each approval and waiver that differs from an earlier lock's.
+func (l *Lock) DecisionsSince(earlier *Lock) []string {
+	var lines []string
+	for _, name := range l.Names() {
+		switch was, is := earlier.Approved(name), l.Approved(name); {
+		case is && !was:
+			lines = append(lines, "approves "+display.Name(name))
+		case is && !sameDefinitions(earlier.named(name), l.named(name)):
+			lines = append(lines, "approves the changed "+display.Name(name))
+		case was && !is:
+			lines = append(lines, "no longer approves "+display.Name(name))
+		}
+	}
+	list := func(verb string, waivers, others []rule.Waiver) {
+		for _, waiver := range waivers {
+			if !slices.Contains(others, waiver) {
+				lines = append(lines, verb+" "+display.Waiver(waiver))
+			}
+		}
+	}
+	list("no longer waives", earlier.Waivers, l.Waivers)
+	list("waives", l.Waivers, earlier.Waivers)
+	return lines
+}

@@ -1,0 +1,180 @@
+package lock
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Review is a conversation in which a person decides on each tool that is not
+// approved and each finding that trips the gate.
+type Review struct {
+	In    io.Reader
+	Out   io.Writer
+	Color bool
+	// Report holds the findings, with the changes since the last lock among them.
+	Report *report.Report
+	Now    time.Time
+
+	answers *bufio.Scanner
+}
+
+var errQuit = errors.New("the review was ended early")
+
+// Run asks the questions and puts the answers in the lock. Quitting, or the end
+// of the input, keeps the answers so far and decides nothing more.
+func (r *Review) Run(l *Lock) error {
+	r.answers = bufio.NewScanner(r.In)
+	byTool := map[string][]rule.Finding{}
+	for _, finding := range r.Report.Findings {
+		if !l.Has(finding.Tool) {
+			finding.Tool = ""
+		}
+		byTool[finding.Tool] = append(byTool[finding.Tool], finding)
+	}
+	for _, name := range append([]string{""}, l.Names()...) {
+		if err := r.consider(l, name, byTool[name]); errors.Is(err, errQuit) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Open returns the findings that trip the gate and that a waiver could accept.
+func (l *Lock) Open(verdict report.Verdict, findings []rule.Finding, now time.Time) []rule.Finding {
+	waived := map[string]bool{}
+	for _, waiver := range l.Waivers {
+		waived[waiver.Fingerprint] = !waiver.Expired(now)
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(finding rule.Finding) bool {
+		return !Waivable(finding) || waived[finding.Fingerprint] || !verdict.Blocks(finding)
+	})
+}
+
+// Waivable is false for a change since the last lock: locking is what accepts that.
+func Waivable(finding rule.Finding) bool {
+	return !slices.Contains([]string{"surface/added", "surface/removed", "surface/changed"}, finding.Rule)
+}
+
+// consider reviews one tool or, for the empty name, the rest of the server.
+func (r *Review) consider(l *Lock, name string, findings []rule.Finding) error {
+	open := l.Open(r.Report.Verdict, findings, r.Now)
+	undecided := name != "" && !l.Approved(name)
+	if name != "" && !undecided && len(open) == 0 {
+		return nil
+	}
+	page := &display.Page{Color: r.Color}
+	page.Line("")
+	if name == "" {
+		page.Line("%s", page.Paint(display.Bold, "server "+display.Name(cmp.Or(l.Server.Name, "with no name"))))
+		if l.Instructions != nil {
+			quote(page, "instructions", l.Instructions.Definition)
+		}
+		writeUsed(page, l.Server.Used)
+	} else {
+		page.Line("%s", page.Paint(display.Bold, "tool "+display.Name(name)))
+		for _, tool := range l.named(name) {
+			for key, value := range tool.Definition.Members() {
+				if key != "name" && key != "icons" {
+					quote(page, key, value)
+				}
+			}
+			writeUsed(page, tool.Used)
+		}
+	}
+	display.Findings{Rules: r.Report.Rules, Gate: r.Report.Verdict.Gate, Verbose: true}.Write(page, slices.DeleteFunc(slices.Clone(findings), func(finding rule.Finding) bool {
+		return !finding.Severity.AtLeast(rule.Medium) && len(finding.Diff) == 0 && !r.Report.Verdict.Blocks(finding)
+	}))
+	page.Line("")
+	if _, err := page.WriteTo(r.Out); err != nil {
+		return err
+	}
+	if undecided {
+		approved, err := r.confirm("Approve " + display.Name(name))
+		if err != nil {
+			return err
+		}
+		if err := l.Allow(name, approved); err != nil {
+			return err
+		}
+	}
+	for _, finding := range open {
+		if err := r.offerWaiver(l, finding); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// quote shows the whole of a value, since approval covers all of it.
+func quote(page *display.Page, key string, value record.JSON) {
+	page.Line("  %s", page.Paint(display.Dim, "- "+display.Name(key)))
+	page.Quote(rule.Visible(cmp.Or(value.Text(), string(value))))
+}
+
+func writeUsed(page *display.Page, used *record.Footprint) {
+	if used == nil {
+		page.Line("  %s", page.Paint(display.Dim, "- not watched in the sandbox"))
+		return
+	}
+	page.Line("  %s %s", page.Paint(display.Dim, "- hosts:"), rule.Visible(cmp.Or(strings.Join(used.Hosts, ", "), "none")))
+	page.Line("  %s %s", page.Paint(display.Dim, "- programs:"), rule.Visible(cmp.Or(strings.Join(used.Programs, ", "), "none")))
+}
+
+func (r *Review) offerWaiver(l *Lock, finding rule.Finding) error {
+	if yes, err := r.confirm(fmt.Sprintf("Waive %s at %s", finding.Rule, display.Name(string(finding.Pointer)))); !yes {
+		return err
+	}
+	var terms Terms
+	var err error
+	for terms.Reason == "" {
+		if terms.Reason, err = r.ask("  Reason: "); err != nil {
+			return err
+		}
+	}
+	for {
+		if terms.Expires, err = r.ask("  Last day (YYYY-MM-DD, or nothing for no expiry): "); err != nil {
+			return err
+		}
+		if err = terms.Check(r.Now); err == nil {
+			l.Waive(finding, terms)
+			return nil
+		}
+		fmt.Fprintf(r.Out, "  %v\n", err)
+	}
+}
+
+func (r *Review) confirm(question string) (bool, error) {
+	for {
+		answer, err := r.ask(question + "? [y/N/q] ")
+		switch strings.ToLower(answer) {
+		case "y", "yes":
+			return true, nil
+		case "", "n", "no":
+			return false, err
+		case "q", "quit":
+			return false, errQuit
+		}
+	}
+}
+
+func (r *Review) ask(prompt string) (string, error) {
+	fmt.Fprint(r.Out, display.Defuse(prompt, "# #"))
+	if !r.answers.Scan() {
+		fmt.Fprintln(r.Out)
+		return "", cmp.Or(r.answers.Err(), errQuit)
+	}
+	return strings.TrimSpace(r.answers.Text()), nil
+}
