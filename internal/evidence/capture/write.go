@@ -81,10 +81,10 @@ func isValid(text string) bool {
 }
 
 func (e Entry) redacted(redactor *redact.Redactor) Entry {
+	e.Target, e.Message = redactor.JSON(e.Target), redactor.JSON(e.Message)
 	if !e.Direction.FromServer() {
 		e.Message = withoutSecretArguments(e.Message)
 	}
-	e.Target, e.Message = redactor.JSON(e.Target), redactor.JSON(e.Message)
 	e.Tool, e.Reason, e.Text = redactor.Text(e.Tool), redactor.Text(e.Reason), record.Bytes(redactor.Text(string(e.Text)))
 	return e
 }
@@ -92,21 +92,32 @@ func (e Entry) redacted(redactor *redact.Redactor) Entry {
 // withoutSecretArguments removes what a client passes under a name such as
 // "password", which no shape would give away.
 func withoutSecretArguments(payload record.JSON) record.JSON {
-	secrets := map[string]bool{}
+	var masked strings.Builder
+	rest := string(payload)
 	for message := range wire.Messages(payload) {
-		name := ""
-		for passage := range message.Get("params", "arguments").Passages("") {
-			if passage.IsKey {
-				name = passage.Text
-			} else if len(passage.Text) >= redact.MinLength && namesSecret(name) && !strings.HasPrefix(passage.Text, "[redacted:") {
-				secrets[passage.Text] = true
-			}
+		arguments := message.Get("params", "arguments")
+		if clean := maskSecretMembers(arguments); clean != arguments {
+			before, after, _ := strings.Cut(rest, string(message))
+			masked.WriteString(before + strings.ReplaceAll(string(message), string(arguments), string(clean)))
+			rest = after
+		}
+	}
+	return record.JSON(masked.String() + rest)
+}
+
+func maskSecretMembers(arguments record.JSON) record.JSON {
+	secrets, name := map[string]bool{}, ""
+	for passage := range arguments.Passages("") {
+		if passage.IsKey {
+			name = passage.Text
+		} else if len(passage.Text) >= redact.MinLength && namesSecret(name) && !strings.Contains(passage.Text, "[redacted:") {
+			secrets[passage.Text] = true
 		}
 	}
 	if len(secrets) == 0 {
-		return payload
+		return arguments
 	}
-	return payload.MapText(func(text string) string {
+	return arguments.MapText(func(text string) string {
 		if secrets[text] {
 			return record.Secret{Kind: record.Shaped, Name: "argument"}.Placeholder("")
 		}

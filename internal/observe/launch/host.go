@@ -42,6 +42,17 @@ func NewHost(command []string, dir string, env []string) (*Host, error) {
 	return &Host{command: append([]string{program}, command[1:]...), dir: dir, env: append(base, env...), home: home}, nil
 }
 
+// AsGiven returns a launcher that runs a command with exactly the variables in
+// env, for a server that the user has chosen to run for real.
+func AsGiven(command []string, dir string, env []string) (Launcher, error) {
+	program, err := FindProgram(command[0], dir)
+	if err != nil {
+		return nil, err
+	}
+	// A nil list would have the command inherit ours.
+	return &Host{command: append([]string{program}, command[1:]...), dir: dir, env: append([]string{}, env...)}, nil
+}
+
 // newHome gives every home a path of one length, so that a result that mentions
 // it has the same size in each run.
 func newHome() (string, error) {

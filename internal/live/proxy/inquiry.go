@@ -1,0 +1,88 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// inquiries are the proxy's own open requests: a channel for the answer, by id.
+type inquiries struct{ sync.Map }
+
+// sender delivers a request of the proxy's own. The answer comes through review.
+type sender func(ctx context.Context, request frame) error
+
+func (p *Proxy) inquiryPrefix() string { return "mcpwitness-list-" + p.run }
+
+// claim takes a response that is the proxy's and not the client's, even a late one.
+func (p *Proxy) claim(id, response record.JSON) bool {
+	if !strings.HasPrefix(id.Text(), p.inquiryPrefix()) {
+		return false
+	}
+	waiting, _ := p.asked.LoadAndDelete(id.Text())
+	if answer, ok := waiting.(chan record.JSON); ok {
+		answer <- response
+	}
+	return true
+}
+
+// list asks for every page of tools, for a client that calls one without having
+// listed it, and reports whether the called tool was there.
+func (s session) list(ctx context.Context, call *message, send sender) (shown bool, err error) {
+	limits := s.config.Limits
+	ctx, cancel := context.WithTimeoutCause(ctx, limits.Startup,
+		limit.Exceeded(limit.StartupFlag, "the server did not list its tools within %s", limits.Startup))
+	defer cancel()
+	params := record.JSON("{}")
+	if call.revision() != "" {
+		var meta record.JSON
+		for _, key := range []string{"protocolVersion", "clientCapabilities", "clientInfo"} {
+			meta = meta.With(wire.MetaPrefix+key, call.params.Get("_meta", wire.MetaPrefix+key))
+		}
+		params = params.With("_meta", meta.Compact())
+	}
+	name := call.tool()
+	for range limits.Pages {
+		response, err := s.ask(ctx, params, send)
+		if err != nil {
+			return false, err
+		}
+		shown = shown || slices.ContainsFunc(listed(response), func(tool record.JSON) bool { return tool.Get("name").Text() == name })
+		cursor := response.Get("result", "nextCursor")
+		if cursor.Kind() != record.String || cursor == `""` && call.revision() == "" {
+			return shown, nil
+		}
+		params = params.With("cursor", cursor)
+	}
+	return false, limit.Exceeded(limit.PagesFlag, "tools/list goes on past the limit of %d pages", limits.Pages)
+}
+
+func (s session) ask(ctx context.Context, params record.JSON, send sender) (record.JSON, error) {
+	id, answer := "mcpwitness-list-"+s.unique(), make(chan record.JSON, 1)
+	s.asked.Store(id, answer)
+	defer s.asked.Delete(id)
+	request := fmt.Sprintf(`{"jsonrpc":"2.0","id":%q,"method":"tools/list","params":%s}`, id, params)
+	if !s.write(capture.Entry{Direction: capture.ProxyToServer}, request) {
+		return "", s.Err()
+	}
+	if err := send(ctx, readFrame(request)); err != nil {
+		return "", err
+	}
+	select {
+	case response := <-answer:
+		if !response.Get("result").Exists() {
+			return "", errors.New("the server did not answer tools/list with a list")
+		}
+		return response, nil
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}

@@ -1,0 +1,187 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+)
+
+const (
+	// exitGrace is how long a server has to obey each request to end.
+	exitGrace = 2 * time.Second
+	// lastWords is how long output may go on after its process has ended.
+	lastWords = time.Second
+)
+
+// link is the way to the server for one session.
+type link interface {
+	// send delivers a frame that was admitted. The ending is the line's own.
+	send(f frame, ending string) error
+	// broken ends, with the cause, when nothing more can arrive.
+	broken() context.Context
+	// close ends the server's side, and returns when it has ended.
+	close()
+}
+
+// receiver takes what the server sent, once it has been reviewed. The frame is the
+// one before review, and the line, with its ending, is what the client is to get.
+type receiver func(f frame, line string)
+
+// processLink is a link to a process of its own.
+type processLink struct {
+	session
+	process launch.Process
+	writing sync.Mutex
+	over    context.Context
+	logged  chan struct{}
+}
+
+func (s session) startProcess(ctx context.Context, stderr io.Writer, receive receiver) (*processLink, error) {
+	process, err := s.config.Launcher.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	over, end := context.WithCancelCause(context.Background())
+	l := &processLink{session: s, process: process, over: over, logged: make(chan struct{})}
+	go l.copyLog(stderr)
+	go func() {
+		// What the server started may hold its output open.
+		<-process.Done()
+		select {
+		case <-over.Done():
+		case <-time.After(lastWords):
+			process.Kill()
+		}
+	}()
+	go func() {
+		err := l.read(receive)
+		if err == nil {
+			err = l.whyEnded()
+		}
+		end(err)
+		_, _ = io.Copy(io.Discard, process.Stdout()) // it ends with the process
+	}()
+	return l, nil
+}
+
+func (l *processLink) read(receive receiver) error {
+	lines := bufio.NewReaderSize(l.process.Stdout(), 64<<10)
+	for {
+		line, err := wire.ReadLine(lines, l.config.Limits.MessageBytes)
+		if tooLarge, ok := errors.AsType[*limit.Error](err); ok {
+			return tooLarge // whose answer it was cannot be known
+		}
+		f := readFrame(line)
+		switch {
+		case strings.TrimSpace(line) == "":
+			receive(f, line+endingOf(err))
+		case l.guard != nil && (l.guard.Baseline != nil || l.guard.HideBlocked) && splitsAtCR(line) && strings.Contains(line, "{"):
+			l.withhold(line)
+		default:
+			if shown := l.review(f); shown != "" {
+				receive(f, shown+endingOf(err))
+			}
+		}
+		if err != nil {
+			return nil
+		}
+	}
+}
+
+// endingOf returns what ended a line, given the error that came with it.
+func endingOf(err error) string {
+	if err != nil {
+		return ""
+	}
+	return "\n"
+}
+
+func (l *processLink) whyEnded() error {
+	select {
+	case <-l.process.Done():
+		return &wire.ExitError{Exit: l.process.Exit()}
+	case <-time.After(lastWords):
+		return errors.New("the server closed its output")
+	}
+}
+
+// copyLog passes the server's stderr on by the line, so that no secret is split.
+func (l *processLink) copyLog(stderr io.Writer) {
+	const longest = 1 << 20
+	defer close(l.logged)
+	lines := bufio.NewReader(l.process.Stderr())
+	for {
+		line, err := readOrSkipLine(lines, longest)
+		if errors.As(err, new(*limit.Error)) {
+			line, err = "[mcpwitness left out a line of more than "+limit.Size(longest)+"]", nil
+		}
+		if line = l.config.Redactor.Text(line) + endingOf(err); line != "" {
+			l.printing.Lock()
+			_, _ = io.WriteString(stderr, line) // a server must not stall on its log
+			l.printing.Unlock()
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// readOrSkipLine is [wire.ReadLine], but after a line that is too long it leaves
+// the reader at the next one. No part of that line is ever taken for a message.
+func readOrSkipLine(lines *bufio.Reader, maxBytes int64) (string, error) {
+	line, err := wire.ReadLine(lines, maxBytes)
+	if err != nil && errors.As(err, new(*limit.Error)) {
+		_ = lines.UnreadByte() // a byte was just read, and it may be the line's end
+		for skipErr := bufio.ErrBufferFull; errors.Is(skipErr, bufio.ErrBufferFull); {
+			_, skipErr = lines.ReadSlice('\n')
+		}
+	}
+	return line, err
+}
+
+func (l *processLink) send(f frame, ending string) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if _, err := io.WriteString(l.process.Stdin(), f.data+ending); err != nil {
+		return errors.New("the server no longer reads its input")
+	}
+	return nil
+}
+
+func (l *processLink) broken() context.Context { return l.over }
+
+// hangUp tells the server that no more will come.
+func (l *processLink) hangUp() { l.process.Stdin().Close() }
+
+func (l *processLink) close() {
+	l.hangUp()
+	if !within(l.process.Done(), exitGrace) {
+		l.terminate()
+	}
+	l.process.Kill()
+	within(l.logged, 2*lastWords)
+}
+
+func (l *processLink) terminate() {
+	if l.process.Signal(syscall.SIGTERM) == nil {
+		within(l.process.Done(), exitGrace)
+	}
+}
+
+func within(done <-chan struct{}, patience time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}

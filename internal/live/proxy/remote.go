@@ -1,0 +1,382 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/sse"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// mostPosts bounds the requests that one stdio client has open at an HTTP server.
+const mostPosts = 1024
+
+// remoteLink carries a stdio client's lines to an HTTP server. It supplies what the
+// client knows nothing of: headers, the session, streams and their resumption.
+type remoteLink struct {
+	session
+	receive receiver
+	over    context.Context
+	end     context.CancelCauseFunc
+	slots   chan struct{}
+
+	mu sync.Mutex
+	// state holds the headers that go with every request after a handshake.
+	state http.Header
+	// revision is that of the last stateless request, since notifications name none.
+	revision record.Revision
+	// posting is set for an HTTP+SSE server, which takes messages there.
+	posting *url.URL
+	open    map[string]*post
+}
+
+// post is a request that awaits its answer.
+type post struct {
+	id     record.JSON
+	method string
+	// withdraw closes the response, which is how a stateless request is cancelled.
+	withdraw context.CancelFunc
+}
+
+func (s session) openRemote(receive receiver) *remoteLink {
+	l := &remoteLink{session: s, receive: receive, slots: make(chan struct{}, mostPosts), state: http.Header{}, open: map[string]*post{}}
+	l.over, l.end = context.WithCancelCause(context.Background())
+	return l
+}
+
+func (l *remoteLink) broken() context.Context { return l.over }
+
+// send waits for the server to take a handshake, a notification or a response, so
+// that nothing overtakes one. Other requests run side by side.
+func (l *remoteLink) send(f frame, _ string) error {
+	m := f.only()
+	if strings.TrimSpace(f.data) == "" || m.method == "notifications/cancelled" && l.withdraw(m.params.Get("requestId")) {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(l.over)
+	header, requests := l.prepare(f, cancel), f.requests()
+	exchange := func() {
+		defer cancel()
+		l.settle(ctx, requests, l.exchange(ctx, f, header))
+	}
+	if len(requests) > 0 && m.method != "initialize" {
+		l.slots <- struct{}{}
+		go func() {
+			defer func() { <-l.slots }()
+			exchange()
+		}()
+		return nil
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		exchange()
+	}()
+	within(done, l.config.Limits.Startup)
+	if m.method == "notifications/initialized" {
+		go l.listen()
+	}
+	return nil
+}
+
+// prepare notes a frame's requests as open, and returns its headers.
+func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) http.Header {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	m := f.only()
+	if m.isRequest() {
+		l.revision = m.revision()
+	}
+	if m.method == "initialize" {
+		l.state = http.Header{}
+	}
+	header := l.state.Clone()
+	if l.revision.Stateless() {
+		header = l.routing(m, l.revision)
+	} else {
+		withdraw = nil
+	}
+	for _, request := range f.messages {
+		if request.isRequest() {
+			l.open[capture.IDKey(request.id)] = &post{id: request.id, method: request.method, withdraw: withdraw}
+		}
+	}
+	header.Set("Content-Type", jsonType)
+	header.Set("Accept", jsonType+", "+eventStream)
+	return header
+}
+
+func (l *remoteLink) take(id record.JSON) *post {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	request := l.open[capture.IDKey(id)]
+	delete(l.open, capture.IDKey(id))
+	return request
+}
+
+func (l *remoteLink) withdraw(id record.JSON) bool {
+	request := l.take(id)
+	if request == nil || request.withdraw == nil {
+		return false
+	}
+	request.withdraw()
+	return true
+}
+
+func (l *remoteLink) awaits(requests []record.JSON) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, id := range requests {
+		if l.open[capture.IDKey(id)] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// settle tells the client of the requests that an exchange failed to get answered.
+func (l *remoteLink) settle(ctx context.Context, requests []record.JSON, err error) {
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	if len(requests) == 0 {
+		l.notify("%v", err)
+	}
+	for _, id := range requests {
+		request := l.take(id)
+		if request == nil {
+			continue
+		}
+		// A legacy server's refusal of server/discover is routine.
+		if request.method != "server/discover" {
+			l.notify("%v", err)
+		}
+		if response := l.giveUp(id, err); response != "" {
+			l.receive(readFrame(response), response+"\n")
+		}
+	}
+	if errors.Is(err, errSessionGone) {
+		l.end(err)
+	}
+}
+
+var errSessionGone = errors.New("the server has ended the session; start the proxy again")
+
+func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header) error {
+	l.mu.Lock()
+	posting := l.posting
+	l.mu.Unlock()
+	response, err := l.fetch(ctx, http.MethodPost, cmp.Or(posting, l.url), header, f.data)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	opening, status := f.only().method == "initialize", response.StatusCode
+	switch {
+	case opening && status == http.StatusOK:
+		l.remember(sessionHeader, response.Header.Get(sessionHeader))
+	case opening && posting == nil && (status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
+		if l.openLegacyStream(ctx) {
+			return l.exchange(ctx, f, header)
+		}
+	}
+	if streams(response) && posting == nil {
+		return l.follow(ctx, response, f.requests(), header.Get(sessionHeader) != "" || opening)
+	}
+	body, err := l.readBody(response)
+	if err != nil {
+		return err
+	}
+	answer := readFrame(body)
+	isMessage := len(answer.messages) > 0 && isJSON(body)
+	if id := answer.only().id; isMessage && (status < http.StatusMultipleChoices || id.Exists() && l.awaits([]record.JSON{id})) {
+		l.arrive(body)
+	}
+	switch {
+	case status == http.StatusNotFound && header.Get(sessionHeader) != "" && l.awaits(f.requests()):
+		return errSessionGone
+	case status == http.StatusUnauthorized:
+		return errors.New("the server answered HTTP 401 Unauthorized; give it a credential with --header-env Authorization=VAR")
+	case status >= http.StatusMultipleChoices:
+		return fmt.Errorf("%w%s", &wire.StatusError{Status: status}, detailOf(body))
+	case status == http.StatusAccepted && header.Get(sessionHeader) != "", posting != nil, len(f.requests()) == 0:
+		return nil // any answer comes on the other stream
+	}
+	return &wire.StatusError{Status: status}
+}
+
+// detailOf returns the explanation in the body of a refusal, if it has a short one.
+func detailOf(body string) string {
+	const longest = 300
+	if detail := record.JSON(body).Get("error", "message").Text(); detail != "" && len(detail) <= longest {
+		return ": " + detail
+	}
+	return ""
+}
+
+func (l *remoteLink) remember(name, value string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if value != "" {
+		l.state.Set(name, value)
+	}
+}
+
+// arrive hands the client a body or an event's data, as one line.
+func (l *remoteLink) arrive(data string) {
+	f := readFrame(data)
+	for index := range f.messages {
+		if m := &f.messages[index]; m.isResponse() {
+			if request := l.take(m.id); request != nil && request.method == "initialize" {
+				l.remember(versionHeader, m.raw.Get("result", "protocolVersion").Text())
+			}
+		}
+	}
+	if shown := l.review(f); shown != "" {
+		l.receive(f, capture.OneLine(record.JSON(strings.TrimRight(shown, "\r\n")))+"\n")
+	}
+}
+
+// readStream receives a stream's messages while more returns true, and keeps in
+// resume where to take it up again.
+func (l *remoteLink) readStream(response *http.Response, resume *sse.Event, more func() bool) error {
+	defer response.Body.Close()
+	enough := errors.New("enough")
+	err := l.eachEvent(response.Body, func(event sse.Event, _ string) error {
+		resume.ID, resume.Retry = cmp.Or(event.ID, resume.ID), cmp.Or(event.Retry, resume.Retry)
+		if event.IsMessage() {
+			l.arrive(event.Data)
+		}
+		if !more() {
+			return enough
+		}
+		return nil
+	})
+	if errors.Is(err, enough) {
+		return nil
+	}
+	return err
+}
+
+// follow reads a POST's stream until its requests are answered. A legacy server may
+// end the stream first and expect it to be resumed.
+func (l *remoteLink) follow(ctx context.Context, response *http.Response, requests []record.JSON, resumable bool) error {
+	resume := sse.Event{Retry: 100 * time.Millisecond}
+	for {
+		err := l.readStream(response, &resume, func() bool { return l.awaits(requests) })
+		if err != nil && !errors.Is(err, wire.ErrHungUp) || !l.awaits(requests) {
+			return err
+		}
+		if !resumable || resume.ID == "" || within(ctx.Done(), resume.Retry) {
+			return wire.ErrHungUp
+		}
+		if response, err = l.get(ctx, resume.ID); err != nil { //nolint:bodyclose // readStream closes it
+			return err
+		}
+	}
+}
+
+var errNoStream = errors.New("the server offers no event stream")
+
+func (l *remoteLink) get(ctx context.Context, after string) (*http.Response, error) {
+	header := http.Header{"Accept": {eventStream}}
+	l.mu.Lock()
+	maps.Copy(header, l.state)
+	l.mu.Unlock()
+	if after != "" {
+		header.Set("Last-Event-Id", after)
+	}
+	response, err := l.fetch(ctx, http.MethodGet, l.url, header, "")
+	if err == nil && (response.StatusCode != http.StatusOK || !streams(response)) {
+		response.Body.Close()
+		return nil, errNoStream
+	}
+	return response, err
+}
+
+// listen keeps open the stream on which a legacy server speaks unasked, if it has one.
+func (l *remoteLink) listen() {
+	l.mu.Lock()
+	hasOne := l.posting != nil
+	l.mu.Unlock()
+	for resume := (sse.Event{Retry: time.Second}); !hasOne; {
+		response, err := l.get(l.over, resume.ID) //nolint:bodyclose // readStream closes it
+		if errors.Is(err, errNoStream) {
+			return
+		}
+		if err == nil {
+			_ = l.readStream(response, &resume, func() bool { return true }) // it is opened again
+		}
+		l.tools.forget() // a notice of change may be missed meanwhile
+		if within(l.over.Done(), resume.Retry) {
+			return
+		}
+	}
+}
+
+// openLegacyStream reports whether the URL is an HTTP+SSE server's, and if so reads
+// its stream from now on.
+func (l *remoteLink) openLegacyStream(ctx context.Context) bool {
+	announced := make(chan bool, 2)
+	streaming, stop := context.WithCancel(l.over)
+	go func() {
+		defer stop()
+		defer func() { announced <- false }()
+		response, err := l.get(streaming, "")
+		if err != nil {
+			return
+		}
+		defer response.Body.Close()
+		opened := false
+		err = l.eachEvent(response.Body, func(event sse.Event, _ string) error {
+			if event.IsMessage() && opened {
+				l.arrive(event.Data)
+			}
+			if event.Name != "endpoint" || opened {
+				return nil
+			}
+			posting, err := l.endpoint(event)
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.posting, opened = posting, err == nil
+			announced <- opened
+			return err
+		})
+		if opened || errors.Is(err, wire.ErrForeignEndpoint) {
+			l.end(cmp.Or(err, errSessionGone))
+		}
+	}()
+	select {
+	case opened := <-announced:
+		return opened
+	case <-ctx.Done():
+	case <-time.After(l.config.Limits.Call):
+	}
+	stop()
+	return false
+}
+
+func (l *remoteLink) close() {
+	l.mu.Lock()
+	state := l.state.Clone()
+	l.mu.Unlock()
+	l.end(wire.ErrClosed)
+	if state.Get(sessionHeader) != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
+		defer cancel()
+		if response, err := l.fetch(ctx, http.MethodDelete, l.url, state, ""); err == nil {
+			response.Body.Close()
+		}
+	}
+	l.client.CloseIdleConnections()
+}

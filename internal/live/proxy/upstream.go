@@ -1,0 +1,178 @@
+package proxy
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/sse"
+)
+
+const (
+	jsonType    = "application/json"
+	eventStream = "text/event-stream"
+)
+
+// confine returns a client that keeps the user's headers on the origin that the
+// user named. A redirect elsewhere is an error, and is not handed to the client,
+// which would follow it around the guard.
+func confine(given *http.Client) *http.Client {
+	var client http.Client
+	if given != nil {
+		client = *given
+	}
+	if standard, ok := http.DefaultTransport.(*http.Transport); ok && client.Transport == nil {
+		transport := standard.Clone()
+		transport.MaxIdleConnsPerHost = 32
+		client.Transport = transport
+	}
+	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		if len(via) > 5 || !wire.SameOrigin(next.URL, via[0].URL) || next.Method != via[0].Method {
+			return errors.New("it redirects to another origin or method, or in a loop; give --url the final address")
+		}
+		return nil
+	}
+	return &client
+}
+
+// fetch makes a request of the server, with the user's headers over the given ones.
+func (p *Proxy) fetch(ctx context.Context, method string, address *url.URL, header http.Header, body string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), strings.NewReader(body))
+	if err != nil {
+		return nil, errors.New("the URL is malformed")
+	}
+	request.Header = header
+	for name, values := range p.config.Header {
+		header[http.CanonicalHeaderKey(name)] = values
+	}
+	request.Host = cmp.Or(header.Get("Host"), request.Host)
+	response, err := p.client.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err // without the address, which may hold a secret
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the server: %w", err)
+	}
+	if encoding := response.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		response.Body.Close()
+		return nil, errors.New("the server compressed its answer in a way that was not offered")
+	}
+	return response, nil
+}
+
+func streams(response *http.Response) bool {
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	return mediaType == eventStream
+}
+
+func (p *Proxy) readBody(response *http.Response) (string, error) {
+	var body strings.Builder
+	maxBytes := p.config.Limits.MessageBytes
+	size, err := io.Copy(&body, io.LimitReader(response.Body, maxBytes+1))
+	if size > maxBytes {
+		return "", limit.MessageTooLarge(maxBytes)
+	}
+	if err != nil {
+		return "", wire.ErrHungUp
+	}
+	return body.String(), nil
+}
+
+// endpoint resolves the address in an HTTP+SSE server's endpoint event.
+func (p *Proxy) endpoint(event sse.Event) (*url.URL, error) {
+	address, err := p.url.Parse(strings.TrimSpace(event.Data))
+	if err != nil || !wire.SameOrigin(p.url, address) {
+		return nil, wire.ErrForeignEndpoint
+	}
+	return address, nil
+}
+
+// eachEvent shows visit each event of a stream with the bytes that spelled it, and
+// so comments too. The bytes add up to the stream.
+func (p *Proxy) eachEvent(stream io.Reader, visit func(event sse.Event, raw string) error) error {
+	maxBytes := p.config.Limits.MessageBytes
+	blocks := blockReader{source: bufio.NewReader(stream), atLineStart: true}
+	for {
+		raw, err := blocks.next(maxBytes)
+		if raw != "" {
+			event, parseErr := sse.NewReader(strings.NewReader(raw), maxBytes).Next()
+			if parseErr != nil && !errors.Is(parseErr, io.EOF) {
+				return parseErr
+			}
+			if err := visit(event, raw); err != nil {
+				return err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// blockReader cuts an event stream after each blank line.
+type blockReader struct {
+	source               *bufio.Reader
+	atLineStart, afterCR bool
+}
+
+// next never waits for the byte after a CR, which may not come until the next event.
+func (b *blockReader) next(maxBytes int64) (string, error) {
+	const framing = 4096
+	var block strings.Builder
+	for int64(block.Len()) <= maxBytes+framing {
+		if _, err := b.source.Peek(1); errors.Is(err, io.EOF) {
+			return block.String(), err
+		} else if err != nil {
+			return "", wire.ErrHungUp
+		}
+		buffered, _ := b.source.Peek(b.source.Buffered())
+		size, blank := len(buffered), false
+		switch end := bytes.IndexAny(buffered, "\r\n"); {
+		case end < 0:
+			b.atLineStart, b.afterCR = false, false
+		case end == 0 && b.afterCR && buffered[0] == '\n':
+			size, b.afterCR = 1, false
+			blank = block.Len() == 0 // it completes the ending of the block before
+		default:
+			size, blank = end+1, end == 0 && b.atLineStart
+			if bytes.HasPrefix(buffered[end:], []byte("\r\n")) {
+				size++
+			}
+			b.atLineStart, b.afterCR = true, buffered[size-1] == '\r'
+		}
+		block.Write(buffered[:size])
+		_, _ = b.source.Discard(size) // these bytes are in the buffer
+		if blank {
+			return block.String(), nil
+		}
+	}
+	return "", limit.MessageTooLarge(maxBytes)
+}
+
+// encodeEvent spells an event that the proxy made or changed.
+func encodeEvent(event sse.Event) string {
+	var text strings.Builder
+	if event.Name != "" {
+		text.WriteString("event: " + event.Name + "\n")
+	}
+	if event.ID != "" {
+		text.WriteString("id: " + event.ID + "\n")
+	}
+	for line := range strings.FieldsFuncSeq(event.Data, func(char rune) bool { return char == '\n' || char == '\r' }) {
+		text.WriteString("data: " + line + "\n")
+	}
+	return text.String() + "\n"
+}
