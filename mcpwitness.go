@@ -7,6 +7,7 @@
 package mcpwitness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -19,9 +20,10 @@ import (
 
 // Audit observes a target and judges what it saw. Findings are not errors: see
 // the report's verdict. As with [Observe], an error can come with a report.
+// So does a 401: the report then covers what the server shows a stranger.
 func Audit(ctx context.Context, target Target, options Options) (*report.Report, error) {
 	rec, err := Observe(ctx, target, options)
-	if rec == nil {
+	if rec = cmp.Or(rec, observe.Locked(err)); rec == nil {
 		return nil, err
 	}
 	result, judgeErr := Judge(rec, options)

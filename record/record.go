@@ -90,6 +90,8 @@ type Target struct {
 	URL string   `json:"url,omitempty"`
 	// Headers names the HTTP headers that the user supplied.
 	Headers []string `json:"headers,omitempty"`
+	// ClientCertificate is set if the server was offered the user's TLS certificate.
+	ClientCertificate bool `json:"clientCertificate,omitempty"`
 	// AllInterfaces is set when the URL is on this machine and its port is open
 	// on every network interface.
 	AllInterfaces bool `json:"allInterfaces,omitempty"`

@@ -9,7 +9,9 @@ import (
 
 	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
 )
 
 type auditFlags struct {
@@ -58,7 +60,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 		return err
 	}
 	rec, unfinished := f.observe(command, target)
-	if rec == nil {
+	if rec = cmp.Or(rec, observe.Locked(unfinished)); rec == nil {
 		return unfinished
 	}
 	// The report is still written if the record cannot be.
@@ -69,6 +71,11 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	result, err := mcpwitness.Judge(rec, f.options)
 	if err == nil {
 		err = f.output.writeReport(command, result)
+	}
+	if err == nil && unfinished != nil && rec.Locked() && result.Verdict.Result == report.Fail {
+		// A fault that a stranger can see trips the gate, login or no login.
+		complain(command.ErrOrStderr(), unfinished.Error())
+		unfinished = nil
 	}
 	if err := errors.Join(saveErr, err, unfinished); err != nil {
 		return err

@@ -92,6 +92,8 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newDiff(),
 		newTokens(),
 		newBench(),
+		newLogin(),
+		newLogout(),
 		newRules(),
 		newExplain(),
 	)

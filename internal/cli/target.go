@@ -30,6 +30,7 @@ type targetFlags struct {
 	file      string
 	env       []string
 	headerEnv []string
+	remote    remoteFlags
 	options   mcpwitness.Options
 }
 
@@ -42,6 +43,7 @@ func (t *targetFlags) declare(command *cobra.Command) {
 	flags.StringVar(&t.file, "file", "", "read a saved `FILE` instead of a server")
 	flags.StringArrayVar(&t.env, "env", nil, "give the server your variable `NAME`, or NAME=VALUE (repeatable)")
 	flags.StringArrayVar(&t.headerEnv, "header-env", nil, "send a header whose value is in a variable: `HEADER=VAR` (repeatable)")
+	t.remote.declare(command)
 	flags.BoolVar(&t.options.NoSandbox, "no-sandbox", false, "run the command on this machine, unconfined")
 	sandboxFlags(command, &t.options.Sandbox)
 }
@@ -64,7 +66,11 @@ func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness
 	var envErr, headerErr error
 	target.Env, envErr = readEnv(t.env)
 	target.Header, headerErr = readHeaders(t.headerEnv)
-	return target, errors.Join(envErr, headerErr)
+	if err := errors.Join(envErr, headerErr); err != nil {
+		return target, err
+	}
+	err := t.remote.apply(command, &target, &t.options)
+	return target, err
 }
 
 // misplaced explains a target given with no flag. It does not repeat the

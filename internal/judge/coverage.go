@@ -13,7 +13,11 @@ import (
 // run on. A family that failed part-way still judges what was seen.
 func cover(rec *record.Record, group family.Family) (coverage report.Coverage, runs bool) {
 	var lacking string
-	if group.Skip != nil {
+	switch {
+	case rec.Locked() && group.Name == "protocol":
+	case rec.Locked():
+		lacking = "the server wants credentials"
+	case group.Skip != nil:
 		lacking = group.Skip(rec)
 	}
 	coverage = report.Coverage{Family: group.Name, Status: report.Ran}

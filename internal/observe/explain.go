@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -135,6 +137,9 @@ func (s *Session) diagnoseHTTP(err error) diagnosis {
 	if refusal, ok := errors.AsType[*wire.StatusError](err); ok {
 		return s.diagnoseStatus(refusal)
 	}
+	if lapsed, ok := errors.AsType[*oauth.RenewalError](err); ok {
+		return diagnosis{problem: lapsed.Error(), advice: "mcpwitness login " + s.shownURL()}
+	}
 	request, ok := errors.AsType[*url.Error](err)
 	if !ok {
 		return diagnosis{problem: err.Error()}
@@ -142,12 +147,16 @@ func (s *Session) diagnoseHTTP(err error) diagnosis {
 	cause := request.Err
 	operation, _ := errors.AsType[*net.OpError](cause)
 	switch {
+	case operation != nil && (operation.Op == "proxyconnect" || operation.Op == "socks connect"), cause.Error() == http.StatusText(http.StatusProxyAuthRequired):
+		return diagnosis{problem: "the proxy could not be used: " + cause.Error(), advice: "checking HTTPS_PROXY, HTTP_PROXY and ALL_PROXY, or adding the server's host to NO_PROXY"}
 	case errors.As(cause, new(*tls.CertificateVerificationError)):
-		return diagnosis{problem: "the server's TLS certificate is not trusted: " + cause.Error(), advice: "naming the authority that signed it in SSL_CERT_FILE, if it is a private one"}
+		return diagnosis{problem: "the server's TLS certificate is not trusted: " + cause.Error(), advice: adviseOnCertificate(cause)}
 	case errors.As(cause, new(tls.RecordHeaderError)), errors.Is(cause, http.ErrSchemeMismatch):
 		return diagnosis{problem: "the TLS handshake failed: the server does not speak TLS on this port", advice: "http:// in place of https://"}
+	case operation != nil && operation.Op == "remote error" && s.Record.Target.ClientCertificate:
+		return diagnosis{problem: "the server refused the TLS handshake: " + cause.Error(), advice: "checking that --client-cert is in date and from an authority that the server trusts"}
 	case operation != nil && operation.Op == "remote error":
-		return diagnosis{problem: "the server refused the TLS handshake: " + cause.Error(), advice: "checking whether it needs a client certificate"}
+		return diagnosis{problem: "the server refused the TLS handshake: " + cause.Error(), advice: "--client-cert and --client-key, if it needs a client certificate"}
 	case errors.As(cause, new(*net.DNSError)):
 		return diagnosis{problem: "the server's name was not found: " + cause.Error(), advice: "checking the URL's host"}
 	case errors.Is(cause, syscall.ECONNREFUSED):
@@ -164,12 +173,12 @@ func (s *Session) diagnoseStatus(refusal *wire.StatusError) diagnosis {
 		found.problem, found.words = found.problem+" (a web page)", ""
 	}
 	switch status := refusal.Status; {
-	case refusal.Denied() && len(s.target.Header) > 0:
-		found.problem += ": it did not accept the credentials"
-		found.advice = `checking the header's value; a token usually needs "Bearer " before it`
-	case status == http.StatusUnauthorized:
-		found.problem += ": it wants credentials"
-		found.advice = `--header-env Authorization=VAR, with VAR set to "Bearer TOKEN"`
+	case status == http.StatusUnauthorized, refusal.Denied() && len(s.target.Header) > 0:
+		var why string
+		why, found.advice = s.adviseOnDenial(s.shownURL())
+		found.problem += ": " + why
+	case status == http.StatusProxyAuthRequired:
+		found.advice = "a user and password in the proxy's variable, as in http://USER:PASSWORD@proxy:3128"
 	case status == http.StatusForbidden:
 		found.advice = "credentials through --header-env, or the host name that the server expects, such as localhost"
 	case status/100 == 3:
@@ -184,4 +193,23 @@ func (s *Session) diagnoseStatus(refusal *wire.StatusError) diagnosis {
 		found.advice = "another path; /mcp and /sse are the usual ones"
 	}
 	return found
+}
+
+func adviseOnCertificate(cause error) string {
+	switch {
+	case errors.As(cause, new(x509.HostnameError)):
+		return "a URL with one of the names that the certificate has"
+	case errors.As(cause, new(x509.CertificateInvalidError)):
+		return "checking this machine's clock; if that is right, the server needs a new certificate"
+	}
+	return "--ca-cert FILE with the authority that signed it, if that is a private one"
+}
+
+// shownURL is the target's address as it can be pasted into a shell, or a
+// stand-in if it would need quoting or holds a secret.
+func (s *Session) shownURL() string {
+	if address := s.target.URL; s.Redactor.Text(address) == address && !strings.ContainsAny(address, " !\"#$&'()*;<>?[\\]^`{|}~") {
+		return address
+	}
+	return "URL"
 }

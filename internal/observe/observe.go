@@ -64,6 +64,9 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
+	if locked := session.lockedOut(bounded, err); locked != nil {
+		return nil, locked
+	}
 	if err != nil {
 		return nil, errors.Join(session.Explain(err), session.Abort())
 	}
@@ -91,6 +94,7 @@ func (s *Session) audit(ctx context.Context) error {
 	s.callTools(ctx)
 	s.sampleContent(ctx)
 	s.relist(ctx)
+	s.surveyAuthorization(ctx)
 	s.press(ctx) // last, since it shuts the gateway
 	return nil
 }

@@ -27,7 +27,7 @@ func (s *Session) choosePolicy() {
 
 func (s *Session) hasRealCredentials() bool {
 	forwarded := func(secret record.Secret) bool { return secret.Kind == record.Forwarded }
-	return len(s.target.Header) > 0 || slices.ContainsFunc(s.Redactor.Secrets(), forwarded)
+	return len(s.target.Header) > 0 || s.Record.Target.ClientCertificate || slices.ContainsFunc(s.Redactor.Secrets(), forwarded)
 }
 
 // Callable returns the tools that the policy allows, each name once, and the

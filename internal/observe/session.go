@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
@@ -73,6 +74,8 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 
 func (s *Session) prepareURL() {
 	s.Dialer.URL, s.Dialer.Header, s.Dialer.Client = s.target.URL, http.Header{}, s.options.HTTPClient
+	s.Record.Target.ClientCertificate = oauth.ShowsCertificate(s.options.HTTPClient)
+	oauth.Conceal(s.options.HTTPClient, s.Redactor)
 	s.Redactor.AddURL(s.target.URL)
 	for _, name := range s.Record.Target.Headers {
 		for _, value := range s.target.Header[name] {

@@ -45,7 +45,7 @@ func checkResource(pass *rule.Pass, authorization *record.Authorization) {
 	case index < 0 && absent(authorization, func(tried record.Document) bool { return tried.Kind == record.ResourceMetadata }):
 		report(pass, rule.Hit{Pointer: root.Key("documents"), Severity: rule.Low,
 			Message: "there is no protected resource metadata, so only a client that falls back to 2025-03-26 can log in"})
-	case index >= 0 && pointed == "" && pass.Record.Server.Revision == record.Revision20250618:
+	case index >= 0 && pointed == "" && sawChallenge(authorization) && pass.Record.Server.Revision == record.Revision20250618:
 		report(pass, rule.Hit{Pointer: root.Key("challenge"), Severity: rule.Low, Message: "the 401 has no resource_metadata, which 2025-06-18 requires"})
 	}
 	if index < 0 {
@@ -61,6 +61,11 @@ func checkResource(pass *rule.Pass, authorization *record.Authorization) {
 	if issuers := metadata.Get("authorization_servers"); issuers.Kind() != record.Array || len(authdoc.Strings(issuers)) == 0 {
 		report(pass, rule.Hit{Pointer: body(index), Message: "the metadata has no list of authorization servers"})
 	}
+}
+
+// sawChallenge is false when a login was used on a server that never refused us.
+func sawChallenge(authorization *record.Authorization) bool {
+	return authorization.Challenge != "" || authorization.MadeUpToken != 0 || authorization.Login == nil
 }
 
 // absent reports whether a document was looked for and is known not to be there.
@@ -187,7 +192,7 @@ func checkScopes(pass *rule.Pass, authorization *record.Authorization) {
 		return
 	}
 	scopes := strings.Fields(authdoc.Bearer(authorization.Challenge)["scope"])
-	if len(scopes) == 0 {
+	if len(scopes) == 0 && sawChallenge(authorization) {
 		report(pass, rule.Hit{Pointer: root.Key("challenge"), Message: "the 401 names no scope"})
 	}
 	metadata, _ := authdoc.Resource(authorization.Documents)

@@ -78,7 +78,7 @@ func (s Server) tryLogin(ctx context.Context, grant Grant, found *record.Authori
 		return append(gaps, "a token for another resource is tried only after login --client-credentials")
 	}
 	if found.MadeUpToken == 0 {
-		return nil // the gap that says why is there already
+		return []string{"a token for another resource was not tried, since a refusal could not be told from a failure"}
 	}
 	foreign := grant
 	foreign.Resource = foreignOrigin + "/mcp"

@@ -1,0 +1,106 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/mcpwitness/mcpwitness/internal/authdoc"
+	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// lockedError is a 401 that kept an audit out, with the record of what could be
+// seen from outside. Only an audit has a use for that record: a lock or a count
+// of tokens made from it would be wrong.
+type lockedError struct {
+	error
+	record *record.Record
+}
+
+func (e *lockedError) Unwrap() error { return e.error }
+
+// Locked returns the record that came with an error of [Run], if the server
+// wanted credentials, and otherwise nil.
+func Locked(err error) *record.Record {
+	if locked, ok := errors.AsType[*lockedError](err); ok {
+		return locked.record
+	}
+	return nil
+}
+
+// lockedOut ends a session that a 401 has stopped. For any other failure it
+// does nothing and returns nil.
+func (s *Session) lockedOut(ctx context.Context, err error) error {
+	refusal, refused := errors.AsType[*wire.StatusError](err)
+	if !refused || refusal.Status != http.StatusUnauthorized || s.options.CatalogOnly {
+		return nil
+	}
+	s.survey(ctx, new(record.Header(refusal.Header).Get("WWW-Authenticate")))
+	if ctx.Err() != nil {
+		return errors.Join(s.Explain(context.Cause(ctx)), s.Abort())
+	}
+	s.Record.Authorization.Locked = true
+	s.Record.Catalog, s.Record.Partial = record.Catalog{}, record.Sections()
+	problem, advice := s.adviseOnDenial("URL")
+	s.Failed("protocol", "only what the server shows a stranger was checked, since "+problem+"; try "+advice)
+	explained := s.Explain(err)
+	rec := s.Finish()
+	rec.Connections = nil // refusals of HTTP, which say nothing of the server's MCP
+	return &lockedError{explained, rec}
+}
+
+// surveyAuthorization looks at how a server that let us in treats others.
+func (s *Session) surveyAuthorization(ctx context.Context) {
+	if s.target.URL == "" {
+		return
+	}
+	var seen *string
+	for _, exchange := range s.conn.Traffic().Exchanges {
+		if exchange.Status == http.StatusUnauthorized && exchange.Method == http.MethodPost {
+			seen = new(exchange.ResponseHeader.Get("WWW-Authenticate"))
+		}
+	}
+	if seen != nil || len(s.target.Header) > 0 {
+		s.survey(ctx, seen)
+	}
+}
+
+func (s *Session) survey(ctx context.Context, seen *string) {
+	s.Progress("checking authorization")
+	var gaps []string
+	s.Record.Authorization, gaps = oauth.Survey(ctx, oauth.Server{URL: s.target.URL, Client: s.options.HTTPClient, Limits: s.options.Limits}, seen, s.Redactor)
+	for _, gap := range gaps {
+		s.Skipped("protocol", gap)
+	}
+}
+
+// adviseOnDenial says why the server at an address refused us, and how to go on.
+func (s *Session) adviseOnDenial(address string) (problem, advice string) {
+	const withKey = `--header-env Authorization=VAR, with VAR set to "Bearer TOKEN"`
+	login, surveyed := "mcpwitness login "+address, s.Record.Authorization
+	switch {
+	case oauth.LoggedIn(s.options.HTTPClient):
+		return "it did not accept the stored login", login + " again, with --scope if it needs more"
+	case s.target.Header.Get("Authorization") != "":
+		return "it did not accept the credentials", `checking the header's value; a token usually needs "Bearer " before it`
+	case surveyed != nil && authdoc.UsesOAuth(surveyed):
+		return "it wants a login", login + ", and then the same command again"
+	case len(s.target.Header) > 0:
+		return "it did not accept the credentials", "checking each header's name and value; or " + login + ", if it uses OAuth"
+	}
+	return "it wants credentials", login + ", if it uses OAuth; or " + withKey
+}
+
+// Explain says why a server could not be reached, as an audit would.
+func Explain(server oauth.Server, err error) error {
+	session, prepareErr := NewSession(context.Background(), Target{URL: server.URL}, Options{HTTPClient: server.Client})
+	if prepareErr != nil {
+		return prepareErr
+	}
+	return session.Explain(err)
+}
+
+// CheckURL refuses what cannot be a server's address.
+func CheckURL(address string) error { return checkURL(address) }
