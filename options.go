@@ -105,6 +105,7 @@ func (o Options) forObserve() observe.Options {
 		HTTPClient:  o.HTTPClient,
 		Source:      o.Source,
 		FS:          o.FS,
+		Screen:      judge.Calls,
 	}
 }
 

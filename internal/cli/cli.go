@@ -91,6 +91,8 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newLock(),
 		newDiff(),
 		newTokens(),
+		newProxy(),
+		newStats(),
 		newBench(),
 		newLogin(),
 		newLogout(),

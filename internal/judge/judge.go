@@ -96,6 +96,10 @@ func Run(rec *record.Record, options Options) *report.Report {
 	return result
 }
 
+// Calls applies only the rules on what calls returned. It lets a capture that is
+// too long to hold be judged a part at a time.
+func Calls(rec *record.Record) []rule.Finding { return rule.Run(rec, result.Family().Rules...) }
+
 func countCalls(rec *record.Record) report.Calls {
 	calls := report.Calls{Policy: rec.Probe.Policy, Reason: rec.Probe.Reason, Skipped: append([]record.Skipped{}, rec.Probe.Skipped...)}
 	succeeded := map[string]bool{}

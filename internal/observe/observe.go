@@ -29,6 +29,7 @@ type Options struct {
 	Random      io.Reader
 	HTTPClient  *http.Client
 	FS          fs.FS
+	Screen      saved.Screen
 	Source      string
 }
 
@@ -112,7 +113,7 @@ func readSaved(target Target, options Options) (*record.Record, error) {
 		defer file.Close()
 		reader = file
 	}
-	rec, err := saved.Read(reader, options.Limits)
+	rec, err := saved.ReadScreened(reader, options.Limits, options.Screen)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -29,7 +29,9 @@ type Exchange struct {
 	// Cancelled is set if the client withdrew the request before any answer.
 	Cancelled bool
 	// Failure says how the server or the way to it broke while it owed the answer.
-	Failure string
+	// Deserted is set if it was the server that ended the session.
+	Failure  string
+	Deserted bool
 	// Latency runs from the request to the server's answer.
 	Latency time.Duration
 	// RequestBytes and ResponseBytes are the messages' sizes before redaction.
@@ -182,7 +184,7 @@ func (p *pairing) abandon(failure string, chosen func(requestKey) bool) {
 	slices.SortFunc(left, func(a, b *Exchange) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Params, b.Params)) })
 	for _, exchange := range left {
 		if !exchange.Cancelled {
-			exchange.Failure = failure
+			exchange.Failure, exchange.Deserted = failure, failure != ""
 		}
 		p.visit(exchange)
 	}

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -27,18 +28,25 @@ func formatOf(start string) string {
 	return ""
 }
 
-// Sniff reports whether source holds a capture, and returns a reader of all of
-// its text as UTF-8, to be used in its place.
-func Sniff(source io.Reader) (text io.Reader, isCapture bool) {
-	buffered := bufio.NewReader(files.Decode(source))
-	start, _ := buffered.Peek(sniffBytes) // an error comes again on reading
-	return buffered, formatOf(string(start)) != ""
+// Sniff reports whether source holds a capture, and returns a reader of all of it,
+// to be used in its place. That is source itself if it can be rewound.
+func Sniff(source io.Reader) (whole io.Reader, isCapture bool) {
+	var taken bytes.Buffer
+	start, err := io.ReadAll(io.LimitReader(files.Decode(io.TeeReader(source, &taken)), sniffBytes))
+	isCapture = formatOf(string(start)) != ""
+	if seeker, ok := source.(io.Seeker); ok && err == nil {
+		if _, err := seeker.Seek(-int64(taken.Len()), io.SeekCurrent); err == nil {
+			return source, isCapture
+		}
+	}
+	return io.MultiReader(&taken, source), isCapture // an error comes again on reading
 }
 
 // Reader streams a capture's entries.
 type Reader struct {
-	// Line is the number of the line that was read last.
+	// Line is the number of the line that was read last, and Raw its text.
 	Line int
+	Raw  string
 	// Damaged counts the lines that were skipped because they are not whole, as
 	// the last one may not be after a crash or on a full disk. Say so if it is not 0.
 	Damaged int
@@ -61,7 +69,7 @@ func (r *Reader) Next() (Entry, error) {
 	const growth, framing = 8, 64 << 10
 	for {
 		line, err := wire.ReadLine(r.lines, growth*r.limits.MessageBytes+framing)
-		r.Line++
+		r.Line, r.Raw = r.Line+1, line
 		blank := strings.TrimSpace(line) == ""
 		switch {
 		case errors.As(err, new(*limit.Error)):

@@ -48,7 +48,7 @@ func (w *Writer) Begin(at time.Time, target record.Target) error {
 
 // Write adds a line. Once it has failed it always does, so a log has no holes.
 func (w *Writer) Write(entry Entry) error {
-	line := entry.redacted(w.redactor).encode()
+	line := entry.Redacted(w.redactor).encode()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err == nil {
@@ -80,7 +80,8 @@ func isValid(text string) bool {
 	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
-func (e Entry) redacted(redactor *redact.Redactor) Entry {
+// Redacted returns the entry as a [Writer] would store it.
+func (e Entry) Redacted(redactor *redact.Redactor) Entry {
 	e.Target, e.Message = redactor.JSON(e.Target), redactor.JSON(e.Message)
 	if !e.Direction.FromServer() {
 		e.Message = withoutSecretArguments(e.Message)

@@ -1,5 +1,5 @@
 // Package saved reads what a server said from a file: a tools/list result in
-// any of the shapes that people keep one in, a lock or a record.
+// any of the shapes that people keep one in, a lock, a capture or a record.
 package saved
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
@@ -26,7 +27,17 @@ const recordDepth = 8
 
 // Read returns the redacted record of a file's content.
 func Read(source io.Reader, limits limit.Limits) (*record.Record, error) {
+	return ReadScreened(source, limits, nil)
+}
+
+// ReadScreened is [Read] for a caller that will judge the record. A capture of any
+// length then gives the findings that all of its calls would.
+func ReadScreened(source io.Reader, limits limit.Limits, screen Screen) (*record.Record, error) {
 	limits = limits.OrDefault()
+	source, isCapture := capture.Sniff(source)
+	if isCapture {
+		return readCapture(source, limits, screen)
+	}
 	text, err := files.ReadAll(source, limits.FileBytes)
 	if err != nil {
 		return nil, err
