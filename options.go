@@ -21,6 +21,9 @@ type Target struct {
 	Command []string
 	// Env holds the only real variables that the command is given.
 	Env map[string]string
+	// Canaries names variables, besides the usual ones, that are given a made-up
+	// secret whose travels are watched.
+	Canaries []string
 	// Dir is the command's working folder. The default is the current one.
 	Dir string
 
@@ -28,6 +31,10 @@ type Target struct {
 	URL string
 	// Header is sent with each request. Its values are treated as secrets.
 	Header http.Header
+
+	// Secrets holds, by name, values within Command, Env or URL that must be
+	// redacted though nothing around them shows that they are secret.
+	Secrets map[string]string
 
 	// File is the path of a saved tools/list result or record.
 	File string

@@ -86,6 +86,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(
 		newAudit(),
+		newScan(),
 		newDemo(),
 		newDemoServer(),
 		newLock(),

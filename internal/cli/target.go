@@ -20,7 +20,8 @@ const targetHelp = `TARGET is one of:
   -- COMMAND ARGS...        a server that speaks MCP on stdio
   --command C --arg A...    the same, for scripts
   --url URL                 a Streamable HTTP or HTTP+SSE server
-  --file F                  a saved tools/list result, lock, capture or record; - is stdin`
+  --file F                  a saved tools/list result, lock, capture or record; - is stdin
+  --config F --server NAME  an entry in an MCP client's configuration`
 
 // targetFlags name a target and say how to reach it.
 type targetFlags struct {
@@ -28,6 +29,8 @@ type targetFlags struct {
 	args      []string
 	url       string
 	file      string
+	config    string
+	server    string
 	env       []string
 	headerEnv []string
 	remote    remoteFlags
@@ -41,6 +44,8 @@ func (t *targetFlags) declare(command *cobra.Command) {
 	flags.StringArrayVar(&t.args, "arg", nil, "an `ARGUMENT` for --command (repeatable)")
 	flags.StringVar(&t.url, "url", "", "the server's `URL`")
 	flags.StringVar(&t.file, "file", "", "read a saved `FILE` instead of a server")
+	flags.StringVar(&t.config, "config", "", "take the server from a client's configuration `FILE`")
+	flags.StringVar(&t.server, "server", "", "the `NAME` of the entry in --config")
 	flags.StringArrayVar(&t.env, "env", nil, "give the server your variable `NAME`, or NAME=VALUE (repeatable)")
 	flags.StringArrayVar(&t.headerEnv, "header-env", nil, "send a header whose value is in a variable: `HEADER=VAR` (repeatable)")
 	t.remote.declare(command)
@@ -69,7 +74,10 @@ func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness
 	if err := errors.Join(envErr, headerErr); err != nil {
 		return target, err
 	}
-	err := t.remote.apply(command, &target, &t.options)
+	target, err := t.configured(command, target)
+	if err == nil {
+		err = t.remote.apply(command, &target, &t.options)
+	}
 	return target, err
 }
 

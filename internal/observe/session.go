@@ -64,6 +64,9 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 		slow:     map[string]bool{},
 		release:  func() error { return nil },
 	}
+	for _, name := range slices.Sorted(maps.Keys(target.Secrets)) {
+		s.Redactor.Add(record.Secret{Kind: record.Forwarded, Name: name}, target.Secrets[name])
+	}
 	if target.URL != "" {
 		s.prepareURL()
 	} else if err := s.prepareCommand(ctx); err != nil {
@@ -89,7 +92,7 @@ func (s *Session) prepareURL() {
 
 func (s *Session) prepareCommand(ctx context.Context) error {
 	s.Redactor.AddCommand(s.target.Command)
-	env, err := launch.Environment(s.target.Env, s.options.Random, s.Redactor)
+	env, err := launch.Environment(s.target.Env, s.options.Random, s.Redactor, s.target.Canaries...)
 	if err != nil {
 		return err
 	}

@@ -16,13 +16,15 @@ import (
 
 // Target has the same fields as the library's, which documents them.
 type Target struct {
-	Command []string
-	Env     map[string]string
-	Dir     string
-	URL     string
-	Header  http.Header
-	File    string
-	Reader  io.Reader
+	Command  []string
+	Env      map[string]string
+	Canaries []string
+	Dir      string
+	URL      string
+	Header   http.Header
+	Secrets  map[string]string
+	File     string
+	Reader   io.Reader
 }
 
 // check refuses a target and options that cannot hold together.

@@ -3,8 +3,10 @@ package inventory
 import (
 	"archive/zip"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -23,7 +25,16 @@ func (r *reader) readArchive(from source) {
 		r.failWith(from.file, err)
 		return
 	}
+	first := len(r.Servers)
 	r.readManifest(from, root, true)
+	hash := sha256.New()
+	if file, err := os.Open(from.file); err == nil {
+		defer file.Close()
+		_, _ = io.Copy(hash, file) // a wrong digest only has the bundle checked again
+	}
+	for _, server := range r.Servers[first:] {
+		server.Digest = fmt.Sprintf("%x", hash.Sum(nil))
+	}
 }
 
 func parseManifest(path string, limits limit.Limits) (*document.Node, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 )
 
@@ -149,10 +150,11 @@ func isForeign(name string) bool {
 }
 
 // Read reads the given files, and the files under the given folders. Home tells
-// the user's own files from a project's, and may be empty.
-func Read(paths []string, home string, limits limit.Limits) *Inventory {
+// the user's own files from a project's, and may be empty. The outputs are files
+// in the folders to pass over.
+func Read(paths []string, home string, limits limit.Limits, outputs ...string) *Inventory {
 	r := newReader(home, limits)
-	r.Searched = paths
+	r.Searched, r.outputs = paths, outputs
 	for _, given := range paths {
 		switch info, err := os.Stat(given); {
 		case err != nil:
@@ -189,7 +191,7 @@ func (r *reader) readFolder(folder string) {
 		}
 		at, root := recognize(file, r.home)
 		from := source{file: file, place: at, root: root, wanted: at.client.ID != Unknown}
-		if extension == ".md" && !from.wanted {
+		if extension == ".md" && !from.wanted || slices.ContainsFunc(r.outputs, func(output string) bool { return files.Same(output, file) }) {
 			continue
 		}
 		before := len(r.Servers)

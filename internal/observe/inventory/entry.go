@@ -192,8 +192,8 @@ func (e *entryReader) readPairs(node *document.Node, separator string) []Value {
 
 func (e *entryReader) readPermissions(node *document.Node) {
 	e.Disabled = node.Get("disabled").Says("true") || node.Get("enabled").Says("false")
-	e.only = node.Get("includeTools", "enabled_tools", "available_tools", "tools").Strings()
-	e.except = node.Get("excludeTools", "disabled_tools", "disabledTools").Strings()
+	e.Only = node.Get("includeTools", "enabled_tools", "available_tools", "tools").Strings()
+	e.Except = node.Get("excludeTools", "disabled_tools", "disabledTools").Strings()
 	for _, key := range []string{"trust", "autoApprove", "alwaysAllow", "sandboxEnabled", "default_tools_approval_mode"} {
 		switch setting := node.Get(key); {
 		case setting.Says("true"), setting.Says("approve"), setting.Says("*"), slices.Contains(setting.Strings(), "*"):
@@ -226,7 +226,7 @@ func (e *entryReader) readOthers(node *document.Node) {
 
 // Offers reports whether the client passes one of the server's tools to its model.
 func (s *Server) Offers(tool string) bool {
-	return (len(s.only) == 0 || matchesAny(s.only, tool)) && !matchesAny(s.except, tool)
+	return (len(s.Only) == 0 || matchesAny(s.Only, tool)) && !matchesAny(s.Except, tool)
 }
 
 func matchesAny(patterns []string, name string) bool {

@@ -86,6 +86,10 @@ func (r *reader) readContent(from source) outcome {
 		r.failWith(from.file, err)
 		return accounted
 	}
+	// A scan's reports and journals, such as another shard's, are not part of its list.
+	if !from.named && strings.HasPrefix(record.JSON(text).Get("format").Text(), "mcpwitness.scan") {
+		return accounted
+	}
 	if from.client.ID == Unknown && isCatalog(text) {
 		r.addCatalog(from, text)
 		return accounted

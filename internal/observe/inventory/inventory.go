@@ -74,12 +74,13 @@ type Server struct {
 	Helper Value
 	// Approvals are the settings that remove a confirmation.
 	Approvals []Approval
-	// Digest identifies the content of a saved catalog.
+	// Only and Except are the patterns by which the client filters tools.
+	Only, Except []string
+	// Digest identifies the content of a saved catalog or a bundle.
 	Digest string
 
 	// others are the entry's other strings, such as an OAuth client's secret.
 	others       []Value
-	only, except []string
 	dir, envFile string
 	// root is the folder of the plugin, bundle or project that the entry is in.
 	root     string
@@ -103,6 +104,8 @@ type reader struct {
 	limits limit.Limits
 	// seen holds the real path of each file that has been read.
 	seen map[string]bool
+	// outputs are the scan's own files, which a folder may hold.
+	outputs []string
 	// projects are the folders that a client remembers.
 	projects []string
 	switches []switchOff

@@ -41,6 +41,8 @@ type Launch struct {
 	Dir      string
 	URL      string
 	Header   http.Header
+	// Secrets holds the real secrets that references put anywhere in the above.
+	Secrets map[string]string
 	// Substituted is set if a secret was withheld.
 	Substituted bool
 }
@@ -62,7 +64,7 @@ func (r Resolver) Resolve(server *Server) (Launch, error) {
 	case server.archived:
 		return Launch{}, errors.New("a bundle must be unpacked to run; unzip it and give its manifest.json, or use scan --connect")
 	}
-	work := &resolution{Resolver: r, server: server, written: server.Redactor()}
+	work := &resolution{Resolver: r, server: server, written: server.Redactor(), launch: Launch{Secrets: map[string]string{}}}
 	if server.Transport == record.Stdio {
 		work.command()
 	} else {
@@ -185,17 +187,24 @@ func (w *resolution) text(value Value) string {
 			at = seen.End
 		}
 		// A value that is too short to be redacted can still be a password.
-		if at == 0 && value.Name != "" && redact.SecretName(value.Name) && isShortSecret(value) {
+		if at == 0 && isShortSecret(value) {
 			return w.canary(value.Name)
 		}
 		value.Text = swapped.String() + redacted[at:]
 	}
-	return w.server.expand(value, func(used reference) string { return w.lookUp(used, value.Secret) })
+	return w.server.expand(value, func(used reference) string {
+		found, made := w.lookUp(used, value.Secret)
+		if !made && used.origin != fromPlace && (used.origin == fromFile || w.server.inputs[used.name].secret || redact.IsSecret(used.name, found)) {
+			w.launch.Secrets[filepath.Base(used.name)] = found
+		}
+		return found
+	})
 }
 
 func isShortSecret(value Value) bool {
 	modes := []string{"", "true", "false", "none", "off", "on", "0", "1", "basic", "bearer", "oauth", "token"}
-	return value.From == "" && len(value.Text) < redact.MinLength && !strings.ContainsAny(value.Text, "${%") && !slices.Contains(modes, strings.ToLower(value.Text))
+	return redact.SecretName(value.Name) && value.From == "" && len(value.Text) < redact.MinLength &&
+		!strings.ContainsAny(value.Text, "${%") && !slices.Contains(modes, strings.ToLower(value.Text))
 }
 
 func (w *resolution) canary(name string) string {
@@ -204,32 +213,33 @@ func (w *resolution) canary(name string) string {
 	return value
 }
 
-func (w *resolution) lookUp(used reference, secret bool) string {
+// lookUp returns a reference's value, and whether that is a canary.
+func (w *resolution) lookUp(used reference, secret bool) (value string, made bool) {
 	if value, given := w.Given[used.name]; given && used.origin != fromPlace {
-		return value
+		return value, false
 	}
 	declared := w.server.inputs[used.name]
 	value, set := w.LookupEnv(used.name)
 	set = set && used.origin == fromEnv && (value != "" || !used.hasFallback)
 	switch {
 	case used.origin == fromPlace:
-		return w.place(used.name)
+		return w.place(used.name), false
 	case w.Canaries && (secret || declared.secret || used.origin == fromFile || redact.SecretName(used.name) || set && redact.IsSecret(used.name, value)):
-		return w.canary(used.name)
+		return w.canary(used.name), true
 	case used.origin == fromFile:
-		return w.readFile(used.name)
+		return w.readFile(used.name), false
 	case set && (!w.Canaries || w.server.Transport == record.Stdio):
-		return value
+		return value, false
 	case used.hasFallback:
-		return used.fallback
+		return used.fallback, false
 	case used.origin == fromInput && len(declared.fallback) > 0:
-		return w.server.expand(Value{Text: declared.fallback[0]}, func(inner reference) string { return w.place(inner.name) })
+		return w.server.expand(Value{Text: declared.fallback[0]}, func(inner reference) string { return w.place(inner.name) }), false
 	}
 	need := fmt.Errorf("it needs a value for %[1]s; give it with --env %[1]s=VALUE", w.written.Text(used.name))
 	if !slices.ContainsFunc(w.errs, func(err error) bool { return err != nil && err.Error() == need.Error() }) {
 		w.errs = append(w.errs, need)
 	}
-	return ""
+	return "", false
 }
 
 func (w *resolution) place(name string) string {
@@ -256,7 +266,9 @@ func (r Resolver) Identity(server *Server) string {
 	}
 	work := &resolution{Resolver: r, server: server, written: server.Redactor()}
 	spell := func(value Value) string {
-		value.Text = work.written.Text(value.Text)
+		if value.Text = work.written.Text(value.Text); isShortSecret(value) {
+			return ""
+		}
 		return server.expand(value, func(used reference) string {
 			if used.origin == fromPlace {
 				return work.place(used.name)

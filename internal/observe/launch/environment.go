@@ -30,11 +30,11 @@ var canaryNames = []string{
 }
 
 // Environment returns a server's variables as NAME=VALUE: the given ones, and a
-// canary under each common secret name that is not among them. It tells the
-// redactor of both. A launcher adds PATH, HOME and the like.
-func Environment(given map[string]string, random io.Reader, redactor *redact.Redactor) ([]string, error) {
+// canary under each common or further secret name that is not among them. It tells
+// the redactor of both. A launcher adds PATH, HOME and the like.
+func Environment(given map[string]string, random io.Reader, redactor *redact.Redactor, further ...string) ([]string, error) {
 	var env []string
-	for _, name := range canaryNames {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(canaryNames, further)))) {
 		if _, taken := given[name]; taken {
 			continue
 		}

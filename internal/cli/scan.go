@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
+	"github.com/mcpwitness/mcpwitness/internal/scan"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+type scanFlags struct {
+	options     scan.Options
+	output      outputFlags
+	home        string
+	env         []string
+	realSecrets bool
+	merge       bool
+	// live names the flags that mean nothing without --connect.
+	live []string
+}
+
+func newScan() *cobra.Command {
+	var f scanFlags
+	command := &cobra.Command{
+		Use:   "scan [flags] [PATH...]",
+		Short: "Find the servers in your MCP clients, or in files and folders, and check them together",
+		Long: `Scan reads the configuration of your MCP clients. Given paths, it reads those
+instead: clients' files, the registry's server.json, .mcpb bundles, saved
+catalogs, and folders of any of them.
+
+It starts nothing and connects to nothing unless you give --connect.`,
+		Example: `  mcpwitness scan
+  mcpwitness scan --connect
+  mcpwitness scan .mcp.json notes.mcpb --json
+  mcpwitness scan catalogs --shard 1/4 --resume 1.journal --json -o 1.json
+  mcpwitness scan --merge 1.json 2.json 3.json 4.json`,
+		RunE: f.run,
+	}
+	flags, audit := command.Flags(), &f.options.Audit
+	flags.SortFlags = false
+	flags.BoolVar(&f.realSecrets, "real-secrets", false, "give servers the secrets that their entries name, not canaries")
+	flags.StringArrayVar(&f.env, "env", nil, "give your variable `NAME`, or NAME=VALUE, to the entries that name it (repeatable)")
+	choiceFlag(command, &audit.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
+		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
+	flags.BoolVar(&audit.NoSandbox, "no-sandbox", false, "run the commands on this machine, unconfined")
+	sandboxFlags(command, &audit.Sandbox)
+	flags.VisitAll(func(flag *pflag.Flag) { f.live = append(f.live, flag.Name) })
+	for _, name := range []string{"sandbox-session", "sandbox-replay"} {
+		flags.Lookup(name).Hidden = true
+	}
+
+	flags.BoolVar(&f.options.Connect, "connect", false, "audit each server: commands in a sandbox, and with canaries for secrets")
+	flags.StringVar(&f.home, "home", "", "search `DIR` as a user's home, and not this user's or the system's files")
+	flags.Var(countValue(&f.options.Jobs), "jobs", "check this many servers at once (the default follows the processors)")
+	flags.Var(shardValue(&f.options.Shard), "shard", "check only part I of N, counted from 1")
+	flags.StringVar(&f.options.Journal, "resume", "", "add each result to `FILE` as it comes, and skip what is already there")
+	flags.BoolVar(&f.merge, "merge", false, "join the JSON reports of all the shards, given as the paths")
+	gateFlag(command, &audit.FailOn)
+	f.output.declare(command, textFormat, jsonFormat)
+	flags.BoolVarP(&f.output.verbose, "verbose", "v", false, "show every server, low and info findings, and every repeat")
+	limitFlags(command, &audit.Limits)
+	return command
+}
+
+func shardValue(shard *scan.Shard) pflag.Value {
+	return parsed[scan.Shard]{shard, "I/N", func(text string) (scan.Shard, error) {
+		left, right, _ := strings.Cut(text, "/")
+		index, indexErr := strconv.Atoi(left)
+		count, countErr := strconv.Atoi(right)
+		if cmp.Or(indexErr, countErr) != nil || index < 1 || index > count {
+			return scan.Shard{}, errors.New("use I/N with I from 1 to N, such as 2/4")
+		}
+		return scan.Shard{Index: index, Count: count}, nil
+	}, func(shard scan.Shard) string {
+		return strings.TrimPrefix(fmt.Sprintf("%d/%d", shard.Index, shard.Count), "0/0")
+	}}
+}
+
+func (f *scanFlags) run(command *cobra.Command, paths []string) error {
+	if err := cmp.Or(f.check(command, paths), f.output.check(command)); err != nil {
+		return err
+	}
+	result, err := f.result(command, paths)
+	if err != nil {
+		return err
+	}
+	if err := f.output.writeScan(command, result); err != nil {
+		return err
+	}
+	if result.Verdict.Result == report.Incomplete {
+		return errors.New("the scan is incomplete: " + result.Verdict.Reason)
+	}
+	return verdictError(result.Verdict)
+}
+
+func (f *scanFlags) check(command *cobra.Command, paths []string) error {
+	changed := command.Flags().Changed
+	if index := slices.IndexFunc(f.live, changed); index >= 0 && !f.options.Connect {
+		return fmt.Errorf("--%s needs --connect; without it a scan starts nothing", f.live[index])
+	}
+	switch {
+	case f.merge && slices.ContainsFunc([]string{"connect", "shard", "resume", "home"}, changed):
+		return errors.New("--merge only joins reports; --connect, --shard, --resume and --home go with the scans that write them")
+	case changed("sandbox-session") || changed("sandbox-replay"):
+		return errors.New("a session is one server's; use audit --config FILE --server NAME")
+	case changed("home") && (f.home == "" || len(paths) > 0):
+		return errors.New("--home takes a folder to search in place of your own, and no paths besides")
+	case f.options.Journal == "-":
+		return errors.New("--resume needs a file, because stdout carries the report")
+	}
+	for _, path := range append(slices.Clone(paths), "") {
+		if err := distinctFiles(map[string]string{"a PATH": path, "--resume": f.options.Journal, "-o": f.output.path}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan, error) {
+	limits := limit.Limits(f.options.Audit.Limits)
+	if f.merge {
+		var gate rule.Severity
+		if command.Flags().Changed("fail-on") {
+			gate = f.options.Audit.FailOn
+		}
+		return scan.Merge(paths, gate, limits.FileBytes)
+	}
+	given, err := readEnv(f.env)
+	if err != nil {
+		return nil, err
+	}
+	resolver := userResolver(given)
+	resolver.Canaries = !f.realSecrets
+	machine := inventory.Machine{OS: runtime.GOOS, Home: resolver.Home, Dir: resolver.Dir, Root: string(filepath.Separator), Getenv: os.Getenv}
+	var found *inventory.Inventory
+	switch {
+	case len(paths) > 0:
+		found = inventory.Read(paths, resolver.Home, limits, f.output.path, f.options.Journal)
+	case f.home != "":
+		machine.Home, _ = filepath.Abs(f.home)
+		resolver.Home, machine.Root, machine.Getenv = machine.Home, "", nil
+		if _, err := os.ReadDir(f.home); err != nil {
+			return nil, fmt.Errorf("--home: %w", err)
+		}
+		found = inventory.Discover(machine, limits)
+	case resolver.Home == "":
+		return nil, errors.New("your home folder is not known; set HOME, or give --home or paths")
+	default:
+		found = inventory.Discover(machine, limits)
+	}
+	line := &progress{stderr: command.ErrOrStderr()}
+	defer line.clear()
+	f.options.Resolver, f.options.Progress = resolver, line.show
+	return scan.Run(command.Context(), found, f.options)
+}
+
+func (o *outputFlags) writeScan(command *cobra.Command, result *report.Scan) error {
+	return o.write(command, func(out io.Writer) error {
+		if o.format == jsonFormat {
+			return result.WriteJSON(out)
+		}
+		return result.WriteText(out, report.TextOptions{Color: wantsColor(out), Verbose: o.verbose})
+	})
+}

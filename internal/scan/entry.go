@@ -1,0 +1,89 @@
+package scan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge"
+	"github.com/mcpwitness/mcpwitness/internal/judge/config"
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+const plainHTTP = "protocol/plain-http"
+
+// rulesNamed returns the built-in rules that have one of the ids or families.
+func rulesNamed(names ...string) []*rule.Rule {
+	var rules []*rule.Rule
+	for _, group := range judge.Documented() {
+		for _, candidate := range group.Rules {
+			if len(names) == 0 || slices.Contains(names, group.Name) || slices.Contains(names, candidate.ID) {
+				rules = append(rules, candidate)
+			}
+		}
+	}
+	return rules
+}
+
+var (
+	entryRules  = sync.OnceValue(func() []*rule.Rule { return rulesNamed("launch", "config") })
+	helperRules = sync.OnceValue(func() []*rule.Rule {
+		return rulesNamed("launch/remote-pipe", "launch/remote-source", "launch/inline-code", "launch/plaintext-secret")
+	})
+	addressRules = sync.OnceValue(func() []*rule.Rule { return rulesNamed(plainHTTP) })
+)
+
+// readEntry judges what a file says of a server, and starts nothing.
+func readEntry(server *inventory.Server) report.ScanServer {
+	rec, lines := server.Record()
+	redactor := server.Redactor()
+	result := report.ScanServer{
+		Name: redactor.Text(server.Name), Client: server.Client, File: server.File, Line: server.Line, ReadBy: server.ReadBy,
+		Scope: server.Scope, Project: server.Project, Transport: server.Transport, Disabled: server.Disabled,
+		Note: redactor.Text(server.Note), Findings: []report.ScanFinding{},
+	}
+	// A finding about part of the entry is moved to where that part is.
+	apply := func(to *record.Record, rules []*rule.Rule, part record.Pointer) {
+		for _, finding := range rule.Run(to, rules...) {
+			finding.Pointer = cmp.Or(part, finding.Pointer)
+			result.Findings = append(result.Findings, placed(veiled(finding), &result, lines[finding.Pointer]))
+		}
+	}
+	apply(rec, entryRules(), "")
+	if helper := rec.Entry.Helper; helper != "" {
+		apply(&record.Record{Target: record.Target{Command: []string{helper}}}, helperRules(), "/entry/helper")
+	}
+	address, part := rec.Target.URL, record.Pointer("/target/url")
+	if bridged, argument := config.Bridged(rec.Target.Command); bridged != "" {
+		address, part = bridged, record.Pointer("/target/command").Index(argument)
+	}
+	if origin := config.Origin(address); origin != "" {
+		_, result.Host, _ = strings.Cut(origin, "://")
+		// A variable may well stand for localhost.
+		if !strings.ContainsAny(result.Host, "${%") {
+			apply(&record.Record{Target: record.Target{Transport: record.StreamableHTTP, URL: origin}}, addressRules(), part)
+		}
+	}
+	worstFirst(result.Findings)
+	return result
+}
+
+// veiled hides what may be a secret in a finding that quotes a command or an address.
+func veiled(finding rule.Finding) rule.Finding {
+	finding.Message, finding.Evidence = redact.Veil(finding.Message), redact.Veil(finding.Evidence)
+	return finding
+}
+
+// placed puts a finding on a line of a server's file, or on the server's first.
+func placed(finding rule.Finding, server *report.ScanServer, line int) report.ScanFinding {
+	return report.ScanFinding{Finding: finding, Server: server.Name, File: server.File, Line: cmp.Or(line, server.Line)}
+}
+
+func worstFirst(findings []report.ScanFinding) {
+	slices.SortStableFunc(findings, func(a, b report.ScanFinding) int { return b.Severity.Rank() - a.Severity.Rank() })
+}
