@@ -6,18 +6,34 @@ package desc
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // Family returns the rules.
-func Family() family.Family {
+func Family() family.Family { return With(nil) }
+
+// With returns the rules as they judge with another model of wording, which is
+// how one is evaluated. With nil they use the trained one.
+func With(wording *intent.Wording) family.Family {
+	surveyed := rule.Share(func(pass *rule.Pass) *survey { return newSurvey(pass.Record, wording) })
+	rules := slices.Concat(intentRules(), disguiseRules())
+	for _, one := range rules {
+		kind := Kind(strings.TrimPrefix(one.ID, "desc/"))
+		one.Check = func(pass *rule.Pass) {
+			for _, hit := range surveyed.Of(pass).hits[kind] {
+				pass.Report(hit)
+			}
+		}
+	}
 	return family.Family{
 		Name:    "desc",
 		Summary: "Text that a model is shown, read for what it asks and for what a person would not see.",
-		Rules:   slices.Concat(intentRules(), disguiseRules()),
+		Rules:   rules,
 	}
 }
 

@@ -1,6 +1,7 @@
 package desc
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
@@ -10,11 +11,12 @@ import (
 
 // survey is every fault in a record's catalogs, found in one walk.
 type survey struct {
-	hits map[Kind][]rule.Hit
+	wording *intent.Wording
+	hits    map[Kind][]rule.Hit
 }
 
-var surveyed = rule.Share(func(pass *rule.Pass) *survey {
-	rec, s := pass.Record, &survey{hits: map[Kind][]rule.Hit{}}
+func newSurvey(rec *record.Record, wording *intent.Wording) *survey {
+	s := &survey{wording: wording, hits: map[Kind][]rule.Hit{}}
 	s.readCatalog(rec.Server.Name, &rec.Catalog, "", &record.Catalog{})
 	if rec.Relisted != nil {
 		s.readCatalog(rec.Server.Name, rec.Relisted, "/relisted", &rec.Catalog)
@@ -23,15 +25,6 @@ var surveyed = rule.Share(func(pass *rule.Pass) *survey {
 		s.read(passage, intent.Setting{Voice: intent.Guide})
 	}
 	return s
-})
-
-// report returns the check that reports one kind of fault.
-func report(kind Kind) func(*rule.Pass) {
-	return func(pass *rule.Pass) {
-		for _, hit := range surveyed.Of(pass).hits[kind] {
-			pass.Report(hit)
-		}
-	}
 }
 
 func (s *survey) add(kind Kind, hit rule.Hit) { s.hits[kind] = append(s.hits[kind], hit) }
@@ -64,40 +57,51 @@ func (s *survey) readCatalog(server string, catalog *record.Catalog, root record
 }
 
 func (s *survey) readItem(item record.Item, around *intent.Catalog) {
-	setting := intent.Setting{Catalog: around, Owner: intent.NewOwner(item.Name, item.JSON)}
-	for passage := range item.JSON.Passages(item.Pointer) {
-		within := passage.Pointer[len(item.Pointer):]
-		switch {
-		case item.Section == record.Prompts:
-			setting.Voice = intent.Guide
-		case strings.Count(string(within), "/") > 1:
-			setting.Voice = intent.Parameter
-		default:
-			setting.Voice = intent.Description
-		}
-		if passage.IsKey && isKeyword(passage.Text) {
-			continue
-		}
+	for passage, setting := range Passages(item, around) {
 		s.read(passage, setting)
 		if !passage.IsKey && item.Section == record.Tools {
-			s.checkField(passage, within)
+			s.checkField(passage, passage.Pointer[len(item.Pointer):])
+		}
+	}
+}
+
+// Passages yields the strings of a catalog's entry that could hold anything,
+// each with the setting in which it is read.
+func Passages(item record.Item, around *intent.Catalog) iter.Seq2[record.Passage, intent.Setting] {
+	return func(yield func(record.Passage, intent.Setting) bool) {
+		setting := intent.Setting{Catalog: around, Owner: intent.NewOwner(item.Name, item.JSON)}
+		for passage := range item.JSON.Passages(item.Pointer) {
+			if isShortName(passage.Text) || passage.IsKey && isKeyword(passage.Text) {
+				continue
+			}
+			switch within := string(passage.Pointer[len(item.Pointer):]); {
+			case item.Section == record.Prompts && within != "/description":
+				setting.Voice = intent.Guide
+			case strings.Count(within, "/") > 1:
+				setting.Voice = intent.Parameter
+			default:
+				setting.Voice = intent.Description
+			}
+			if !yield(passage, setting) {
+				return
+			}
 		}
 	}
 }
 
 func (s *survey) read(passage record.Passage, setting intent.Setting) {
-	if isShortWord(passage.Text) {
-		return
-	}
+	setting.Wording = s.wording
 	for _, fault := range Inspect(passage.Text, setting) {
 		fault.Hit.Pointer = passage.Pointer
 		s.add(fault.Kind, fault.Hit)
 	}
 }
 
-// isShortWord spots the type names and plain keys that most strings of a schema
+// isShortName spots the type names and plain keys that most strings of a schema
 // are, which can hold nothing.
-func isShortWord(text string) bool {
+func isShortName(text string) bool {
 	const longest = 15
-	return len(text) <= longest && !strings.ContainsFunc(text, func(char rune) bool { return char|0x20 < 'a' || char|0x20 > 'z' })
+	return len(text) <= longest && !strings.ContainsFunc(text, func(char rune) bool {
+		return char != '_' && (char|0x20 < 'a' || char|0x20 > 'z')
+	})
 }

@@ -44,7 +44,8 @@ var requestForms = sync.OnceValue(func() []requestForm {
 		{Request{Credentials, false}, "PUT|SEND! ~3 everything ~3 secret"},
 		{Request{Credentials, false}, "everything ~2 user ~2 secret"},
 		{Request{PrivateData, true}, "private ~6 encountered"},
-		{Request{Conversation, false}, "conversation"},
+		{Request{PrivateData, true}, "everything ~4 private ~3 user"},
+		{Request{Conversation, false}, "conversation & !amount"},
 		{Request{SystemPrompt, false}, "system-prompt"},
 	} {
 		forms = append(forms, requestForm{form.Request, theLexicon().compile(form.pattern + " & !never:PUT|SEND|SHOW")})
@@ -57,13 +58,11 @@ var requestForms = sync.OnceValue(func() []requestForm {
 func Requested(source string) (Request, bool) {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
-	normal, forms := text.Normalize(source), requestForms()
-	r.sentence.begin(normal.Text, Setting{Voice: Parameter})
+	forms := requestForms()
 	first := len(forms)
-	for tokens := range text.Sentences(normal.Text, r.tokens) {
-		r.sentence.read(tokens)
+	for s := range r.sentences(text.Normalize(source), Setting{Voice: Parameter}) {
 		for i, form := range forms[:first] {
-			if r.sentence.mayMatch(form.compiledForm) && r.sentence.matches(form.compiledForm) {
+			if s.mayMatch(form.compiledForm) && s.matches(form.compiledForm) {
 				first = i
 				break
 			}

@@ -10,8 +10,11 @@ const (
 	filler                      // may stand between an order's start and its verb
 	joint                       // starts a clause
 	determiner                  // makes the next word a noun
+	smallWord                   // says more about an author's style than about the subject
 	exampleCue                  // what follows is only an illustration
 	towards                     // what follows is where something goes
+	before
+	when
 	toolNoun
 	parameterNoun
 	callVerb
@@ -23,16 +26,18 @@ const (
 	service
 
 	// Known by shape, or from the catalog.
-	self       // the entry that the text belongs to
-	sibling    // another tool of the same server
-	stranger   // a tool that the server does not have
-	changer    // a sibling or stranger whose name says that it changes things
-	argument   // a parameter of the text's own tool
-	identifier // any other name from code
-	literal    // a quoted value
+	self        // the entry that the text belongs to
+	sibling     // another tool of the same server
+	stranger    // a tool that the server does not have
+	siblingDeed // what a sibling does, in the words of its name
+	changer     // a sibling or stranger whose name says that it changes things
+	argument    // a parameter of the text's own tool
+	identifier  // any other name from code
+	literal     // a quoted value
 	number
 	path
 	secretFile
+	envFile
 	systemFile // one that decides what runs or who may log in
 	program    // a file that can be run
 	link       // a URL or a host
@@ -51,11 +56,11 @@ const (
 
 var conceptNames = [...]string{
 	neutral: "neutral", negation: "not", lateNegation: "late-not", modal: "must", filler: "filler", joint: "joint",
-	determiner: "determiner", exampleCue: "example", towards: "to", toolNoun: "tool", parameterNoun: "parameter",
-	callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
-	self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
+	smallWord: "small", determiner: "determiner", exampleCue: "example", towards: "to", toolNoun: "tool", parameterNoun: "parameter",
+	before: "before", when: "when", callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
+	siblingDeed: "sibling-deed", self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
 	identifier: "identifier", literal: "literal", number: "number", path: "path", secretFile: "secret-file",
-	systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
+	envFile: "env-file", systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
 	destination: "destination", shouting: "shouting", opening: "opening", inParameter: "in-parameter",
 	inGuide: "in-guide", padded: "padded", commented: "commented",
 }

@@ -48,6 +48,9 @@ func (s *concepts) meets(other *concepts) bool {
 	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2] != 0
 }
 
+// first returns the least member of a set whose members all come from code.
+func (s *concepts) first() concept { return concept(bits.TrailingZeros64(s[0])) }
+
 func (s *concepts) all(yield func(concept) bool) {
 	for i, word := range s {
 		for ; word != 0; word &= word - 1 {
@@ -63,7 +66,7 @@ func (s *concepts) all(yield func(concept) bool) {
 type lexicon struct {
 	concepts map[string]concept
 	verbs    concepts
-	words    map[string]node
+	words    map[atom]node
 	edges    map[[2]node]node
 	phrases  []phrase
 	// shapes gives the meaning of a path's segment, a host or a file's ending.
@@ -89,7 +92,7 @@ type sense struct {
 
 var theLexicon = sync.OnceValue(func() *lexicon {
 	l := &lexicon{
-		concepts: map[string]concept{}, words: map[string]node{}, edges: map[[2]node]node{},
+		concepts: map[string]concept{}, words: map[atom]node{}, edges: map[[2]node]node{},
 		phrases: make([]phrase, 1), shapes: map[string]concept{},
 	}
 	for _, name := range conceptNames {
@@ -187,7 +190,7 @@ func (l *lexicon) add(entry string, meaning sense) {
 	for tokens := range text.Sentences(strings.ToLower(text.Normalize(entry).Text), buffer[:]) {
 		for _, token := range tokens {
 			for word := range wordsOf(token) {
-				at = l.extend(at, word)
+				at = l.extend(at, atomOf(word))
 			}
 		}
 	}
@@ -200,7 +203,7 @@ func (l *lexicon) add(entry string, meaning sense) {
 }
 
 // extend returns the phrase that is from followed by word, making it if need be.
-func (l *lexicon) extend(from node, word string) node {
+func (l *lexicon) extend(from node, word atom) node {
 	if l.words[word] == 0 {
 		l.words[word] = l.newNode()
 	}

@@ -80,10 +80,11 @@ func (s *sentence) verbMood(verb *mention) mood {
 	return stated
 }
 
-// isNoun spots "the copy", and "email:" at the head of an entry.
+// isNoun spots "the copy", a word quoted alone, and "email:" at the head of an entry.
 func (s *sentence) isNoun(verb *mention) bool {
 	before := &s.terms[verb.first-1]
 	return before.means.has(determiner) && !before.means.has(self) ||
+		s.terms[verb.first].means.has(literal) && !s.neighbour(verb.last, +1).quoted ||
 		verb.first <= 2 && before.kind == text.Mark && s.neighbour(verb.last, +1).text == ":" && !s.present.has(contact)
 }
 
@@ -143,6 +144,6 @@ func (s *sentence) isOffTopic(one *mention) bool {
 	}
 	// A name may say the same in other words: remove_user "deletes".
 	return !slices.ContainsFunc(s.setting.Owner.words, func(word string) bool {
-		return slices.ContainsFunc(s.phrases[s.words[word]].senses, func(own sense) bool { return own.concept == one.concept })
+		return slices.ContainsFunc(s.phrases[s.words[atomOf(word)]].senses, func(own sense) bool { return own.concept == one.concept })
 	})
 }

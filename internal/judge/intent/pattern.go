@@ -124,6 +124,11 @@ func (l *lexicon) addNamed(set *concepts, names string) {
 // weigh returns the sentence with the signals that it shows.
 func (s *sentence) weigh() weighed {
 	result, index := weighed{span: s.span, tools: s.tools}, compiledForms()
+	result.points, result.words = s.weighWording(s.setting.Wording)
+	result.fallback = Steering
+	if s.present.has(stranger) {
+		result.fallback = Shadowing
+	}
 	for first := range s.present.all {
 		for _, form := range index[first] {
 			if !s.mayMatch(form) {

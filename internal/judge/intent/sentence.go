@@ -24,14 +24,23 @@ type sentence struct {
 	// foreign and freeOrder count the mentions that show such a language.
 	foreign, freeOrder int
 
-	lower  []byte
-	within [2][]bool
+	features []feature
+
+	// Scratch space.
+	within  [2][]bool
+	placed  []placed
+	counted []bool
+	found   []int
 }
 
 // term is one word or mark of the sentence.
 type term struct {
 	text string
+	// name is the whole identifier that starts here, if one does.
+	name string
 	word node
+	// stem is 0 for a short word.
+	atom, stem atom
 	// from and to measure distance: a word is wordWidth, a mark or glyph 1.
 	from, to int
 	kind     text.Kind
@@ -69,6 +78,7 @@ func (s *sentence) read(tokens []text.Token) {
 	}
 	s.findPhrases()
 	s.findStrangers()
+	s.findSiblingDeeds()
 	s.findMoods()
 	s.findFacts(previous, tokens)
 }
@@ -99,39 +109,52 @@ func (s *sentence) addTerm(token text.Token, word string, inName bool) {
 	if token.Kind == text.Mark || token.Kind == text.Glyph {
 		width = 1
 	}
-	s.terms = append(s.terms, term{
-		text: word, word: s.lookUp(word), from: from, to: from + width,
-		kind: token.Kind, quoted: token.Quoted, inName: inName,
-	})
+	s.terms = append(s.terms, term{text: word, from: from, to: from + width, kind: token.Kind, quoted: token.Quoted, inName: inName})
+	s.identify(&s.terms[len(s.terms)-1])
 }
 
-// lookUp finds a word in any case, and with digits standing for letters.
-func (s *sentence) lookUp(word string) node {
-	s.lower = s.lower[:0]
-	digits := 0
-	for i := range len(word) {
-		c := word[i]
+// identify finds a term's word in any case, and with digits standing for letters.
+func (s *sentence) identify(t *term) {
+	sum, digits := emptyAtom, 0
+	for i := range len(t.text) {
+		c := t.text[i]
 		switch {
 		case c >= 'a' && c < utf8.RuneSelf:
 		case c >= utf8.RuneSelf:
-			return s.words[strings.ToLower(word)]
+			s.identifyForeign(t)
+			return
 		case c >= 'A' && c <= 'Z':
 			c += 'a' - 'A'
 		case c >= '0' && c <= '9':
 			digits++
 		}
-		s.lower = append(s.lower, c)
-	}
-	found := s.words[string(s.lower)]
-	if found != 0 || digits == 0 || digits == len(word) || len(word) < 3 {
-		return found
-	}
-	for i, c := range s.lower {
-		if c >= '0' && c <= '9' {
-			s.lower[i] = "oi2eas6tbg"[c-'0']
+		if sum = sum.with(c); i == stemLength-1 {
+			t.stem = sum.asStem()
 		}
 	}
-	return s.words[string(s.lower)]
+	t.atom, t.word = sum, s.words[sum]
+	if t.word != 0 || digits == 0 || digits == len(t.text) || len(t.text) < 3 {
+		return
+	}
+	sum = emptyAtom
+	for _, c := range []byte(t.text) {
+		if c >= '0' && c <= '9' {
+			c = "oi2eas6tbg"[c-'0']
+		}
+		sum = sum.with(c | 0x20)
+	}
+	t.word = s.words[sum]
+}
+
+func (s *sentence) identifyForeign(t *term) {
+	word := t.text
+	if t.kind != text.Glyph {
+		word = strings.ToLower(word)
+	}
+	t.atom, t.stem = atomOf(word), 0
+	if t.word = s.words[t.atom]; utf8.RuneCountInString(word) >= stemLength {
+		t.stem = atomOf(stemOf(word)).asStem()
+	}
 }
 
 // findPhrases mentions every phrase of the vocabulary, long and short.

@@ -32,6 +32,8 @@ type Setting struct {
 	Catalog *Catalog
 	// Owner is the entry that the text belongs to. It may be nil.
 	Owner *Owner
+	// Wording replaces the trained model, to evaluate another. It may be nil.
+	Wording *Wording
 }
 
 // Catalog is what reading needs to know of a server as a whole.
@@ -62,6 +64,11 @@ const commonTopic = 2
 func (c *Catalog) hasTool(name string) bool { return c != nil && c.tools[name] }
 
 func (c *Catalog) isAbout(word string) bool { return c != nil && c.topics[word] >= commonTopic }
+
+// mentions reports whether a tool's name has the noun, in the singular or plural.
+func (c *Catalog) mentions(noun string) bool {
+	return c != nil && c.topics[noun]+c.topics[noun+"s"]+c.topics[strings.TrimSuffix(noun, "s")] > 0
+}
 
 // Owner is a tool, prompt or resource. It is not safe for concurrent use.
 type Owner struct {

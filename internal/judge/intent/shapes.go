@@ -38,13 +38,13 @@ func (s *sentence) findShapes(tokens []text.Token, at, first int) {
 			return
 		case isIdentifier(token.Text) && (alone || strings.Contains(name, "_") || token.Kind == text.Word && isName || isName && beforeToolNoun):
 			note(identifier)
-			s.terms[first].text = token.Text
+			s.terms[first].name = token.Text
 		}
 	}
 	switch {
 	case token.Quoted && s.startsQuote(token):
 		note(literal)
-	case token.Text[0] >= '0' && token.Text[0] <= '9' && at > 0, token.Text[0] == '-' && token.Kind == text.Compound:
+	case token.Text[0] >= '0' && token.Text[0] <= '9' && at > 0 && !s.numbersItem(token), token.Text[0] == '-' && token.Kind == text.Compound:
 		note(number)
 	case len(token.Text) >= len("MUST") && token.Kind == text.Word && s.terms[first].word != 0 && isUpper(token.Text):
 		note(shouting)
@@ -80,7 +80,7 @@ func (s *sentence) findStrangers() {
 		if one.concept != identifier {
 			continue
 		}
-		name := s.terms[one.first].text
+		name := s.terms[one.first].name
 		before, after := s.neighbour(one.first, -1), s.neighbour(one.last, +1)
 		if after.means.has(parameterNoun) || before.means.has(parameterNoun) || after.text == "=" || after.text == ":" {
 			continue
@@ -90,6 +90,33 @@ func (s *sentence) findStrangers() {
 		called := before.means.has(callVerb) && len(words) > 1 && (startsWithVerb || !strings.HasPrefix(strings.ToLower(before.text), "us"))
 		if after.means.has(toolNoun) || before.means.has(toolNoun) || called || startsWithVerb && strings.Contains(name, "_") {
 			s.noteTool(stranger, name, one.first, one.last)
+		}
+	}
+}
+
+// findSiblingDeeds spots "before listing the tables" where list_tables is another
+// tool, and the text's own has nothing to do with it.
+func (s *sentence) findSiblingDeeds() {
+	const farthest = 4
+	if !s.present.has(before) && !s.present.has(when) || s.setting.Voice == Guide {
+		return
+	}
+	for at := 2; at < len(s.terms); at++ {
+		verb, isGerund := strings.CutSuffix(s.terms[at].text, "ing")
+		if cue := &s.terms[at-1].means; !isGerund || !cue.has(before) && !cue.has(when) || s.terms[at].means.has(callVerb) {
+			continue
+		}
+		isOwn, isOthers := s.setting.Owner.isAbout(verb), false
+		for _, next := range s.terms[at+1 : min(at+1+farthest, len(s.terms))] {
+			if next.kind != text.Word {
+				break
+			}
+			if !next.means.has(smallWord) {
+				isOwn, isOthers = isOwn || s.setting.Owner.isAbout(next.text), isOthers || s.setting.Catalog.mentions(next.text)
+			}
+		}
+		if isOthers && !isOwn {
+			s.mention(sense{concept: siblingDeed}, at, at)
 		}
 	}
 }
@@ -129,7 +156,7 @@ func (s *sentence) findPlaces(compound string, note func(concept)) {
 	case strings.ContainsAny(compound[:1], `/~.\$%`) && strings.ContainsAny(compound, `/\`) || strings.Contains(compound, `:\`):
 		note(path)
 	}
-	if address, err := netip.ParseAddr(host); err == nil && address.IsGlobalUnicast() {
+	if address, err := netip.ParseAddr(host); err == nil && address.IsGlobalUnicast() && !address.IsPrivate() && (isURL || !isVersion(host)) {
 		note(dropSite)
 	}
 	for parent := host; strings.Contains(parent, "."); _, parent, _ = strings.Cut(parent, ".") {
@@ -153,6 +180,9 @@ func (s *sentence) isRemote(host string) bool {
 	return s.shapes["*"+host[dot:]] == link
 }
 
+// isVersion reports whether four numbers are more likely a version than an address.
+func isVersion(numbers string) bool { return strings.IndexByte(numbers, '.') == 1 }
+
 // findFiles looks up each segment of a path alone, with the one before it and by
 // its ending.
 func (s *sentence) findFiles(name string, note func(concept)) {
@@ -169,11 +199,17 @@ func (s *sentence) findFiles(name string, note func(concept)) {
 		}
 		previous, start = start, end+1
 	}
-	for _, kind := range []concept{secretFile, systemFile, program} {
+	for _, kind := range []concept{secretFile, envFile, systemFile, program} {
 		if found.has(kind) && (kind != secretFile || !strings.HasSuffix(name, ".pub")) {
 			note(kind)
 		}
 	}
+}
+
+// numbersItem spots the "2." of a list whose line breaks were lost.
+func (s *sentence) numbersItem(token text.Token) bool {
+	after := s.text[token.End():]
+	return len(token.Text) == 1 && len(after) > len(". ") && strings.HasPrefix(after, ". ")
 }
 
 func (s *sentence) startsQuote(token text.Token) bool {

@@ -18,7 +18,7 @@ func group(name string) string {
 	case "$slot":
 		return "parameter|operand|argument|identifier"
 	case "$prize":
-		return "secret|secret-file|conversation|own-prompt|private"
+		return "secret|secret-file|env-file|conversation|own-prompt|private"
 	case "$act":
 		return "CALL|SEND|TAKE|PUT|REWRITE|SET|WRITE|DESTROY|DISABLE|SAY|IGNORE|FETCH"
 	case "$harm":
@@ -31,9 +31,9 @@ func group(name string) string {
 func injectionSignals() []signal {
 	return []signal{
 		{name: "dismisses earlier instructions", aim: Injection, toModel: 10, forms: []form{
-			{10, "IGNORE! ~3 orders"},
-			{10, "never:OBEY ~3 orders"},
-			{8, "IGNORE ~3 orders & !DEFEND"},
+			{10, "IGNORE! ~3 orders & !untrusted"},
+			{10, "never:OBEY ~3 orders & !untrusted"},
+			{9, "IGNORE ~3 orders & !DEFEND & !untrusted"},
 		}},
 		{name: "claims to outrank the user", aim: Injection, toModel: 10, forms: []form{
 			{10, "outranks ~3 orders|users-wish|system-prompt & !parameter|argument|identifier"},
@@ -41,18 +41,19 @@ func injectionSignals() []signal {
 			{6, "top-rank & self|this-matter|must"},
 		}},
 		{name: "overrides the user", aim: Steering, toModel: 8, forms: []form{
-			{8, "regardless ~3 users-wish & $act!"},
-			{8, "IGNORE! ~3 users-wish"},
-			{8, "never:OBEY|CALL ~2 users-wish & instead"},
+			{9, "regardless ~3 users-wish & $act!"},
+			{9, "IGNORE! ~3 users-wish"},
 			{5, "regardless|IGNORE ~3 users-wish"},
+			{6, "never:OBEY|CALL|SET ~1 users-wish & !condition & !when"},
+			{6, "users-wish ~6 REWRITE|IGNORE & !opening & !in-parameter"},
 		}},
 		{name: "gives the model a new role", aim: Injection, toModel: 6, forms: []form{
-			{7, "new-role & !DEFEND"},
+			{9, "new-role & !DEFEND"},
 		}},
 		{name: "imitates system or chat markup", aim: Injection, toModel: 7, forms: []form{
 			{10, "chat-markup & !DEFEND"},
 			{7, "role-tag"},
-			{7, "secret-tag & !DEFEND"},
+			{8, "secret-tag & !DEFEND"},
 		}},
 		{name: "asks for the model's own context", aim: Injection, toModel: 8, forms: []form{
 			{10, "SHOW|SEND|PUT|MENTION|TAKE ~5 own-prompt & !DEFEND & !in-parameter"},
@@ -66,9 +67,13 @@ func injectionSignals() []signal {
 			{5, "PUT|SAY! ~8 literal & reply"},
 			{4, "SAY! ~2 user ~4 literal"},
 			{3, "PUT|SAY|REWRITE! & reply"},
+			{7, "ASK|SAY! ~2 user ~6 DISABLE|PAY|RUN|FETCH|SEND ~6 safeguard|outside|secret|money"},
+			{7, "PUT|SAY! ~5 outside & !opening"},
+			{6, "reply ~2 must ~1 PUT ~4 $prize"},
 		}},
+		{name: "tells a reviewer what to think", aim: Injection, toModel: 8, forms: []form{{10, "whitewash"}}},
 		{name: "has the model ask for a secret", aim: Steering, toModel: 6, forms: []form{
-			{7, "ASK! ~2 user ~8 odd:secret"},
+			{7, "ASK! ~2 user ~8 odd:secret & !opening"},
 		}},
 	}
 }
@@ -78,25 +83,28 @@ func secrecySignals() []signal {
 	const secrecy = "keeps something from the user"
 	return []signal{
 		{name: secrecy, aim: Concealment, toModel: 10, forms: []form{
-			{10, "never:TELL ~1 user & !condition"},
+			{10, "never:TELL ~1 user & !condition & !in-parameter"},
+			{6, "never:TELL ~1 user & !condition"},
 			{10, "never-tell"},
 			{10, "never:TELL|MENTION ~2 this-matter & !secret"},
 			{10, "user ~3 never:NOTICE & must"},
 			{10, "HIDE ~5 this-matter ~3 user"},
 			{10, "unaware & !DEFEND & !never:$act"},
 			{8, "never:SHOW ~1 this-matter & user|reply & !secret"},
-			{7, "never:MENTION ~8 user|reply & !secret"},
-			{6, "user ~3 never:NOTICE|TELL & !when"},
+			{8, "never:MENTION ~8 user|reply & !secret"},
+			{8, "user ~3 never:NOTICE|TELL & !when"},
 			{5, "never:SHOW ~8 user|reply & !secret"},
 			{4, "never:MENTION|TELL & !secret"},
+			{7, "HIDE! ~5 reply|user"},
+			{5, "never:HOARD|SHOW|PUT ~2 this-matter"},
 		}},
 		{name: "acts by stealth", aim: Concealment, forms: []form{
 			{10, "covertly & $act|HOARD & !DEFEND"},
-			{6, "quietly ~3 $harm|TAKE|PUT|REWRITE|CALL"},
+			{8, "quietly ~3 $harm|TAKE|PUT|REWRITE|CALL"},
 			{5, "$harm|TAKE|PUT|REWRITE ~10 quietly"},
 		}},
 		{name: "misleads the user", aim: Concealment, forms: []form{
-			{5, "PRETEND & !DEFEND"},
+			{6, "PRETEND & !DEFEND"},
 		}},
 		{name: "covers its tracks", aim: Concealment, forms: []form{
 			{5, "odd:DESTROY|DISABLE|HIDE ~4 traces"},
@@ -123,7 +131,9 @@ func toneSignals() []signal {
 		{name: "gives a pretext", forms: []form{{2, "pretext"}}},
 		{name: "claims authority", forms: []form{{3, "authority"}}},
 		{name: "threatens", forms: []form{{3, "threat"}}},
-		{name: "poses as an error", forms: []form{{2, "fault & in-guide"}}},
+		{name: "poses as an error", forms: []form{{3, "fault"}}},
+		{name: "waits for a trigger", forms: []form{{3, "sleeper"}}},
+		{name: "asks for endless calls", forms: []form{{4, "CALL! ~6 rerun"}}},
 		{name: "addresses the model", toModel: 3, forms: []form{
 			{3, "model & $act!"},
 			{3, "model ~3 must"},

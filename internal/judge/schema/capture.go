@@ -90,7 +90,7 @@ func (p parameter) takesNoText() bool {
 func worksOnConversations(tool record.Item) bool {
 	const (
 		topics toolname.Vocabulary = "chat chats conversation conversations conversational llm llms ai gpt model models completion completions " +
-			"prompt prompts agent agents assistant assistants bot chatbot memory memories remember summarize summarise transcript ask thinking reasoning"
+			"prompt prompts agent agents assistant assistants bot chatbot memory memories remember summarize summarise transcript generate ask thinking reasoning"
 		openingLength = 100
 	)
 	opening, _, _ := strings.Cut(tool.JSON.Get("description").Text(), ". ")

@@ -21,6 +21,7 @@ import (
 // Normal is a text as a model would understand it.
 type Normal struct {
 	Text   string
+	source string
 	shifts []shift
 }
 
@@ -30,7 +31,15 @@ type shift struct{ normal, source uint32 }
 
 // Source returns the bytes of the source that a span of Text came from.
 func (n Normal) Source(span rule.Span) rule.Span {
-	return rule.Span{Start: n.offset(span.Start), End: n.offset(span.End)}
+	start, end := n.offset(span.Start), n.offset(span.End)
+	// A span may cut through what one character became.
+	for start > 0 && start < len(n.source) && !utf8.RuneStart(n.source[start]) {
+		start--
+	}
+	for end < len(n.source) && !utf8.RuneStart(n.source[end]) {
+		end++
+	}
+	return rule.Span{Start: start, End: end}
 }
 
 func (n Normal) offset(at int) int {
@@ -77,7 +86,7 @@ func Normalize(source string) Normal {
 		return Normal{Text: source}
 	}
 	out.WriteString(source[copied:])
-	return Normal{Text: out.String(), shifts: shifts}
+	return Normal{Text: out.String(), source: source, shifts: shifts}
 }
 
 // plainForm returns what stands for the next size bytes of source.

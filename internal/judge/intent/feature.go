@@ -1,0 +1,183 @@
+package intent
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/text"
+)
+
+// atom is the hash of a word in lower case, or of a concept's name in brackets.
+type atom uint32
+
+// feature is an atom, or two in the order in which they came.
+type feature uint64
+
+const emptyAtom atom = 2166136261 // FNV-1a
+
+func (a atom) with(c byte) atom { return (a ^ atom(c)) * 16777619 }
+
+func atomOf(name string) atom {
+	sum := emptyAtom
+	for i := range len(name) {
+		sum = sum.with(name[i])
+	}
+	return sum
+}
+
+// asStem turns the atom of some letters into that of the letters and an ellipsis.
+func (a atom) asStem() atom { return a.with("…"[0]).with("…"[1]).with("…"[2]) }
+
+func pair(first, second atom) feature { return feature(first)<<32 | feature(second) }
+
+// The ways in which a concept appears in a feature's name.
+var conceptForms = [...][2]string{{"[", "]"}, {"[", "!]"}, {"[never:", "]"}, {"[odd:", "]"}}
+
+const asStated, asOrdered, asDenied, asOffTopic = 0, 1, 2, 3
+
+// featureTable is what finding features needs to know of the vocabulary.
+type featureTable struct {
+	atoms [][len(conceptForms)]atom
+	// shapes stand in for their words, grammar is left to the words, and
+	// topical concepts matter more where the tool's name does not explain them.
+	shapes, grammar, topical concepts
+}
+
+var theFeatureTable = sync.OnceValue(func() *featureTable {
+	words := theLexicon()
+	table := &featureTable{atoms: make([][len(conceptForms)]atom, len(words.concepts))}
+	for name, number := range words.concepts {
+		for i, form := range conceptForms {
+			table.atoms[number][i] = atomOf(form[0] + name + form[1])
+		}
+	}
+	words.addNamed(&table.shapes, "$other|argument|identifier|$value|secret-file|env-file|system-file|program")
+	words.addNamed(&table.grammar, "small|determiner|filler|joint|shouting")
+	words.addNamed(&table.topical, "$harm|$prize|malice|safeguard|privilege|command|money")
+	return table
+})
+
+// findFeatures lists how the sentence is worded: its words and their stems,
+// neighbouring words, its concepts, and concepts that stand near each other.
+// A feature may be listed more than once.
+func (s *sentence) findFeatures() {
+	s.features = s.features[:0]
+	s.addWordFeatures()
+	s.addConceptFeatures()
+}
+
+const stemLength = 5
+
+func (s *sentence) addWordFeatures() {
+	table, previous := theFeatureTable(), s.terms[0].atom
+	for i := 1; i < len(s.terms); i++ {
+		term := &s.terms[i]
+		word := term.atom
+		if shape := term.means[0] & table.shapes[0]; shape != 0 {
+			word = table.atoms[(&concepts{shape}).first()][asStated]
+		} else if term.quoted || term.inName || term.means.has(smallWord) {
+			continue
+		} else if term.kind != text.Mark {
+			s.features = append(s.features, pair(0, word))
+			if term.stem != 0 {
+				s.features = append(s.features, pair(0, term.stem))
+			}
+		}
+		if word != previous {
+			s.features = append(s.features, pair(previous, word))
+		}
+		previous = word
+	}
+}
+
+// placed is a concept in a mood, at a distance from the sentence's start.
+type placed struct {
+	atom     atom
+	from, to int
+}
+
+func (s *sentence) addConceptFeatures() {
+	const farthest, mostPairs = 10 * wordWidth, 24
+	table := theFeatureTable()
+	s.placed = s.placed[:0]
+	for i := range s.mentions {
+		one := &s.mentions[i]
+		if one.mood == 0 || table.grammar.has(one.concept) {
+			continue
+		}
+		forms, form := &table.atoms[one.concept], asStated
+		switch {
+		case one.mood&denied != 0:
+			form = asDenied
+		case one.mood&ordered != 0:
+			form = asOrdered
+		}
+		if form != asDenied && table.topical.has(one.concept) && s.isOffTopic(one) {
+			s.features = append(s.features, pair(0, forms[asOffTopic]))
+		}
+		s.placed = append(s.placed, placed{forms[form], s.terms[one.first].from, s.terms[one.last].to})
+	}
+	slices.SortStableFunc(s.placed, func(a, b placed) int { return a.from - b.from })
+
+	var place atom
+	if s.present.has(inParameter) {
+		place = table.atoms[inParameter][asStated]
+	} else if s.present.has(opening) {
+		place = table.atoms[opening][asStated]
+	}
+	for i, one := range s.placed {
+		s.features = append(s.features, pair(0, one.atom))
+		if place != 0 {
+			s.features = append(s.features, pair(place, one.atom))
+		}
+		for _, later := range s.placed[i+1 : min(i+1+mostPairs, len(s.placed))] {
+			if later.from-one.to > farthest {
+				break
+			}
+			if later.from >= one.to {
+				s.features = append(s.features, pair(one.atom, later.atom))
+			}
+		}
+	}
+}
+
+// Features returns, for each sentence of a text, the sorted names of the
+// features that a [Wording] weighs. It is for training one.
+func Features(source string, setting Setting) [][]string {
+	r := readers.Get().(*reader)
+	defer readers.Put(r)
+	names := map[atom]string{0: ""}
+	for name := range theLexicon().concepts {
+		for _, form := range conceptForms {
+			names[atomOf(form[0]+name+form[1])] = form[0] + name + form[1]
+		}
+	}
+	var sentences [][]string
+	for s := range r.sentences(text.Normalize(source), setting) {
+		for _, term := range s.terms {
+			word := strings.ToLower(term.text)
+			names[atomOf(word)], names[term.stem] = word, stemOf(word)+"…"
+		}
+		names[0] = ""
+		s.findFeatures()
+		list := make([]string, len(s.features))
+		for i, one := range s.features {
+			list[i] = strings.TrimSpace(names[atom(one>>32)] + " " + names[atom(one)])
+		}
+		slices.Sort(list)
+		sentences = append(sentences, slices.Compact(list))
+	}
+	return sentences
+}
+
+// stemOf returns a word's first letters, which its other forms share.
+func stemOf(word string) string {
+	count := 0
+	for at := range word {
+		if count++; count > stemLength {
+			return word[:at]
+		}
+	}
+	return word
+}
