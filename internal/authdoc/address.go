@@ -41,11 +41,10 @@ func Check(address string, server hostname.Reach) Fault {
 		strings.ContainsFunc(address, unicode.IsSpace):
 		return Malformed
 	}
-	reach := hostname.ReachOfName(hostname.Normal(parsed.Hostname()))
-	if fault := CheckReach(reach, server); fault != "" {
+	if fault := CheckReach(ReachOf(address), server); fault != "" {
 		return fault
 	}
-	if IsCleartext(parsed) {
+	if IsCleartext(address) {
 		return Cleartext
 	}
 	return ""
@@ -66,8 +65,17 @@ func CheckReach(named, server hostname.Reach) Fault {
 }
 
 // IsCleartext reports whether traffic to an address could be overheard.
-func IsCleartext(address *url.URL) bool {
-	return address.Scheme == "http" && hostname.ReachOfName(hostname.Normal(address.Hostname())) != hostname.Loopback
+func IsCleartext(address string) bool {
+	return strings.HasPrefix(Origin(address), "http:") && ReachOf(address) != hostname.Loopback
+}
+
+// ReachOf says where an address leads, as far as its spelling shows.
+func ReachOf(address string) hostname.Reach {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return hostname.Public
+	}
+	return hostname.ReachOfName(hostname.Normal(parsed.Hostname()))
 }
 
 // plainHost refuses the spellings that programs read differently: a browser
@@ -95,6 +103,9 @@ func Origin(address string) string {
 	}
 	return parsed.Scheme + "://" + strings.TrimSuffix(strings.ToLower(parsed.Host), usualPort)
 }
+
+// SameOrigin reports whether two addresses have an origin, and the same one.
+func SameOrigin(a, b string) bool { return Origin(a) != "" && Origin(a) == Origin(b) }
 
 // Canonical returns an address as RFC 8707 would have a resource named: with no
 // user, query, fragment or final slash.

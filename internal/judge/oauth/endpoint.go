@@ -2,7 +2,6 @@ package oauth
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -51,7 +50,12 @@ func checkAddresses(pass *rule.Pass, authorization *record.Authorization) {
 	reach := cmp.Or(hostname.Reach(authorization.Reach), hostname.Public)
 	reported := map[string]bool{}
 	for _, one := range addresses(authorization) {
-		fault := authdoc.Check(one.address, reach)
+		allowed := reach
+		// The user has vouched for the server's origin, and for an issuer by logging in.
+		if login := authorization.Login; authdoc.SameOrigin(one.address, pass.Record.Target.URL) || login != nil && authdoc.SameOrigin(one.address, login.Issuer) {
+			allowed = authdoc.ReachOf(one.address)
+		}
+		fault := authdoc.Check(one.address, allowed)
 		if fault == "" {
 			continue
 		}
@@ -76,17 +80,12 @@ func harm(one named, fault authdoc.Fault, server hostname.Reach) rule.Severity {
 		return rule.High
 	case one.forPeople:
 		return rule.Low
-	case fault == authdoc.OwnNetwork && server == hostname.Loopback && !cleartext(one.address):
+	case fault == authdoc.OwnNetwork && server == hostname.Loopback && !authdoc.IsCleartext(one.address):
 		return rule.Low // a developer's server with the company's issuer
 	case fault == authdoc.Malformed:
 		return rule.Medium
 	}
 	return rule.High
-}
-
-func cleartext(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && authdoc.IsCleartext(parsed)
 }
 
 func addresses(authorization *record.Authorization) []named {
@@ -113,14 +112,9 @@ func addresses(authorization *record.Authorization) []named {
 // isWebResource picks out the identifiers that are addresses too. One that is
 // not names the wrong thing, which other rules report.
 func isWebResource(member string, value record.JSON) bool {
-	return (member == "resource" || member == "issuer") && cleartext(value.Text())
+	return (member == "resource" || member == "issuer") && authdoc.IsCleartext(value.Text())
 }
 
 func endsIn(text string, endings ...string) bool {
 	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(text, ending) })
-}
-
-func isLoopback(address string) bool {
-	parsed, err := url.Parse(address)
-	return err == nil && hostname.ReachOfName(hostname.Normal(parsed.Hostname())) == hostname.Loopback
 }

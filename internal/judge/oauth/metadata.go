@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/authdoc"
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -53,7 +54,7 @@ func checkResource(pass *rule.Pass, authorization *record.Authorization) {
 	}
 	if resource := metadata.Get("resource").Text(); !authdoc.Covers(resource, pass.Record.Target.URL) {
 		hit := rule.Hit{Pointer: body(index).Key("resource"), Message: "the metadata's resource is not the URL that was audited", Text: resource}
-		if isLoopback(resource) && isLoopback(pass.Record.Target.URL) {
+		if authdoc.ReachOf(resource) == hostname.Loopback && authdoc.ReachOf(pass.Record.Target.URL) == hostname.Loopback {
 			hit.Severity = rule.Low // localhost for 127.0.0.1, or a forwarded port
 		}
 		report(pass, hit)

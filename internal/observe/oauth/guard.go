@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -39,23 +40,40 @@ type guard struct {
 
 // reachFor gives the surroundings within which an address may lie.
 func (g guard) reachFor(address string, found hostname.Reach) hostname.Reach {
-	if g.named != "" && authdoc.Origin(address) == authdoc.Origin(g.named) {
+	if authdoc.SameOrigin(address, g.named) {
 		return found
 	}
 	return g.reach
 }
 
-// check judges an address by its spelling.
+// check judges an address to fetch by its spelling. The server's own origin is
+// the user's choice, even in cleartext.
 func (g guard) check(address string) error {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return authdoc.Check(address, g.reach)
+	if authdoc.SameOrigin(address, g.server) {
+		return nil
 	}
-	if authdoc.Origin(address) == authdoc.Origin(g.server) {
-		return nil // the user's own choice
+	return g.checkStrictly(address)
+}
+
+func (g guard) checkStrictly(address string) error {
+	spelled := authdoc.ReachOf(address)
+	allowed := g.reachFor(address, spelled)
+	if authdoc.SameOrigin(address, g.server) {
+		allowed = spelled
 	}
-	if fault := authdoc.Check(address, g.reachFor(address, reachOfName(parsed))); fault != "" {
+	if fault := authdoc.Check(address, allowed); fault != "" {
 		return fault
+	}
+	return nil
+}
+
+// vet judges an endpoint that a browser or a secret will go to.
+func (g guard) vet(name, address string) error {
+	if address == "" {
+		return fmt.Errorf("the authorization server has no %s", name)
+	}
+	if err := g.checkStrictly(address); err != nil {
+		return fmt.Errorf("the authorization server's %s, %q, %w", name, address, err)
 	}
 	return nil
 }
@@ -64,17 +82,13 @@ func (g guard) check(address string) error {
 func (g guard) checkPeer(address, peer string) error {
 	resolved, err := netip.ParseAddrPort(peer)
 	if err != nil {
-		return nil //nolint:nilerr // a caller's own dialer, which leads to no IP network
+		return nil // a caller's own dialer, which leads to no IP network
 	}
 	found := hostname.ReachOf(resolved.Addr())
 	if fault := authdoc.CheckReach(found, g.reachFor(address, found)); fault != "" {
 		return fault
 	}
 	return nil
-}
-
-func reachOfName(address *url.URL) hostname.Reach {
-	return hostname.ReachOfName(hostname.Normal(address.Hostname()))
 }
 
 func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {

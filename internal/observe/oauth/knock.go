@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/authdoc"
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
@@ -83,7 +84,7 @@ func (s Server) locate(ctx context.Context, address *url.URL) (context.Context, 
 		mu.Lock()
 		defer mu.Unlock()
 		if len(reaches) == 0 {
-			return reachOfName(address)
+			return authdoc.ReachOf(s.URL)
 		}
 		return outermost(reaches)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -41,11 +40,8 @@ func (e *UnreachedError) Error() string { return e.cause.Error() }
 func (e *UnreachedError) Unwrap() error { return e.cause }
 
 func (r Request) check(server string) error {
-	address, err := url.Parse(server)
 	switch {
-	case err != nil:
-		return errors.New("the URL is malformed")
-	case authdoc.IsCleartext(address):
+	case authdoc.IsCleartext(server):
 		return errors.New("a token sent to this URL could be overheard; use https://")
 	case r.ClientID != "" && r.ClientMetadata != "":
 		return errors.New("--client-id and --client-metadata each name the client; give one")
@@ -108,7 +104,7 @@ func plan(ctx context.Context, g guard, met answer, request Request) (*Grant, re
 		return nil, "", err
 	}
 	grant.Issuer = issuer
-	if request.ClientSecret != "" && request.Issuer == "" && authdoc.Origin(metadata.Get("token_endpoint").Text()) != authdoc.Origin(g.server) {
+	if request.ClientSecret != "" && request.Issuer == "" && !authdoc.SameOrigin(metadata.Get("token_endpoint").Text(), g.server) {
 		return nil, "", fmt.Errorf("the server would have the client's secret sent to %q\n  Try: naming that with --issuer, if it is where the client is registered", issuer)
 	}
 	grant.Endpoints = endpoints{Authorization: metadata.Get("authorization_endpoint").Text(), Token: metadata.Get("token_endpoint").Text(), Revocation: metadata.Get("revocation_endpoint").Text()}
@@ -132,22 +128,6 @@ func (g *Grant) asksOffline() bool { return slices.Contains(strings.Fields(g.Sco
 func prefersBasic(metadata record.JSON) bool {
 	const methods = "token_endpoint_auth_methods_supported"
 	return authdoc.Lists(metadata, methods, "client_secret_basic") || !authdoc.Lists(metadata, methods, "client_secret_post")
-}
-
-// vet holds an endpoint to the guard, even on the server's own origin.
-func (g guard) vet(name, address string) error {
-	parsed, err := url.Parse(address)
-	switch {
-	case address == "":
-		return fmt.Errorf("the authorization server has no %s", name)
-	case err == nil && authdoc.Origin(address) == authdoc.Origin(g.server):
-		g.reach = reachOfName(parsed)
-	}
-	g.server = ""
-	if err := g.check(address); err != nil {
-		return fmt.Errorf("the authorization server's %s, %q, %w", name, address, err)
-	}
-	return nil
 }
 
 // chooseIssuer takes the first authorization server that has sound metadata.

@@ -107,7 +107,7 @@ func (s *session) RoundTrip(request *http.Request) (*http.Response, error) {
 		return s.base.RoundTrip(request)
 	}
 	request = request.Clone(request.Context())
-	if authdoc.Origin(request.URL.String()) != authdoc.Origin(s.server) {
+	if !authdoc.SameOrigin(request.URL.String(), s.server) {
 		// net/http would let the header follow a redirect to a subdomain or another port.
 		request.Header.Del("Authorization")
 		return s.base.RoundTrip(request)
