@@ -80,7 +80,7 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) (err error) {
 		}
 	}
 	config := proxy.Config{
-		Command: target.Command, Env: ownEnvironment(), URL: target.URL, Header: target.Header,
+		Command: target.Command, Env: ownEnvironment(), URL: target.URL, Header: target.Header, Client: f.options.HTTPClient,
 		Policy: f.policy, Stderr: command.ErrOrStderr(), Notify: notify, Limits: options.Limits,
 	}
 	maps.Copy(config.Env, target.Env)

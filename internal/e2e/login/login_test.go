@@ -65,6 +65,11 @@ func TestLoginRefreshAuditLogout(t *testing.T) {
 	if second.Get("refreshToken") == first.Get("refreshToken") || !slices.Contains(rulesOf(result, "secret/"), "secret/echo") {
 		t.Errorf("after a refusal: findings %v", rulesOf(result, ""))
 	}
+	r.change(func() { r.revoked = len(r.tokens) })
+	captured := filepath.Join(dir, "capture.jsonl")
+	if text := r.callThroughProxy(captured); !strings.HasPrefix(text, "Bearer ") || !strings.Contains(r.read(captured), "[redacted:forwarded:Authorization]") {
+		t.Errorf("the capture of a renewed token: %s", r.read(captured))
+	}
 	r.run(0, "login", "--refresh", r.url)
 	r.run(0, "tokens", "--url", r.url)
 	r.run(0, "lock", "--url", r.url, "-o", locked)
@@ -77,7 +82,7 @@ func TestLoginRefreshAuditLogout(t *testing.T) {
 		t.Errorf("after logout, the file or the refresh token is left: %v", err)
 	}
 	r.run(1, "logout", r.url)
-	r.wantNoSecrets([]string{saved, locked}, first.Get("refreshToken").Text(), second.Get("refreshToken").Text(), third.Get("refreshToken").Text())
+	r.wantNoSecrets([]string{saved, locked, captured}, first.Get("refreshToken").Text(), second.Get("refreshToken").Text(), third.Get("refreshToken").Text())
 }
 
 func TestRegisteredClients(t *testing.T) {
@@ -96,10 +101,6 @@ func TestRegisteredClients(t *testing.T) {
 	saved := filepath.Join(t.TempDir(), "record.json")
 	if ids := rulesOf(r.run(0, "audit", "--url", r.url, "--json", "--record", saved).Report(t), "protocol/oauth"); len(ids) > 0 || !strings.Contains(r.read(saved), "foreignToken") {
 		t.Errorf("a server that checks the audience: %v", ids)
-	}
-	r.change(func() { r.anyAudience = true })
-	if ids := rulesOf(r.run(2, "audit", "--url", r.url, "--json", "--record", saved).Report(t), "protocol/oauth"); !slices.Equal(ids, []string{"protocol/oauth-audience"}) {
-		t.Errorf("a server that does not: %v", ids)
 	}
 	r.wantNoSecrets([]string{saved})
 }

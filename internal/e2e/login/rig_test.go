@@ -159,6 +159,22 @@ func (r *rig) login(paste bool, args ...string) {
 	}
 }
 
+// callThroughProxy returns what the tool says to the SDK's own client.
+func (r *rig) callThroughProxy(capture string) string {
+	r.t.Helper()
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(r.t.Context(),
+		&mcp.CommandTransport{Command: r.command("proxy", "--url", r.url, "--log", capture)}, nil)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	defer session.Close()
+	result, err := session.CallTool(r.t.Context(), &mcp.CallToolParams{Name: "get_session"})
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return result.Content[0].(*mcp.TextContent).Text
+}
+
 // approve fills in the issuer's forms, and returns where it then redirects to.
 func (r *rig) approve(address string) string {
 	jar, _ := cookiejar.New(nil)

@@ -27,6 +27,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -109,6 +110,7 @@ func (p *Proxy) prepare() (target record.Target, err error) {
 	config := &p.config
 	config.Redactor.AddCommand(config.Command)
 	config.Redactor.AddURL(config.URL)
+	oauth.Conceal(config.Client, config.Redactor)
 	env := launch.Forward(config.Env, config.Redactor)
 	for name, values := range config.Header {
 		for _, value := range values {

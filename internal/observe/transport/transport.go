@@ -50,7 +50,7 @@ func (o Options) Client() (*http.Client, error) {
 	// DialContext stays nil, so that the OAuth guard can dial for itself.
 	return &http.Client{Transport: &http.Transport{
 		Proxy: proxyFromEnvironment(), TLSClientConfig: config, ForceAttemptHTTP2: true,
-		TLSHandshakeTimeout: 15 * time.Second, IdleConnTimeout: 90 * time.Second,
+		TLSHandshakeTimeout: 15 * time.Second, IdleConnTimeout: 90 * time.Second, MaxIdleConnsPerHost: 32,
 	}}, nil
 }
 
