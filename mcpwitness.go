@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/judge"
+	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -41,7 +42,11 @@ func Observe(ctx context.Context, target Target, options Options) (*record.Recor
 	if _, err := options.forJudge(); err != nil {
 		return nil, err
 	}
-	return observe.Run(ctx, observe.Target(target), options.forObserve())
+	rec, err := observe.Run(ctx, observe.Target(target), options.forObserve())
+	if rec != nil && rec.Package.Name == "" && target.Command != nil {
+		rec.Package = launch.Package(rec.Target.Command)
+	}
+	return rec, err
 }
 
 // Judge applies the rules to a record. It does no I/O and leaves the record as

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -152,6 +153,7 @@ func (s *Session) furnishCalls() {
 func (s *Session) collect() error {
 	box := s.Sandbox
 	s.Record.Sandbox, s.Record.Network = box.Record(), box.Gateway().Network()
+	s.Record.Package = cmp.Or(box.Package(), s.Record.Package)
 	if err := box.Err(); err != nil {
 		s.Failed("behavior", err.Error())
 		s.Failed("network", err.Error())

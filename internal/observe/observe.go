@@ -60,7 +60,7 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 	if err != nil {
 		return nil, err
 	}
-	session.Record.Source = readme
+	session.Record.Source, session.Record.Package = readme, source.Installed(target.Command, target.Dir)
 	err = session.audit(bounded)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)

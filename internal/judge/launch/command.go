@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -71,12 +72,16 @@ type reader struct {
 	// variables holds what the script's variables were set to.
 	variables map[string]payload
 	depth     int
+	// named is the first package or image that the command names.
+	named record.Package
 }
 
 // deepest keeps a hostile command cheap to read. No honest one comes near it.
 const deepest = 16
 
-func readCommand(command []string) []fault {
+func readCommand(command []string) []fault { return read(command).faults }
+
+func read(command []string) *reader {
 	words := make([]word, len(command))
 	for index, text := range command {
 		words[index] = word{text: text, argument: index}
@@ -88,7 +93,7 @@ func readCommand(command []string) []fault {
 	} else {
 		r.command(words)
 	}
-	return r.faults
+	return &r
 }
 
 // isCommandLine tells "npx -y notes" from a path with spaces in it.

@@ -3,6 +3,7 @@ package launch
 import (
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -57,8 +58,11 @@ func (r *reader) npmPackage(program string, spec word) {
 	case isAddress(version):
 		spec.text = version
 		r.remote(program, spec)
-	case !isLocal(spec.text) && !isExactSemver(version) && !isRepository(name):
-		r.floating(program, spec, name+"@VERSION")
+	case !isLocal(spec.text) && !isRepository(name):
+		r.names(record.Package{Kind: "npm", Name: name, Version: exactly(version, isExactSemver(version))})
+		if !isExactSemver(version) {
+			r.floating(program, spec, name+"@VERSION")
+		}
 	}
 }
 
@@ -80,14 +84,22 @@ func (r *reader) pythonPackage(program string, spec word) {
 	case isAddress(reference):
 		spec.text = reference
 		r.remote(program, spec)
-	case !isLocal(spec.text) && !isExactPython(spec.text):
+	case !isLocal(spec.text):
 		name := spec.text[:strings.IndexAny(spec.text+"@", "@=<>~! ")]
-		r.floating(program, spec, name+"==VERSION")
+		bare, _, _ := strings.Cut(name, "[")
+		r.names(record.Package{Kind: "pypi", Name: bare, Version: exactly(spec.text[len(name):], isExactPython(spec.text))})
+		if !isExactPython(spec.text) {
+			r.floating(program, spec, name+"==VERSION")
+		}
 	}
 }
 
 func (r *reader) image(program string, image word) {
-	if isLocal(image.text) || isExactImage(image.text) {
+	if isLocal(image.text) {
+		return
+	}
+	r.names(imagePackage(image.text))
+	if isExactImage(image.text) {
 		return
 	}
 	tagged := baseName(image.text)

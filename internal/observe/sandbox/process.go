@@ -15,6 +15,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
+	"github.com/mcpwitness/mcpwitness/internal/observe/source"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -150,6 +151,7 @@ func (p *Process) note(event record.Event, unique bool) {
 func (p *Process) serving(archive []byte) {
 	if files, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive))); err == nil {
 		p.sandbox.gateway.Declare(gateway.DeclaredIn(files)...)
+		p.sandbox.ran.CompareAndSwap(nil, new(source.Identify(files, files.Comment)))
 	}
 	p.mu.Lock()
 	if p.moment.Phase == record.Install {

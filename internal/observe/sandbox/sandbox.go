@@ -111,6 +111,8 @@ type Sandbox struct {
 	// installing is held by the one process that may be downloading.
 	installing chan struct{}
 	installed  atomic.Bool
+	// ran is the package as it was before any of its code had run as a server.
+	ran atomic.Pointer[record.Package]
 
 	mu        sync.Mutex
 	processes []*Process
@@ -164,6 +166,14 @@ func (s *Sandbox) declare(env []string) {
 			s.gateway.Declare(record.DeclaredHost{Host: host, Source: "--env"})
 		}
 	}
+}
+
+// Package identifies what a launcher installed and ran, if it did.
+func (s *Sandbox) Package() record.Package {
+	if ran := s.ran.Load(); ran != nil {
+		return *ran
+	}
+	return record.Package{}
 }
 
 // Gateway returns the sandbox's only network.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpwitness/mcpwitness/internal/observe/source"
 )
 
 // packageOf returns the folder that holds the manifest and the README of an
@@ -30,6 +32,7 @@ func packageOf(program string) string {
 
 // describePackage zips the small files at the top of a program's package, so that
 // the host can see which hosts they declare. What cannot be read declares nothing.
+// The archive's comment is the package's digest.
 func (o *observer) describePackage(program string) []byte {
 	const largest, most = 512 << 10, 4 << 20
 	dir := packageOf(program)
@@ -49,6 +52,7 @@ func (o *observer) describePackage(program string) []byte {
 			_, _ = file.Write(content) // to memory
 		}
 	}
+	_ = writer.SetComment(source.Integrity(dir)) // one that is too long is no digest
 	if writer.Close() != nil {
 		return nil
 	}
