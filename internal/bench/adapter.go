@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
 )
 
 // adapterFile is the YAML or JSON that describes another program as a detector.
@@ -72,7 +73,7 @@ func LoadAdapter(path string) (*Adapter, error) {
 		return nil, err
 	}
 	file := &adapter.file
-	if err := decodeYAML(text, file, yaml.Strict()); err != nil {
+	if err := yamlfile.Decode(text, file, yaml.Strict()); err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	file.Name = cmp.Or(file.Name, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))

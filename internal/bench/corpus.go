@@ -20,6 +20,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -112,7 +113,7 @@ func (l *loader) file(path string) error {
 	}
 	switch extension(path) {
 	case ".yaml", ".yml":
-		converted, err := yamlToJSON(text)
+		converted, err := yamlfile.ToJSON(text)
 		if err != nil {
 			return fmt.Errorf("%s:%w", path, err)
 		}

@@ -94,6 +94,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newTokens(),
 		newProxy(),
 		newStats(),
+		newMock(),
 		newBench(),
 		newLogin(),
 		newLogout(),

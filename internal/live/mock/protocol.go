@@ -1,0 +1,193 @@
+package mock
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// JSON-RPC error codes.
+const (
+	parseError         = -32700
+	invalidRequest     = -32600
+	methodNotFound     = -32601
+	invalidParams      = -32602
+	internalError      = -32603
+	unknownResource    = -32002
+	headerMismatch     = -32020
+	unsupportedVersion = -32022
+)
+
+// reply is a result or an error, and how long to wait before sending it.
+type reply struct {
+	result, failure record.JSON
+	delay           time.Duration
+}
+
+func fail(code int, format string, args ...any) reply {
+	return reply{failure: record.JSON(`{"code":`+strconv.Itoa(code)+`}`).With("message", record.Quote(fmt.Sprintf(format, args...)))}
+}
+
+func (r reply) to(id record.JSON) record.JSON {
+	response := record.JSON(`{"jsonrpc":"2.0"}`).With("id", cmp.Or(id, "null"))
+	if r.failure.Exists() {
+		return response.With("error", r.failure.Compact())
+	}
+	return response.With("result", r.result.Compact())
+}
+
+// respond answers one message or batch. The response is absent if none is owed.
+func (s *Server) respond(text string) (response record.JSON, delay time.Duration) {
+	if err := limit.CheckDepth(text, s.config.Limits.Depth); err != nil {
+		return fail(parseError, "%v", err).to(""), 0
+	}
+	payload := record.JSON(text)
+	if !json.Valid([]byte(text)) {
+		return fail(parseError, "The message is not JSON").to(""), 0
+	}
+	if payload.Kind() != record.Array || payload.Len() == 0 {
+		return s.respondToOne(payload)
+	}
+	var responses []record.JSON
+	for _, message := range payload.Elements() {
+		if one, wait := s.respondToOne(message); one.Exists() {
+			responses, delay = append(responses, one), max(delay, wait)
+		}
+	}
+	if len(responses) == 0 {
+		return "", 0
+	}
+	return record.ArrayOf(responses...), delay
+}
+
+func (s *Server) respondToOne(message record.JSON) (record.JSON, time.Duration) {
+	id, method := message.Get("id"), message.Get("method").Text()
+	identified := id.Kind() == record.String || id.Kind() == record.Number
+	switch {
+	case method != "" && !id.Exists(), method == "" && (message.Get("result").Exists() || message.Get("error").Exists()):
+		return "", 0
+	case !identified:
+		return fail(invalidRequest, "A request needs a method, and an id that is a string or a number").to(""), 0
+	case method == "" || message.Get("jsonrpc").Text() != "2.0":
+		return fail(invalidRequest, `A request needs a method, and "jsonrpc": "2.0"`).to(id), 0
+	}
+	answer := s.answer(method, message.Get("params"))
+	return answer.to(id), answer.delay
+}
+
+func statedRevision(params record.JSON) record.Revision {
+	return record.Revision(params.Get("_meta", wire.MetaPrefix+"protocolVersion").Text())
+}
+
+// answer serves a request in the era that the request itself belongs to.
+func (s *Server) answer(method string, params record.JSON) reply {
+	stated := statedRevision(params)
+	speaksLegacy, speaksStateless := !s.revisions[0].Stateless(), s.revisions[len(s.revisions)-1].Stateless()
+	stateless := speaksStateless && (stated.Stateless() || method == "server/discover" || !speaksLegacy)
+	switch {
+	case !stateless:
+	case method == "initialize" && stated == "":
+		return s.refuseRevision(params.Get("protocolVersion").Text())
+	case stated == "" || !params.Get("_meta", wire.MetaPrefix+"clientCapabilities").Exists():
+		return fail(invalidParams, "_meta needs the protocol version and the client's capabilities")
+	case !slices.Contains(s.revisions, stated):
+		return s.refuseRevision(string(stated))
+	}
+	answer := s.dispatch(method, params, stateless)
+	if !answer.result.Exists() {
+		return answer
+	}
+	// A recorded result may be of the other era.
+	result := answer.result.With("resultType", "").With("ttlMs", "").With("cacheScope", "")
+	if stateless {
+		result = result.With("resultType", `"complete"`).With("_meta", result.Get("_meta").With(wire.MetaPrefix+"serverInfo", s.info()))
+		if method != record.CallTool && method != record.GetPrompt {
+			result = result.With("ttlMs", "0").With("cacheScope", `"private"`)
+		}
+	}
+	answer.result = result
+	return answer
+}
+
+func (s *Server) dispatch(method string, params record.JSON, stateless bool) reply {
+	for _, section := range record.Sections() {
+		if method != wire.ListMethod(section) {
+			continue
+		}
+		if params.Get("cursor").Text() != "" {
+			return fail(invalidParams, "There is no such cursor")
+		}
+		return reply{result: record.JSON("{}").With(string(section), record.ArrayOf(*s.catalog.List(section)...))}
+	}
+	switch {
+	case method == "server/discover" && stateless:
+		return reply{result: s.introduction().With("supportedVersions", s.supported())}
+	case method == "initialize" && !stateless:
+		return reply{result: s.introduction().With("serverInfo", s.info()).With("protocolVersion", record.Quote(string(s.negotiate(params))))}
+	case method == "ping" && !stateless:
+		return reply{result: "{}"}
+	case method == record.CallTool:
+		return s.callTool(params.Get("name").Text(), params.Get("arguments"))
+	case method == record.GetPrompt:
+		return s.getPrompt(params.Get("name").Text(), params.Get("arguments"))
+	case method == record.ReadResource:
+		return s.readResource(params.Get("uri").Text(), stateless)
+	}
+	return fail(methodNotFound, "Method not found")
+}
+
+// negotiate returns the revision that was offered, or else the newest with a handshake.
+func (s *Server) negotiate(params record.JSON) (newest record.Revision) {
+	for _, revision := range s.revisions {
+		if revision.Stateless() {
+			break
+		}
+		if newest = revision; string(revision) == params.Get("protocolVersion").Text() {
+			break
+		}
+	}
+	return newest
+}
+
+func (s *Server) supported() record.JSON {
+	var versions []record.JSON
+	for _, revision := range slices.Backward(s.revisions) {
+		versions = append(versions, record.Quote(string(revision)))
+	}
+	return record.ArrayOf(versions...)
+}
+
+func (s *Server) refuseRevision(requested string) reply {
+	refusal := fail(unsupportedVersion, "Unsupported protocol version")
+	refusal.failure = refusal.failure.With("data", record.JSON("{}").With("supported", s.supported()).With("requested", record.Quote(requested)))
+	return refusal
+}
+
+func (s *Server) info() record.JSON {
+	server := s.config.Record.Server
+	return record.JSON("{}").With("name", record.Quote(cmp.Or(server.Name, "mcpwitness-mock"))).With("version", record.Quote(cmp.Or(server.Version, "0.0.0")))
+}
+
+// introduction declares what the mock can serve, which is less than the real
+// server may have declared.
+func (s *Server) introduction() record.JSON {
+	capabilities := record.JSON(`{"tools":{}}`)
+	if len(s.catalog.Prompts) > 0 {
+		capabilities = capabilities.With("prompts", "{}")
+	}
+	if len(s.catalog.Resources)+len(s.catalog.ResourceTemplates) > 0 {
+		capabilities = capabilities.With("resources", "{}")
+	}
+	result := record.JSON("{}").With("capabilities", capabilities)
+	if s.catalog.Instructions != "" {
+		result = result.With("instructions", record.Quote(s.catalog.Instructions))
+	}
+	return result
+}

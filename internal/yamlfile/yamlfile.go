@@ -1,0 +1,103 @@
+// Package yamlfile reads the YAML that users write.
+package yamlfile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Decode reads a file's one document. Its error starts with a line number.
+func Decode(text string, into any, options ...yaml.DecodeOption) error {
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), options...)
+	err := decoder.Decode(into)
+	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
+		return fmt.Errorf("%d: %s", fault.GetToken().Position.Line, fault.GetMessage())
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return errors.New("1: the file is empty")
+	case err != nil:
+		return fmt.Errorf("1: %w", err)
+	case !errors.Is(decoder.Decode(new(any)), io.EOF):
+		return errors.New("1: the file holds several YAML documents; keep one to a file")
+	}
+	return nil
+}
+
+// ToJSON converts a document, keeping the order of its members. Its error
+// starts with a line number.
+func ToJSON(text string) (record.JSON, error) {
+	var value any
+	if err := Decode(text, &value, yaml.UseOrderedMap()); err != nil {
+		return "", err
+	}
+	out := jsonWriter{room: 1<<20 + 16*len(text)}
+	if out.value(value); out.err != nil {
+		return "", fmt.Errorf("1: %w", out.err)
+	}
+	return record.JSON(out.String()), nil
+}
+
+// Value is a field that holds any YAML, as JSON.
+type Value record.JSON
+
+// UnmarshalYAML converts the value. Decode with [yaml.UseOrderedMap].
+func (v *Value) UnmarshalYAML(unmarshal func(any) error) error {
+	var value any
+	if err := unmarshal(&value); err != nil {
+		return err
+	}
+	out := jsonWriter{room: 32 << 20}
+	out.value(value)
+	*v = Value(out.String())
+	return out.err
+}
+
+// jsonWriter exists because the YAML library writes its JSON with Go's string
+// escapes, which JSON lacks for control characters.
+type jsonWriter struct {
+	strings.Builder
+	room int
+	err  error
+}
+
+func (w *jsonWriter) value(value any) {
+	if w.Len() > w.room {
+		w.err = errors.New("its aliases expand too far")
+		return
+	}
+	switch value := value.(type) {
+	case yaml.MapSlice:
+		w.list("{}", len(value), func(i int) {
+			w.WriteString(string(record.Quote(fmt.Sprint(value[i].Key))) + ":")
+			w.value(value[i].Value)
+		})
+	case []any:
+		w.list("[]", len(value), func(i int) { w.value(value[i]) })
+	case string:
+		w.WriteString(string(record.Quote(value)))
+	default:
+		scalar, err := json.Marshal(value)
+		w.Write(scalar)
+		w.err = errors.Join(w.err, err)
+	}
+}
+
+func (w *jsonWriter) list(brackets string, length int, item func(int)) {
+	w.WriteByte(brackets[0])
+	for i := 0; i < length && w.err == nil; i++ {
+		if i > 0 {
+			w.WriteByte(',')
+		}
+		item(i)
+	}
+	w.WriteByte(brackets[1])
+}
+
