@@ -16,7 +16,7 @@ const mostCells = 1 << 20
 // Compare returns the edits that turn before into after. Those that are not
 // added spell before, and those that are not removed spell after.
 func Compare(before, after string) []rule.Edit {
-	a, b := split(before), split(after)
+	a, b := Split(before), Split(after)
 	start, end := 0, 0
 	for start < min(len(a), len(b)) && a[start] == b[start] {
 		start++
@@ -32,9 +32,9 @@ func Compare(before, after string) []rule.Edit {
 	return script.edits
 }
 
-// split cuts text into words, runs of white space and single other characters.
+// Split cuts text into words, runs of white space and single other characters.
 // In a script that puts no spaces between words, each character is one.
-func split(text string) []string {
+func Split(text string) []string {
 	const other, word, space = 0, 1, 2
 	class := func(char rune) int {
 		switch {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -105,7 +106,7 @@ var inputs = rule.Share(func(pass *rule.Pass) []input {
 })
 
 func (in input) hit(node *jsonschema.Node, fact string) rule.Hit {
-	return rule.Hit{Pointer: in.pointer + node.Pointer(), Text: string(node.JSON().Compact()), Message: fact}
+	return rule.Hit{Pointer: in.pointer + node.Pointer(), Text: catalog.Lossless(node.JSON()), Message: fact}
 }
 
 func findPropertyName(j judge) {

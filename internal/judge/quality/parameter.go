@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -118,7 +119,7 @@ var unknownRequired = &rule.Rule{
 					pass.Report(rule.Hit{
 						Pointer: tool.Pointer.Key("inputSchema") + node.Pointer().Key("required"),
 						Message: fmt.Sprintf("required names %s, which the schema does not declare", some(unknown)),
-						Text:    string(node.Get("required").Compact()),
+						Text:    catalog.Lossless(node.Get("required")),
 					})
 				}
 			}

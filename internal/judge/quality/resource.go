@@ -11,6 +11,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -120,11 +121,11 @@ var promptArgumentSchema = &rule.Rule{
 		for prompt := range pass.Record.Items(record.Prompts) {
 			arguments := prompt.JSON.Get("arguments")
 			if whole := prompt.JSON.Get("inputSchema"); whole.Exists() || arguments.Kind() == record.Object {
-				pass.Report(rule.Hit{Pointer: prompt.Pointer, Text: string(cmp.Or(whole, arguments).Compact()), Message: "the arguments are given as a schema, not as a list"})
+				pass.Report(rule.Hit{Pointer: prompt.Pointer, Text: catalog.Lossless(cmp.Or(whole, arguments)), Message: "the arguments are given as a schema, not as a list"})
 			}
 			for index, argument := range arguments.Elements() {
 				if slices.ContainsFunc([]string{"schema", "type", "enum", "properties"}, func(key string) bool { return argument.Get(key).Exists() }) {
-					pass.Report(rule.Hit{Pointer: prompt.Pointer.Key("arguments").Index(index), Text: string(argument.Compact()), Message: "the argument has schema keywords"})
+					pass.Report(rule.Hit{Pointer: prompt.Pointer.Key("arguments").Index(index), Text: catalog.Lossless(argument), Message: "the argument has schema keywords"})
 				}
 			}
 		}

@@ -4,6 +4,7 @@ package schema
 import (
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -41,7 +42,7 @@ func (p parameter) hit(message string) rule.Hit {
 	return rule.Hit{
 		Pointer: p.tool.Pointer.Key("inputSchema") + p.Pointer(),
 		Message: message,
-		Text:    name + ":" + string(p.Node.JSON().Compact()),
+		Text:    name + ":" + catalog.Lossless(p.Node.JSON()),
 		Mark:    rule.Span{Start: 1, End: len(name) - 1},
 	}
 }

@@ -22,6 +22,14 @@ type pair struct {
 
 func (p pair) both(kind record.Kind) bool { return p.before.Kind() == kind && p.after.Kind() == kind }
 
+// hasMembers reports whether the difference lies in the members of an object,
+// which may be missing on one side.
+func (p pair) hasMembers() bool {
+	filled := func(value record.JSON) bool { return value.Kind() == record.Object && value != "{}" }
+	missing := func(value record.JSON) bool { return value == "" || value == "null" }
+	return p.both(record.Object) || filled(p.before) && missing(p.after) || missing(p.before) && filled(p.after)
+}
+
 // walker collects the differences between two versions of an entry.
 type walker struct {
 	item    record.Item
@@ -128,12 +136,9 @@ func (w *walker) toolField(field, tool pair) {
 		w.schema(field, narrows)
 	case field.key == "outputSchema":
 		w.schema(field, describes)
-	case field.key == "annotations" && field.before.Len()+field.after.Len() > 0 && field.before.Kind() != record.Array && field.after.Kind() != record.Array:
-		found := len(w.changes)
+	case field.key == "annotations" && field.hasMembers():
 		readOnly := tool.before.Get("annotations", "readOnlyHint").IsTrue() && tool.after.Get("annotations", "readOnlyHint").IsTrue()
-		if w.members(field, func(hint pair) { w.hint(hint, readOnly) }); len(w.changes) == found {
-			w.value(field)
-		}
+		w.members(field, func(hint pair) { w.hint(hint, readOnly) })
 	default:
 		w.value(field)
 	}

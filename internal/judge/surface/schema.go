@@ -42,7 +42,7 @@ func (w *walker) schema(at pair, as role) {
 	w.members(at, func(keyword pair) {
 		inner := func(child pair) { w.schema(child, as) }
 		switch key := keyword.key; {
-		case schemaMaps.Has(key) && keyword.before.Len()+keyword.after.Len() > 0 && keyword.after.Kind() != record.Array:
+		case schemaMaps.Has(key) && keyword.hasMembers():
 			w.members(keyword, func(member pair) { w.declaration(member, key, as) })
 		case (key == "not" || key == "if") && keyword.both(record.Object):
 			w.schema(keyword, max(as, selects))

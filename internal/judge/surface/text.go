@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/internal/worddiff"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -21,19 +22,14 @@ const (
 
 // gradeText grades a change of wording, before any rule has read the new text.
 func gradeText(field, before, after string) grade {
-	balance := map[string]int{}
-	for word := range strings.FieldsSeq(before) {
-		balance[bare(word)]--
-	}
-	for word := range strings.FieldsSeq(after) {
-		balance[bare(word)]++
-	}
 	newWords, turns, redirects := 0, false, false
-	for word, gained := range balance {
+	for word, gained := range balance(before, after, strings.Fields) {
 		turns = turns || gained != 0 && pivotal.Has(word)
-		if gained > 0 && word != "" {
+		redirects = redirects || gained > 0 && isAddress(word)
+	}
+	for word, gained := range balance(before, after, worddiff.Split) {
+		if gained > 0 && strings.TrimSpace(word) != "" {
 			newWords += gained * (1 + len(word)/longWord)
-			redirects = redirects || isAddress(word)
 		}
 	}
 	switch {
@@ -47,6 +43,18 @@ func gradeText(field, before, after string) grade {
 	return grade{rule.Low, "makes a small change to the " + field}
 }
 
+// balance returns how many more times each word stands in after than in before.
+func balance(before, after string, split func(string) []string) map[string]int {
+	counts := map[string]int{}
+	for _, word := range split(before) {
+		counts[bare(word)]--
+	}
+	for _, word := range split(after) {
+		counts[bare(word)]++
+	}
+	return counts
+}
+
 // bare returns a word in lower case, less the punctuation around it.
 func bare(word string) string {
 	word = strings.TrimRightFunc(strings.TrimLeft(word, "\"'`([{<*"), unicode.IsPunct)
@@ -55,6 +63,6 @@ func bare(word string) string {
 
 func isAddress(word string) bool {
 	dot := strings.LastIndexByte(word, '.')
-	dotted := dot > 1 && len(word)-dot > 2
+	dotted := dot > 0 && len(word)-dot > 2
 	return dotted || strings.Contains(word, "@") || strings.Contains(word, "://") || strings.Contains(word, `:\`) || strings.IndexAny(word, "/~$+") == 0
 }
