@@ -1,0 +1,152 @@
+package proxy_test
+
+import (
+	"bufio"
+	"crypto/rand"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// background starts a command for the rest of the test, and returns the first match
+// of a pattern in what it prints.
+func background(t *testing.T, command *exec.Cmd, pattern string) string {
+	t.Helper()
+	output, _ := command.StderrPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		command.Process.Signal(os.Interrupt)
+		command.Wait()
+	})
+	var said strings.Builder
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		said.WriteString(lines.Text() + "\n")
+		if match := regexp.MustCompile(pattern).FindString(lines.Text()); match != "" {
+			go io.Copy(io.Discard, output)
+			return match
+		}
+	}
+	t.Fatalf("it ended with:\n%s", &said)
+	return ""
+}
+
+func bare(t *testing.T, argv []string, env ...string) *exec.Cmd {
+	command := exec.Command(argv[0], argv[1:]...)
+	command.Dir, command.Env = t.TempDir(), append(env, "HOME="+t.TempDir())
+	return command
+}
+
+func TestTypeScriptSDKClient(t *testing.T) {
+	server, binary := testenv.Everything.Command(t), testenv.Binary(t)
+	client := []string{server[0], filepath.Join(testenv.Root(t), "internal/live/proxy/testdata/client.cjs"), testenv.NPM(t, "servers")}
+	if !testenv.Isolate(t) {
+		return
+	}
+	// The ports are free, since the namespace is this test's own.
+	background(t, bare(t, append(slices.Clip(server), "streamableHttp"), "PORT=3001"), "3001")
+	background(t, bare(t, append(slices.Clip(server), "sse"), "PORT=3002"), "3002")
+	stdio, streamable, sse := append([]string{"--"}, server...), []string{"--url", "http://127.0.0.1:3001/mcp"}, []string{"--url", "http://127.0.0.1:3002/sse"}
+	for name, target := range map[string][]string{"stdio-stdio": stdio, "stdio-http": streamable, "stdio-sse": sse, "http-stdio": stdio, "http-http": streamable} {
+		t.Run(name, func(t *testing.T) {
+			log := filepath.Join(t.TempDir(), "log.jsonl")
+			flags := []string{binary, "proxy", "--log", log, "--allow", "echo", "--allow", "trigger-sampling-request"}
+			through := slices.Concat(flags, target)
+			if strings.HasPrefix(name, "http") {
+				through = []string{background(t, bare(t, slices.Concat(flags, []string{"--listen", "0"}, target)), `http://\S+`)}
+			}
+			run := testenv.Finish(t, bare(t, slices.Concat(client, through)))
+			seen := record.JSON(run.Stdout)
+			if tools, _ := seen.Get("tools").Int(); tools < 10 || seen.Get("echo").Text() != "Echo: héllo\n" || !seen.Get("sampled").IsTrue() || seen.Get("blocked") != "-32001" {
+				t.Fatalf("%s%s", run.Stdout, run.Stderr)
+			}
+			total := record.JSON(testenv.Run(t, "stats", "--json", log).Stdout).Get("total")
+			if total.Get("calls") != "2" || total.Get("blocked") != "1" || total.Get("unanswered") != "0" {
+				t.Errorf("stats: %s", total)
+			}
+			if audit := testenv.Run(t, "audit", "--file", log); audit.Status != 0 {
+				t.Errorf("an honest server's capture fails the audit:\n%s%s", audit.Stdout, audit.Stderr)
+			}
+		})
+	}
+}
+
+// inline is a server that answers every request with the value of an expression.
+func inline(t *testing.T, expression string) []string {
+	return []string{"--", testenv.Program(t, "node"), "-e", `require("readline").createInterface({input: process.stdin}).on("line", async (line) => {
+		const {id, params} = JSON.parse(line);
+		console.log(JSON.stringify({jsonrpc: "2.0", id, result: await (` + expression + `)}));
+	})`}
+}
+
+func TestTheCommandPassesItsEnvironmentAndKeepsAPrivateLog(t *testing.T) {
+	secret, log := rand.Text(), filepath.Join(t.TempDir(), "log.jsonl")
+	server := inline(t, `console.error(process.env.SERVICE_TOKEN), process.env`)
+	for range 2 {
+		command := testenv.Command(t, slices.Concat([]string{"proxy", "--log", log, "--env", "EXTRA=1"}, server)...)
+		command.Env, command.Stdin = append(command.Env, "SERVICE_TOKEN="+secret), strings.NewReader(call(1, "env")+"\n")
+		run := testenv.Finish(t, command)
+		env := record.JSON(run.Stdout).Get("result")
+		if run.Status != 0 || env.Get("SERVICE_TOKEN").Text() != secret || env.Get("EXTRA").Text() != "1" || !slices.Contains(command.Env, "HOME="+env.Get("HOME").Text()) {
+			t.Fatalf("status %d\n%s%s", run.Status, run.Stdout, run.Stderr)
+		}
+		if run.Stderr != "[redacted:forwarded:SERVICE_TOKEN]\n" {
+			t.Errorf("stderr is %q", run.Stderr)
+		}
+	}
+	text, _ := os.ReadFile(log)
+	if info, _ := os.Stat(log); strings.Contains(string(text), secret) || len(entries(t, string(text))) != 6 || runtime.GOOS != "windows" && info.Mode() != 0o600 {
+		t.Errorf("the log has mode %v:\n%s", info.Mode(), text)
+	}
+}
+
+func TestAKillLeavesEveryAnsweredCallInTheLog(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "log.jsonl")
+	command := testenv.Command(t, slices.Concat([]string{"proxy", "--log", log}, inline(t, "params"))...)
+	stdin, _ := command.StdinPipe()
+	stdout, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for id, lines := 0, bufio.NewReader(stdout); id < 50; id++ {
+		io.WriteString(stdin, call(id, "read")+"\n")
+		lines.ReadString('\n')
+	}
+	command.Process.Kill()
+	command.Wait()
+	if text, _ := os.ReadFile(log); len(entries(t, string(text))) != 101 {
+		t.Errorf("the log is\n%s", text)
+	}
+}
+
+func TestUsageErrors(t *testing.T) {
+	notes := filepath.Join(t.TempDir(), "notes.txt")
+	os.WriteFile(notes, []byte("mine\n"), 0o644)
+	for problem, args := range map[string][]string{
+		"no target":                    {},
+		"mcpwitness mock":              {"--file", notes},
+		"--baseline is empty":          {"--baseline", "", "--", "true"},
+		"--allow is empty":             {"--allow", "", "--", "true"},
+		"needs --allow or --baseline":  {"--hide-blocked", "--", "true"},
+		"needs --sandbox":              {"--offline", "--", "true"},
+		"cannot be used with --url":    {"--sandbox", "--url", "http://127.0.0.1:1/"},
+		"other than a capture":         {"--log", notes, "--", "true"},
+		"cannot write the log":         {"--log", filepath.Join(notes, "log"), "--", "true"},
+		"give a port":                  {"--listen", "web", "--", "true"},
+		"no-such-program-on-this-path": {"--", "no-such-program-on-this-path"},
+	} {
+		if run := testenv.Run(t, append([]string{"proxy"}, args...)...); run.Status != 1 || run.Stdout != "" || !strings.Contains(run.Stderr, problem) {
+			t.Errorf("%q: status %d\n%s", args, run.Status, run.Stderr)
+		}
+	}
+}
