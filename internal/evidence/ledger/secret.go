@@ -1,0 +1,185 @@
+package ledger
+
+import (
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// NewRedactor knows the shapes of credentials, and the secrets in this process's
+// environment, which are the ones most likely to have got into a file.
+func NewRedactor() *redact.Redactor {
+	redactor := redact.New()
+	for _, setting := range os.Environ() {
+		if name, value, _ := strings.Cut(setting, "="); redact.IsSecret(name, value) {
+			redactor.Add(record.Secret{Kind: record.Forwarded, Name: name}, value)
+		}
+	}
+	return redactor
+}
+
+// Attach prepares a command's own output for the ledger, less any secret.
+func Attach(name string, content []byte) Attachment {
+	clean := NewRedactor().Bytes(record.Bytes(content))
+	attachment := verbatim(name, []byte(clean))
+	attachment.Redacted = string(clean) != string(content)
+	return attachment
+}
+
+// Screen checks a user's files for secrets before they are stored, since nothing
+// can be taken out of a ledger again.
+type Screen struct {
+	// Redact removes the secrets from a text file instead of refusing it.
+	Redact bool
+	// MaxBytes bounds a file, and all that is unpacked from it.
+	MaxBytes int64
+}
+
+// Read prepares files for the ledger. If any is refused, all are.
+func (s Screen) Read(paths []string) ([]Attachment, error) {
+	var attachments []Attachment
+	var refusals []error
+	for _, path := range paths {
+		attachment, err := s.read(path)
+		attachments, refusals = append(attachments, attachment), append(refusals, err)
+	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
+	return attachments, nil
+}
+
+func (s Screen) read(path string) (Attachment, error) {
+	file, err := files.Open(path)
+	if err != nil {
+		return Attachment{}, err
+	}
+	defer file.Close()
+	search := secretSearch{redactor: NewRedactor(), limit: s.MaxBytes, room: s.MaxBytes}
+	content, err := search.take(file)
+	if err != nil {
+		return Attachment{}, fmt.Errorf("%s: %w", path, err)
+	}
+	search.room = s.MaxBytes
+	found, err := search.in(content, 0)
+	text := decoded(content)
+	switch {
+	case err != nil:
+		return Attachment{}, fmt.Errorf("%s cannot be checked for secrets: %w", path, err)
+	case found == "":
+		return verbatim(filepath.Base(path), content), nil
+	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
+		return Attachment{}, fmt.Errorf("%s: %s; remove it first, since nothing can be taken out of a ledger", path, found)
+	case !s.Redact:
+		return Attachment{}, fmt.Errorf("%s: %s; remove it, or store a copy without it with --redact", path, found)
+	}
+	return Attach(filepath.Base(path), []byte(text)), nil
+}
+
+// decoded returns content as UTF-8 if it is UTF-16, and otherwise as it is.
+func decoded(content []byte) string {
+	var text strings.Builder
+	text.Grow(len(content))
+	_, _ = io.Copy(&text, files.Decode(bytes.NewReader(content))) // both ends are memory
+	return text.String()
+}
+
+// secretSearch looks into text, UTF-16, gzip and zip.
+type secretSearch struct {
+	redactor    *redact.Redactor
+	limit, room int64
+}
+
+func (s *secretSearch) take(reader io.Reader) ([]byte, error) {
+	content, err := io.ReadAll(io.LimitReader(reader, s.room+1))
+	if s.room -= int64(len(content)); s.room < 0 {
+		return nil, limit.Exceeded(limit.FileFlag, "larger than the limit of %s for one input file", limit.Size(s.limit))
+	}
+	return content, err
+}
+
+// in says where the first secret is, without repeating it, or returns "".
+func (s *secretSearch) in(content []byte, depth int) (string, error) {
+	const deepest = 4
+	isGzip, isZip := bytes.HasPrefix(content, []byte("\x1f\x8b\x08")), bytes.HasPrefix(content, []byte("PK\x03\x04"))
+	switch {
+	case (isGzip || isZip) && depth == deepest:
+		return "", fmt.Errorf("archives are nested more than %d deep", deepest)
+	case isGzip:
+		unpacked, err := gzip.NewReader(bytes.NewReader(content))
+		if err != nil {
+			return "", err
+		}
+		return s.inMember("once unpacked", unpacked, depth)
+	case isZip:
+		return s.inZip(content, depth)
+	}
+	text := decoded(content)
+	found := s.inText(text)
+	if found == "" && len(text) != len(content) { // a binary file can start as UTF-16 does
+		found = s.inText(string(content))
+	}
+	return found, nil
+}
+
+func (s *secretSearch) inZip(content []byte, depth int) (string, error) {
+	archive, err := zip.NewReader(bytes.NewReader(content), int64(len(content)))
+	if err != nil {
+		return "", err
+	}
+	for _, member := range archive.File {
+		unpacked, err := member.Open()
+		if err != nil {
+			return "", err
+		}
+		found, err := s.inMember("in "+s.redactor.Text(member.Name), unpacked, depth)
+		if unpacked.Close(); found != "" || err != nil {
+			return found, err
+		}
+	}
+	return "", nil
+}
+
+func (s *secretSearch) inMember(place string, member io.Reader, depth int) (string, error) {
+	content, err := s.take(member)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", place, err)
+	}
+	found, err := s.in(content, depth+1)
+	if found == "" {
+		return "", err
+	}
+	return place + ", " + found, nil
+}
+
+func (s *secretSearch) inText(text string) string {
+	clean := s.redactor.Text(text)
+	if clean == text {
+		return ""
+	}
+	same := 0
+	for same < min(len(text), len(clean)) && text[same] == clean[same] {
+		same++
+	}
+	line, _ := files.Position(text, same)
+	for seen := range record.Sightings(clean) {
+		if seen.End > same && seen.Kind == record.Forwarded {
+			return fmt.Sprintf("line %d holds a secret (the value of %s)", line, seen.Name)
+		} else if seen.End > same {
+			return fmt.Sprintf("line %d holds a secret (%s)", line, seen.Name)
+		}
+	}
+	return fmt.Sprintf("line %d holds a secret", line)
+}
