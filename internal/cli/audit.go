@@ -19,6 +19,7 @@ type auditFlags struct {
 	output   outputFlags
 	record   string
 	baseline string
+	ledger   ledgerFlag
 }
 
 func newAudit() *cobra.Command {
@@ -40,6 +41,7 @@ and reports what is wrong, where, and what to do about it.
 	flags.declareForAudit(command)
 	command.Flags().StringVar(&flags.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
+	flags.ledger.declare(command)
 	flags.output.declareForReport(command)
 	limitFlags(command, &flags.options.Limits)
 	return command
@@ -59,9 +61,12 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	if err := cmp.Or(err, f.checkOutputs(command), f.readBaseline(command)); err != nil {
 		return err
 	}
+	if err := f.ledger.start(command); err != nil {
+		return err
+	}
 	rec, unfinished := f.observe(command, target)
 	if rec = cmp.Or(rec, observe.Locked(unfinished)); rec == nil {
-		return unfinished
+		return errors.Join(unfinished, f.ledger.fail(command, unfinished))
 	}
 	// The report is still written if the record cannot be.
 	var saveErr error
@@ -69,6 +74,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 		saveErr = files.Replace(f.record, 0o600, rec.Write)
 	}
 	result, err := mcpwitness.Judge(rec, f.options)
+	saveErr = errors.Join(saveErr, f.ledger.finishAudit(command, target, rec, result, err))
 	if err == nil {
 		err = f.output.writeReport(command, result)
 	}

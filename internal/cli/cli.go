@@ -95,6 +95,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newProxy(),
 		newStats(),
 		newMock(),
+		newLedger(),
 		newBench(),
 		newLogin(),
 		newLogout(),

@@ -77,7 +77,10 @@ func (u *Update) Append(data Data, attachments ...Attachment) (*Event, error) {
 	if u.redactor == nil {
 		u.redactor = NewRedactor()
 	}
-	event.Data = jsontext.Value(u.redactor.JSON(record.JSON(event.Data)))
+	// An anchor's public key may well be in a variable that is named as a secret is.
+	if event.Kind != KindWitnessed {
+		event.Data = jsontext.Value(u.redactor.JSON(record.JSON(event.Data)))
+	}
 	for _, attachment := range attachments {
 		attachment.Name = u.redactor.Text(attachment.Name)
 		event.Artifacts = append(event.Artifacts, attachment.Artifact)

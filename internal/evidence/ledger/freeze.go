@@ -136,8 +136,8 @@ func namePhase(wanted string, phases []phase) (string, error) {
 	switch {
 	case taken(wanted):
 		return "", fmt.Errorf("the phase %s is frozen already, and a change needs a new phase; choose another name", wanted)
-	case len(wanted) > 64 || strings.ContainsFunc(wanted, odd):
-		return "", errors.New("a phase's name is up to 64 letters, digits, dots, dashes and underscores")
+	case len(wanted) > 64 || strings.ContainsFunc(wanted, odd) || NewRedactor().Text(wanted) != wanted:
+		return "", errors.New("a phase's name is up to 64 letters, digits, dots, dashes and underscores, and is no secret")
 	}
 	for number := len(phases) + 1; wanted == "" || taken(wanted); number++ {
 		wanted = fmt.Sprintf("phase-%d", number)

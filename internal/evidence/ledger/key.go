@@ -62,13 +62,13 @@ type Key struct {
 	Public PublicKey
 }
 
-// KeyPath returns where this user's key for a purpose, "ledger" or "anchor", is kept.
-func KeyPath(purpose string) (string, error) {
+// ConfigPath returns a path in this user's configuration folder, where keys are kept.
+func ConfigPath(name string) (string, error) {
 	config, err := os.UserConfigDir()
 	if err != nil {
-		return "", fmt.Errorf("there is no configuration folder to keep the signing key in: %w", err)
+		return "", fmt.Errorf("there is no configuration folder to keep a signing key in: %w", err)
 	}
-	return filepath.Join(config, "mcpwitness", "keys", purpose+".key"), nil
+	return filepath.Join(config, "mcpwitness", name), nil
 }
 
 // ReadKey reads a key file: its format, the public key and the private key, a
@@ -119,12 +119,10 @@ func EnsureKey(ctx context.Context, path, name string) (Key, error) {
 	return ReadKey(path)
 }
 
-// CheckKeyPlace refuses a key that would be handed over with the ledger.
-func CheckKeyPlace(keyPath, dir string) error {
-	if relative, err := filepath.Rel(resolve(dir), resolve(keyPath)); err == nil && filepath.IsLocal(relative) {
-		return fmt.Errorf("the signing key, %s, would lie inside the ledger; give the ledger a folder of its own", keyPath)
-	}
-	return nil
+// Contains reports whether a path, which need not exist, lies in a ledger's folder.
+func Contains(dir, path string) bool {
+	relative, err := filepath.Rel(resolve(dir), resolve(path))
+	return err == nil && filepath.IsLocal(relative)
 }
 
 // resolve makes a path absolute and follows the links in as much of it as exists.

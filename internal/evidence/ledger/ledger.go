@@ -153,8 +153,10 @@ func eachEvent(ctx context.Context, path string, stored store, visit func(*Event
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	defer log.Close()
+	empty := true
 	_, err = readLog(log, func(event *Event) error {
-		if event.Index == 0 {
+		if empty {
+			empty = false
 			if _, err := identify(event); err != nil {
 				return err
 			}
@@ -164,6 +166,9 @@ func eachEvent(ctx context.Context, path string, stored store, visit func(*Event
 		}
 		return visit(event)
 	})
+	if err == nil && empty {
+		err = Faultf(0, "it is cut short or missing")
+	}
 	if _, isFault := errors.AsType[*Fault](err); isFault {
 		return damaged(path, err)
 	}

@@ -122,7 +122,7 @@ func (l *Ledger) Start(ctx context.Context, command string, inputs ...string) (*
 			return err
 		}
 		if len(phases) == 0 {
-			return fmt.Errorf("no harness is frozen in %s, and a run must follow a freeze\n  Freeze one with: mcpwitness ledger freeze %s PATH...", l.dir, l.dir) //nolint:revive,staticcheck // it ends in a command
+			return fmt.Errorf("no harness is frozen in %s, and a run must follow a freeze\n  Freeze one with: mcpwitness ledger freeze %s PATH", l.dir, l.dir)
 		}
 		current := phases[len(phases)-1]
 		run.Phase, run.Run = current.Phase, fmt.Sprintf("%s/%d", current.Phase, update.last.Index+1)

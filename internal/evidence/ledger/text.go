@@ -2,10 +2,13 @@ package ledger
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -171,5 +174,26 @@ func (e *Event) WriteText(out io.Writer, summary string) error {
 		page.Line("      %s  %s, %s", artifact.Digest, cmp.Or(display.Name(artifact.Name), "unnamed"), display.Count(int(artifact.Size), "byte"))
 	}
 	_, err := page.WriteTo(out)
+	return err
+}
+
+// WriteJSON lists a ledger's events in one JSON document, a line each. If the log
+// is damaged, the document is left open, so that no reader takes it for the whole.
+func WriteJSON(ctx context.Context, out io.Writer, path string) error {
+	lead := `{"format": "mcpwitness.log/1", "events": [`
+	err := Events(ctx, path, func(event *Event) error {
+		entry, err := json.Marshal(struct {
+			Hash string `json:"hash"`
+			*Event
+		}{event.Hash, event})
+		if err == nil {
+			_, err = fmt.Fprintf(out, "%s\n%s", lead, display.SafeJSON(string(entry)))
+		}
+		lead = ","
+		return err
+	})
+	if err == nil {
+		_, err = io.WriteString(out, "\n]}\n")
+	}
 	return err
 }

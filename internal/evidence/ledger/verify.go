@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/x509"
@@ -10,8 +11,10 @@ import (
 	"io/fs"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/files"
 )
 
 // VerificationFormat names the JSON form of a [Verification].
@@ -36,6 +39,22 @@ type Trust struct {
 type Earlier struct {
 	Name string
 	Note []byte
+}
+
+// ReadEarlier reads a checkpoint that may have been through a shell or a mail.
+func ReadEarlier(path string) (Earlier, error) {
+	text, err := files.Read(path, 4*LongestNote)
+	if err != nil {
+		return Earlier{}, err
+	}
+	var note []byte
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		note = append(note, strings.TrimSpace(line)+"\n"...)
+	}
+	if !bytes.HasPrefix(note, []byte(Identity{}.Origin())) || !bytes.Contains(note, []byte("\n\n— ")) {
+		return Earlier{}, fmt.Errorf("%s is not a checkpoint; give a file that ledger checkpoint -o wrote", path)
+	}
+	return Earlier{Name: path, Note: note}, nil
 }
 
 // Verdict is the outcome of a verification.

@@ -1,0 +1,213 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func newLedger() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "ledger",
+		Short: "Keep evidence that a third party can verify",
+		Long: `A ledger is a folder that holds an append-only log of an audit: the harness that
+was frozen, each run, each finding's gates and the report. Anyone can check it
+offline with ledger verify. docs/ledger.md is the manual.`,
+		Example: `  mcpwitness ledger init evidence
+  mcpwitness ledger freeze evidence harness/
+  mcpwitness audit --ledger evidence -- node server.js
+  mcpwitness ledger checkpoint evidence
+  mcpwitness ledger verify evidence`,
+		RunE: needsSubcommand,
+	}
+	command.AddCommand(newLedgerInit(), newLedgerFreeze(), newLedgerAdd(), newLedgerCheckpoint(),
+		newLedgerVerify(), newLedgerLog(), newLedgerExport(), newLedgerKey(), newLedgerAnchor())
+	return command
+}
+
+// argsAsUsed requires the arguments that a command's Use line shows: its words
+// in capitals, of which one in brackets is optional and one with dots repeats.
+func argsAsUsed(command *cobra.Command, args []string) error {
+	least, most := 0, 0
+	for _, word := range strings.Fields(command.Use)[1:] {
+		if word == "[flags]" {
+			continue
+		}
+		if most++; !strings.HasPrefix(word, "[") {
+			least++
+		}
+		if strings.Contains(word, "...") {
+			most += len(args)
+		}
+	}
+	if len(args) < least || len(args) > most || len(args) > 0 && args[0] == "" {
+		return fmt.Errorf("usage: %s\n  See: %s --help", command.UseLine(), command.CommandPath())
+	}
+	return nil
+}
+
+// onLedger runs a command whose first argument is a ledger, and passes on the rest.
+func onLedger(run func(command *cobra.Command, book *ledger.Ledger, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		book, err := openLedger(command, args[0])
+		if err != nil {
+			return err
+		}
+		return run(command, book, args[1:])
+	}
+}
+
+func openLedger(command *cobra.Command, dir string) (*ledger.Ledger, error) {
+	if err := checkOutsideLedger(command, dir); err != nil {
+		return nil, err
+	}
+	return ledger.Open(dir)
+}
+
+// checkOutsideLedger keeps a command's output from overwriting evidence.
+func checkOutsideLedger(command *cobra.Command, dir string) error {
+	for _, name := range []string{"output", "record", "sandbox-session"} {
+		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() != "-" && ledger.Contains(dir, flag.Value.String()) {
+			return fmt.Errorf("--%s %s would write into the ledger; choose a place outside it", name, flag.Value)
+		}
+	}
+	return nil
+}
+
+// tell writes a message, which may quote anyone, to stderr.
+func tell(command *cobra.Command, format string, args ...any) {
+	var page display.Page
+	page.Line("%s", rule.Visible(fmt.Sprintf(format, args...)))
+	_, _ = page.WriteTo(command.ErrOrStderr()) // the job is done, and there is nowhere to report a failure
+}
+
+// signingKey returns this user's key for the ledger in dir, if one is named.
+func signingKey(command *cobra.Command, dir string, create bool) (ledger.Key, error) {
+	path, err := ledger.ConfigPath("ledger.key")
+	switch {
+	case err != nil:
+		return ledger.Key{}, err
+	case dir != "" && ledger.Contains(dir, path):
+		return ledger.Key{}, fmt.Errorf("the signing key, %s, would lie inside the ledger; give the ledger a folder of its own", path)
+	case create:
+		return ledger.EnsureKey(command.Context(), path, "mcpwitness")
+	}
+	key, err := ledger.ReadKey(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no signing key at %s; only the key that made a ledger can sign it, so copy that file from where ledger init ran", path)
+	}
+	return key, err
+}
+
+func newLedgerInit() *cobra.Command {
+	return &cobra.Command{
+		Use:     "init DIR",
+		Short:   "Make a ledger, and your signing key on first use",
+		Example: "  mcpwitness ledger init evidence",
+		Args:    argsAsUsed,
+		RunE: func(command *cobra.Command, args []string) error {
+			key, err := signingKey(command, args[0], true)
+			if err == nil {
+				_, err = ledger.Init(command.Context(), args[0], key.Public)
+			}
+			if err == nil {
+				tell(command, "Made the ledger %s. Those who verify it need your public key, %s", args[0], key.Public)
+			}
+			return err
+		},
+	}
+}
+
+func newLedgerKey() *cobra.Command {
+	return &cobra.Command{
+		Use:     "key",
+		Short:   "Print your public key, for those who verify your ledgers",
+		Example: "  mcpwitness ledger key > auditor.pub",
+		Args:    argsAsUsed,
+		RunE: func(command *cobra.Command, _ []string) error {
+			key, err := signingKey(command, "", true)
+			if err == nil {
+				_, err = fmt.Fprintln(command.OutOrStdout(), key.Public)
+			}
+			return err
+		},
+	}
+}
+
+func newLedgerFreeze() *cobra.Command {
+	var request ledger.Freeze
+	command := &cobra.Command{
+		Use:   "freeze [flags] DIR PATH...",
+		Short: "Hash the harness and start a phase",
+		Long: `Freeze hashes every file under each PATH. A run with --ledger refuses to start
+when one of them has changed, gone or appeared; a change needs a new phase, which
+is another freeze. The files themselves are not stored: use ledger add for that.`,
+		Example: `  mcpwitness ledger freeze evidence harness/
+  mcpwitness ledger freeze evidence harness/ --phase retest --exclude '*.log' --note 'Raised the writers to 20'`,
+		Args: argsAsUsed,
+		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {
+			request.Paths = paths
+			frozen, added, err := book.Freeze(command.Context(), request)
+			if err == nil && added {
+				tell(command, "Froze %s", ledger.NewRedactor().Text(frozen.Summary()))
+			} else if err == nil {
+				tell(command, "Nothing has changed since %s was frozen; --phase starts another phase all the same.", frozen.Phase)
+			}
+			return err
+		}),
+	}
+	command.Flags().StringVar(&request.Phase, "phase", "", "the phase's `NAME` (the default is phase-1, phase-2 and so on)")
+	command.Flags().StringArrayVar(&request.Exclude, "exclude", nil, "leave out files and folders whose path ends in `PATTERN` (repeatable)")
+	command.Flags().StringVar(&request.Note, "note", "", "record this `TEXT` too, such as why the harness changed")
+	return command
+}
+
+// screenFlags declares the flags of a command that stores a user's files.
+func screenFlags(command *cobra.Command, screen *ledger.Screen) {
+	screen.MaxBytes = limit.Limits{}.OrDefault().FileBytes
+	command.Flags().BoolVar(&screen.Redact, "redact", false, "store a text file without its secrets, instead of refusing it")
+	if command.Flags().Lookup(limit.FileFlag) == nil {
+		command.Flags().Var(sizeValue(&screen.MaxBytes), limit.FileFlag, "limit on one input file")
+	}
+}
+
+func newLedgerAdd() *cobra.Command {
+	var screen ledger.Screen
+	var note string
+	command := &cobra.Command{
+		Use:   "add [flags] DIR FILE...",
+		Short: "Store files as evidence",
+		Long: `Add stores each file under its hash and records an event. Nothing can be taken out
+of a ledger, so a file that holds a secret is refused, and the others with it.`,
+		Example: "  mcpwitness ledger add evidence capture.jsonl notes.md\n  mcpwitness ledger add evidence server.log --redact",
+		Args:    argsAsUsed,
+		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {
+			attachments, err := screen.Read(paths)
+			if err != nil {
+				return err
+			}
+			events, err := book.Add(command.Context(), note, attachments)
+			if err != nil {
+				return err
+			}
+			for index, event := range events {
+				tell(command, "Added %s as event %d, %s", event.Artifacts[0].Name, event.Index, event.Artifacts[0].Digest)
+				if attachments[index].Redacted {
+					tell(command, "  Its secrets were removed, so its digest is not that of your file.")
+				}
+			}
+			return nil
+		}),
+	}
+	command.Flags().StringVar(&note, "note", "", "record this `TEXT` with each file")
+	screenFlags(command, &screen)
+	return command
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/anchor"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/seal"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/live/listen"
+)
+
+func newLedgerCheckpoint() *cobra.Command {
+	witnesses := seal.Witnesses{Client: &http.Client{
+		Timeout:       limit.Limits{}.OrDefault().Call,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	var output outputFlags
+	command := &cobra.Command{
+		Use:   "checkpoint [flags] DIR",
+		Short: "Sign the log, and have it stamped or countersigned",
+		Long: `Checkpoint verifies the ledger, signs it, and prints the signed note. Whoever keeps
+that note can later show, with ledger verify --against, that nothing before it was
+rewritten.
+
+An authority is sent one hash; an anchor, the first event and the checkpoint. If
+one does not answer, the checkpoint stands, the status is 1, and the same command
+asks again.`,
+		Example: `  mcpwitness ledger checkpoint evidence
+  mcpwitness ledger checkpoint evidence --tsa https://tsa.example.com --anchor https://anchor.example.org -o frozen.note`,
+		Args: argsAsUsed,
+		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, _ []string) error {
+			key, err := signingKey(command, book.Dir(), false)
+			if err := cmp.Or(err, output.check(command)); err != nil {
+				return err
+			}
+			sealed, err := seal.Checkpoint(command.Context(), book, key, witnesses)
+			if err != nil {
+				return err
+			}
+			tell(command, "Signed a checkpoint of %s.", display.Count(int(sealed.Size), "event"))
+			for _, witnessed := range sealed.Recorded {
+				tell(command, "Recorded: %s.", witnessed.Summary())
+			}
+			if sealed.Missed != nil && !errors.Is(sealed.Missed, anchor.ErrInconsistent) {
+				sealed.Missed = fmt.Errorf("%w\n  The checkpoint stands; run this command again to have it witnessed", sealed.Missed)
+			}
+			return errors.Join(sealed.Missed, output.write(command, func(out io.Writer) error {
+				_, err := out.Write(sealed.Note)
+				return err
+			}))
+		}),
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&witnesses.Authorities, "tsa", nil, "get an RFC 3161 timestamp from `URL` (repeatable)")
+	flags.StringArrayVar(&witnesses.Anchors, "anchor", nil, "get a countersignature from the anchor at `URL` (repeatable)")
+	flags.Var(durationValue(&witnesses.Client.Timeout), limit.CallFlag, "limit on one call")
+	output.declareFile(command)
+	return command
+}
+
+func newLedgerAnchor() *cobra.Command {
+	options := anchor.Options{Ledgers: 100_000, PerMinute: 60}
+	var address, state string
+	var signers []string
+	command := &cobra.Command{
+		Use:   "anchor [flags]",
+		Short: "Serve countersignatures for other people's ledgers",
+		Long: `Anchor countersigns a checkpoint only if it extends the last one that it saw of
+the same ledger, so not even a ledger's owner can rewrite what was countersigned.
+It is worth as much as its operator is independent of that owner.
+
+It prints its address and its public key, and serves plain HTTP until interrupted.`,
+		Example: "  mcpwitness ledger anchor\n  mcpwitness ledger anchor --listen 0.0.0.0:8417 --state /var/lib/anchor --key auditor.pub",
+		Args:    argsAsUsed,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if state == "" {
+				if state, err = ledger.ConfigPath("anchor"); err != nil {
+					return err
+				}
+			}
+			if options.Signers, err = readPublicKeys("--key", signers); err != nil {
+				return err
+			}
+			service, err := anchor.Open(command.Context(), state, options)
+			if err != nil {
+				return err
+			}
+			defer service.Close()
+			listener, err := listen.Open(address)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(command.OutOrStdout(), "http://%s\n%s\n", listener.Addr(), service.Key())
+			return service.Serve(command.Context(), listener)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&address, "listen", "8417", "serve on `ADDRESS`: a port on loopback, or HOST:PORT")
+	flags.StringVar(&state, "state", "", "keep the key and the checkpoints in `DIR` (the default is in your configuration folder)")
+	flags.StringArrayVar(&signers, "key", nil, "serve only ledgers signed by this public `KEY`, or the one in this file (repeatable)")
+	flags.Var(countValue(&options.PerMinute), "max-rate", "limit on the requests of one address in a minute")
+	flags.Var(countValue(&options.Ledgers), "max-ledgers", "limit on the ledgers remembered")
+	return command
+}
+
+func readPublicKeys(flag string, given []string) ([]ledger.PublicKey, error) {
+	var keys []ledger.PublicKey
+	for _, keyOrPath := range given {
+		key, err := ledger.ReadPublicKey(keyOrPath)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
