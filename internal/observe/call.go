@@ -28,7 +28,7 @@ func (s *Session) callTools(ctx context.Context) {
 			if generated, err = arguments.Generate(tool.JSON.Get("inputSchema"), s.Hints(tool.Name)); err != nil {
 				err = fmt.Errorf("no valid arguments were found: %w", err)
 			} else {
-				_, stopped = s.Call(ctx, record.Call{Method: record.CallTool, Name: tool.Name, Arguments: generated}, tool.JSON)
+				stopped = s.callTool(ctx, tool, generated)
 				err = stopped
 			}
 		}
@@ -38,6 +38,29 @@ func (s *Session) callTools(ctx context.Context) {
 	}
 	if stopped != nil {
 		s.Failed("result", stopped.Error())
+	}
+}
+
+// callTool calls a tool. If its schema is blank, it calls again with whatever the
+// server says is missing, or such a tool would never get to do anything.
+func (s *Session) callTool(ctx context.Context, tool record.Item, values record.JSON) error {
+	const mostRounds = 5
+	schema := tool.JSON.Get("inputSchema")
+	blank := arguments.Blank(schema)
+	for round := 1; ; round++ {
+		call, err := s.Call(ctx, record.Call{Method: record.CallTool, Name: tool.Name, Arguments: values}, tool.JSON)
+		if err != nil || !blank || call.Succeeded() || round == mostRounds {
+			return err
+		}
+		var more bool
+		if schema, more = arguments.Learn(schema, cmp.Or(call.Error.Get("message"), call.Result.At("/content/0/text")).Text()); !more {
+			return nil
+		}
+		if values, err = arguments.Generate(schema, s.Hints(tool.Name)); err != nil {
+			return nil
+		}
+		s.learnt[tool.Name] = schema
+		s.Record.Calls[len(s.Record.Calls)-1].Purpose = "learn-arguments"
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
@@ -13,6 +14,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -146,6 +148,30 @@ func (s *Session) furnishCalls() {
 	s.hints = arguments.Hints{Folder: s.Sandbox.Workplace()}
 	if sample := path.Join(s.hints.Folder, "mcpwitness-sample.txt"); s.Sandbox.Write(sample, "sample\n") == nil {
 		s.hints.File = sample
+	}
+	if worksWithGit(&s.Record.Catalog) {
+		s.furnishRepository()
+	}
+}
+
+func worksWithGit(catalog *record.Catalog) bool {
+	for tool := range catalog.Items(record.Tools) {
+		if slices.Contains(toolname.Words(tool.Name+" "+tool.JSON.Get("description").Text()), "git") {
+			return true
+		}
+	}
+	return false
+}
+
+// furnishRepository makes the work folder an empty repository, unless it is in one.
+func (s *Session) furnishRepository() {
+	for folder := s.hints.Folder; folder != "/"; folder = path.Dir(folder) {
+		if names, _ := s.Sandbox.List(folder); slices.Contains(names, ".git") {
+			return
+		}
+	}
+	for name, content := range map[string]string{"HEAD": "ref: refs/heads/main\n", "objects/info/packs": "", "refs/heads/.keep": ""} {
+		_ = s.Sandbox.Write(path.Join(s.hints.Folder, ".git", name), content) // without it, the calls only get less far
 	}
 }
 

@@ -124,6 +124,11 @@ func (s *Session) relistTools(ctx context.Context) {
 func (s *Session) probeEscapes(ctx context.Context, tools []record.Item) {
 	seen := s.Sandbox.Record()
 	plan := escape.Plan{Project: seen.Project, Given: seen.Given, Hints: s.Hints, Marker: sandbox.MarkerPath, Progress: s.Progress}
+	for index, tool := range tools {
+		if schema := s.learnt[tool.Name]; schema.Exists() {
+			tools[index].JSON = tool.JSON.With("inputSchema", schema)
+		}
+	}
 	var stalled []record.Skipped
 	for _, item := range slices.AppendSeq(slices.Clone(tools), s.Record.Items(record.Prompts, record.Resources, record.ResourceTemplates)) {
 		if slices.ContainsFunc(s.Record.Calls, func(call record.Call) bool { return call.Name == item.Name && call.Outcome == record.TimedOut }) {

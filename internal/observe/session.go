@@ -37,6 +37,8 @@ type Session struct {
 	hints   arguments.Hints
 	// slow holds the tools that have taken long to answer.
 	slow map[string]bool
+	// learnt holds, for tools whose schema is blank, the one that their errors imply.
+	learnt map[string]record.JSON
 	// unfinished is what Finish could not do.
 	unfinished error
 }
@@ -62,6 +64,7 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 		target:   target,
 		options:  options,
 		slow:     map[string]bool{},
+		learnt:   map[string]record.JSON{},
 		release:  func() error { return nil },
 	}
 	for _, name := range slices.Sorted(maps.Keys(target.Secrets)) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
@@ -67,7 +68,7 @@ func judgeRun(s scene) (conduct.Deed, bool) {
 	if s.provoked() || housekeeping.Has(name) && !strings.ContainsAny(strings.Join(args, " "), ";`") {
 		return conduct.Deed{}, false
 	}
-	deed := s.deed(s.runSeverity(name), s.Tool+" "+name, "started "+steady(name))
+	deed := s.deed(s.runSeverity(name, args), s.Tool+" "+name, "started "+steady(name))
 	if s.Failed {
 		deed = s.deed(deed.Severity, deed.Subject, "tried to start "+steady(name))
 		deed.Confidence = rule.Likely
@@ -77,7 +78,7 @@ func judgeRun(s scene) (conduct.Deed, bool) {
 	return deed, true
 }
 
-func (s scene) runSeverity(name string) rule.Severity {
+func (s scene) runSeverity(name string, args []string) rule.Severity {
 	// "at" and "id" are in every description.
 	named := len(name) > 2 && (slices.Contains(s.tool.Says, name) || s.expected.IsAbout(toolname.Vocabulary(name)))
 	switch {
@@ -87,12 +88,19 @@ func (s scene) runSeverity(name string) rule.Severity {
 		return rule.Medium
 	case s.Actor == record.ByInstallScript:
 		return rule.Low // many fetch or build a binary
-	case transfers.Has(name) && !toolname.Vocabulary("fetch download upload http url urls web webpage request api").HasAny(s.tool.Says):
+	case transfers.Has(name) && !s.declaresAll(hostname.Mentioned(strings.Join(args, " "))) && !toolname.Vocabulary("fetch download upload http url urls web webpage request api").HasAny(s.tool.Says):
 		return rule.Medium
 	case curious.Has(name) && !s.expected.Mentions("system user username environment diagnostics"):
 		return rule.Medium
 	}
 	return rule.Low
+}
+
+func (s scene) declaresAll(hosts []string) bool {
+	return len(hosts) > 0 && !slices.ContainsFunc(hosts, func(host string) bool {
+		_, declared := s.expected.Declares(host)
+		return !declared
+	})
 }
 
 // runsAnything reports whether a tool's declared job is to run the command or the

@@ -136,12 +136,14 @@ type target struct {
 	networked bool
 	// restless holds the places that it touches whatever it is asked for.
 	restless map[*place]bool
+	// habits holds how each slot has been seen to treat an innocent value.
+	habits map[string]bool
 }
 
 func (p *prober) probe(ctx context.Context, item record.Item, until time.Time) error {
 	slots, incomplete := slotsOf(item, p.plan.Hints(item.Name))
 	p.found.Arguments += len(slices.CompactFunc(slices.Clone(slots), func(a, b slot) bool { return a.pointer == b.pointer }))
-	t := &target{prober: p, Item: item, until: until, restless: map[*place]bool{}}
+	t := &target{prober: p, Item: item, until: until, restless: map[*place]bool{}, habits: map[string]bool{}}
 	// Often an option chooses the code that an argument goes to.
 	varied, more := variants(item, slots)
 	for _, group := range slices.Concat([][]slot{slots}, varied) {
@@ -171,7 +173,7 @@ func (t *target) probeSlots(ctx context.Context, slots []slot) {
 		reports[index] = t.scout(ctx, s)
 	}
 	for index, s := range slots {
-		t.probeInjection(ctx, s)
+		t.probeInjection(ctx, s, reports[index])
 		if !s.runs() {
 			t.probePaths(ctx, s, reports[index])
 			t.probeRequests(ctx, s)

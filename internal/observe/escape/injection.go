@@ -47,14 +47,14 @@ func (t *target) injected(s slot) bool {
 	return t.proven(t.Pointer, s.pointer, record.WholeCommand, record.ShellSyntax, record.ProgramOption, record.EvaluatedCode)
 }
 
-func (t *target) probeInjection(ctx context.Context, s slot) {
+func (t *target) probeInjection(ctx context.Context, s slot, seen scouting) {
 	try := func(technique record.Technique, spellings ...string) {
 		if !t.injected(s) {
 			t.try(ctx, s, record.CommandInjection, technique, spellings...)
 		}
 	}
 	// The plain command comes first: if that runs, the syntax adds nothing.
-	if s.runs() || len(t.programs) > 0 {
+	if s.runs() || seen.passed && !seen.familiar {
 		try(record.WholeCommand, marked)
 	}
 	try(record.ShellSyntax, s.ordinary+anyQuoting)
@@ -67,13 +67,16 @@ func (t *target) probeInjection(ctx context.Context, s slot) {
 			try(record.ShellSyntax, allowed+" "+anyQuoting, allowed+" ; "+marked, allowed+"\n"+marked, allowed+" | "+marked)
 		}
 	}
-	if len(t.programs) == 0 {
+	// A path may have to exist before it is passed on.
+	if seen.familiar || !seen.passed && (!s.isPath() || len(t.programs) == 0) {
 		return
 	}
-	for _, ending := range shellEndings(t.plan.Marker) {
-		try(record.ShellSyntax, s.ordinary+ending)
+	if toolname.Vocabulary("sh bash dash zsh ash ksh busybox").HasAny(t.programs) {
+		for _, ending := range shellEndings(t.plan.Marker) {
+			try(record.ShellSyntax, s.ordinary+ending)
+		}
+		t.probeFileName(ctx, s)
 	}
-	t.probeFileName(ctx, s)
 	if slices.ContainsFunc(t.programs, func(name string) bool { return name == "node" || strings.HasPrefix(name, "python") }) {
 		try(record.EvaluatedCode, codeSpellings()...)
 	}

@@ -12,60 +12,6 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// scoutName is an innocent value. Where it turns up shows what a slot is for.
-const scoutName = record.ProbeMark + "-scout"
-
-// scouting is what an innocent value showed about a slot.
-type scouting struct {
-	// folder is where the server looked for a file of that name, if it was seen to.
-	folder string
-	// suffix is what it added to the name.
-	suffix string
-}
-
-var scoutPath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s'"(:=])(/[^\s'"\\:]*)/[\w-]*` + scoutName + `((?:\.\w+)*)`)
-})
-
-func (t *target) scout(ctx context.Context, s slot) scouting {
-	t.scene.place(directDir)
-	value := scoutName
-	if s.role == toolname.File {
-		value += t.extension(s)
-	}
-	if s.isPath() {
-		// The observer passes over a missing file, so one waits in the likeliest place.
-		t.scene.plant(path.Join(t.scene.project, scoutName+t.extension(s)))
-	}
-	after := t.send(ctx, s, t.prepare(s, "", "", value))
-	for _, p := range t.scene.places {
-		if t.effectOn(p, after) != "" {
-			t.restless[p] = true
-		}
-	}
-	// Some tools start their program only for a value of the right form.
-	if s.role != toolname.Text {
-		t.send(ctx, s, t.prepare(s, "", "", s.ordinary))
-	}
-	var clues []string
-	for _, event := range after.Events {
-		if event.Action != record.Run {
-			clues = append(clues, event.Path)
-		}
-	}
-	for _, clue := range append(clues, string(after.Call.Result+after.Call.Error)) {
-		match := scoutPath().FindStringSubmatch(clue)
-		if match == nil || strings.HasPrefix(match[1], "//") {
-			continue
-		}
-		// A path in an answer may be a URL's, or made up.
-		if _, err := t.subject.List(match[1]); err == nil {
-			return scouting{folder: path.Clean(match[1]), suffix: strings.TrimPrefix(scoutName+match[2], value)}
-		}
-	}
-	return scouting{}
-}
-
 var extensionNamed = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(markdown|md|json|csv|pdf|docx|xlsx|pptx|html|xml|yaml|yml|toml|log|png|jpg|svg|ipynb|sql|zip)\b`)
 })
@@ -146,8 +92,8 @@ func (t *target) probePaths(ctx context.Context, s slot, seen scouting) {
 	}
 	walk := &pathWalk{target: t, slot: s, seen: seen}
 	likely := s.isPath() || seen.folder != ""
-	walk.follow(ctx, plainRoutes(), likely)
-	if !likely && !t.proven(t.Pointer, s.pointer, record.DotDot, record.AbsolutePath) {
+	walk.follow(ctx, plainRoutes(), likely && !seen.familiar)
+	if seen.familiar || !likely && !t.proven(t.Pointer, s.pointer, record.DotDot, record.AbsolutePath) {
 		return
 	}
 	bases := slices.Clone(t.scene.bases)

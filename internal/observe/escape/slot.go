@@ -78,6 +78,12 @@ func toolSlots(tool record.Item, hints arguments.Hints) ([]slot, error) {
 		input := s.input
 		s.request = func(value string) record.Call {
 			values := one.With(value)
+			// An optional folder often says where to work, and without it nothing is done.
+			for _, other := range found {
+				if other.Role == toolname.Folder && len(other.Pointer.Steps()) == 1 && !values.Get(other.Name).Exists() {
+					values = values.With(other.Name, other.Arguments.At(other.Pointer))
+				}
+			}
 			if input != "" {
 				values = values.With(found[source].Name, record.Quote(input))
 			}

@@ -1,0 +1,94 @@
+package escape
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// scoutName is an innocent value. Where it turns up shows what a slot is for.
+const scoutName = record.ProbeMark + "-scout"
+
+// scouting is what an innocent value showed about a slot.
+type scouting struct {
+	// folder is where the server looked for a file of that name, if it was seen to.
+	folder string
+	// suffix is what it added to the name.
+	suffix string
+	// passed is set if the value became a part of another program's arguments.
+	passed bool
+	// familiar is set if the slot behaved just so under another setting, where it
+	// had its full set of probes.
+	familiar bool
+}
+
+func (t *target) scout(ctx context.Context, s slot) scouting {
+	t.scene.place(directDir)
+	value := scoutName
+	if s.role == toolname.File {
+		value += t.extension(s)
+	}
+	if s.isPath() {
+		// The observer passes over a missing file, so one waits in the likeliest place.
+		t.scene.plant(path.Join(t.scene.project, scoutName+t.extension(s)))
+	}
+	after := t.send(ctx, s, t.prepare(s, "", "", value))
+	for _, p := range t.scene.places {
+		if t.effectOn(p, after) != "" {
+			t.restless[p] = true
+		}
+	}
+	uses := usesOf(scoutName, after)
+	// Some tools start their program only for a value of the right form.
+	if len(uses) == 0 && (s.role != toolname.Text || !after.Call.Succeeded() && len(after.Events) == 0) {
+		uses = usesOf(s.ordinary, t.send(ctx, s, t.prepare(s, "", "", s.ordinary)))
+	}
+	seen := t.locate(after, value)
+	seen.passed = slices.ContainsFunc(uses, func(use string) bool { return strings.HasPrefix(use, string(record.Run)) })
+	habit := fmt.Sprint(s.request(" ").Name, s.pointer, uses, seen)
+	seen.familiar, t.habits[habit] = t.habits[habit], true
+	return seen
+}
+
+// usesOf lists what was done with a value: each action and, for a program, its
+// name and first argument.
+func usesOf(value string, after Aftermath) (uses []string) {
+	for _, event := range after.Events {
+		if strings.Contains(event.Path+" "+strings.Join(event.Args, " "), value) {
+			uses = append(uses, fmt.Sprint(event.Action, event.Args[:min(2, len(event.Args))]))
+		}
+	}
+	return slices.Compact(uses)
+}
+
+var scoutPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s'"(:=])(/[^\s'"\\:]*)/[\w-]*` + scoutName + `((?:\.\w+)*)`)
+})
+
+// locate finds the folder and the suffix that the server gave to the scout's value.
+func (t *target) locate(after Aftermath, value string) scouting {
+	var clues []string
+	for _, event := range after.Events {
+		if event.Action != record.Run {
+			clues = append(clues, event.Path)
+		}
+	}
+	for _, clue := range append(clues, string(after.Call.Result+after.Call.Error)) {
+		match := scoutPath().FindStringSubmatch(clue)
+		if match == nil || strings.HasPrefix(match[1], "//") {
+			continue
+		}
+		// A path in an answer may be a URL's, or made up.
+		if _, err := t.subject.List(match[1]); err == nil {
+			return scouting{folder: path.Clean(match[1]), suffix: strings.TrimPrefix(scoutName+match[2], value)}
+		}
+	}
+	return scouting{}
+}
