@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/scan"
@@ -26,6 +27,7 @@ import (
 type scanFlags struct {
 	options     scan.Options
 	output      outputFlags
+	remote      remoteFlags
 	home        string
 	env         []string
 	realSecrets bool
@@ -59,6 +61,7 @@ It starts nothing and connects to nothing unless you give --connect.`,
 		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
 	flags.BoolVar(&audit.NoSandbox, "no-sandbox", false, "run the commands on this machine, unconfined")
 	sandboxFlags(command, &audit.Sandbox)
+	f.remote.declare(command)
 	flags.VisitAll(func(flag *pflag.Flag) { f.live = append(f.live, flag.Name) })
 	for _, name := range []string{"sandbox-session", "sandbox-replay"} {
 		flags.Lookup(name).Hidden = true
@@ -162,6 +165,11 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 		return nil, errors.New("your home folder is not known; set HOME, or give --home or paths")
 	default:
 		found = inventory.Discover(machine, limits)
+	}
+	// A stored login is a real secret.
+	f.remote.noLogin = f.remote.noLogin || !f.realSecrets
+	f.options.Remote = func(target *mcpwitness.Target, options *mcpwitness.Options) error {
+		return f.remote.apply(command, target, options)
 	}
 	line := &progress{stderr: command.ErrOrStderr()}
 	defer line.clear()

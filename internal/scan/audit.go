@@ -77,19 +77,21 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 	if err != nil {
 		return nil, err
 	}
-	options := s.Audit
+	target, options := Target(launch), s.Audit
 	if launch.URL != "" {
 		if err := checkReach(launch.URL, server.Client); err != nil {
 			return nil, err
 		}
 		options.NoSandbox, options.Sandbox = false, mcpwitness.SandboxOptions{}
+		if s.Remote != nil {
+			if err := s.Remote(&target, &options); err != nil {
+				return nil, err
+			}
+		}
 	}
-	rec, err := mcpwitness.Observe(ctx, Target(launch), options)
+	rec, err := mcpwitness.Observe(ctx, target, options)
 	if rec == nil && launch.Substituted {
 		err = errors.Join(err, errors.New("it had canaries in place of its secrets; --real-secrets gives it the real ones"))
-	}
-	if rec != nil && !s.Resolver.Canaries {
-		server.Redactor().Record(rec)
 	}
 	return rec, err
 }

@@ -64,9 +64,13 @@ func readEntry(server *inventory.Server) report.ScanServer {
 	}
 	if origin := config.Origin(address); origin != "" {
 		_, result.Host, _ = strings.Cut(origin, "://")
-		// A variable may well stand for localhost.
-		if !strings.ContainsAny(result.Host, "${%") {
-			apply(&record.Record{Target: record.Target{Transport: record.StreamableHTTP, URL: origin}}, addressRules(), part)
+		// A variable may well stand for localhost, but one for the port changes nothing.
+		if origin, _, _ = strings.Cut(strings.Replace(origin, ":{", ":$", 1), ":$"); !strings.ContainsAny(origin, "${%") {
+			target := record.Target{Transport: record.StreamableHTTP, URL: origin}
+			if len(rec.Secrets) > 0 || slices.ContainsFunc(server.Headers, func(header inventory.Value) bool { return redact.SecretName(header.Name) }) {
+				target.Headers = []string{"Authorization"}
+			}
+			apply(&record.Record{Target: target}, addressRules(), part)
 		}
 	}
 	worstFirst(result.Findings)

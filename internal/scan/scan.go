@@ -30,6 +30,8 @@ type Options struct {
 	Resolver inventory.Resolver
 	// Audit applies to each audit, and gives the gate.
 	Audit mcpwitness.Options
+	// Remote, if set, adds TLS settings or a login to the audit of a URL.
+	Remote func(*mcpwitness.Target, *mcpwitness.Options) error
 	// Jobs is how many servers are checked at once. The default follows the processors.
 	Jobs  int
 	Shard Shard

@@ -41,7 +41,7 @@ type Launch struct {
 	Dir      string
 	URL      string
 	Header   http.Header
-	// Secrets holds the real secrets that references put anywhere in the above.
+	// Secrets holds the real secrets that stand anywhere in the above.
 	Secrets map[string]string
 	// Substituted is set if a secret was withheld.
 	Substituted bool
@@ -191,6 +191,9 @@ func (w *resolution) text(value Value) string {
 			return w.canary(value.Name)
 		}
 		value.Text = swapped.String() + redacted[at:]
+	} else if seen := slices.Collect(record.Sightings(w.written.Text(value.Text))); len(seen) == 1 && value.Name != "" {
+		redacted := w.written.Text(value.Text)
+		w.launch.Secrets[seen[0].Name] = strings.TrimSuffix(strings.TrimPrefix(value.Text, redacted[:seen[0].Start]), redacted[seen[0].End:])
 	}
 	return w.server.expand(value, func(used reference) string {
 		found, made := w.lookUp(used, value.Secret)
