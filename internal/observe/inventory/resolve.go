@@ -77,7 +77,12 @@ func (w *resolution) remote() {
 	w.launch.URL, w.launch.Header = w.text(w.server.URL), http.Header{}
 	for _, header := range w.server.Headers {
 		header.Secret = header.Secret || strings.ContainsAny(header.Text, "$%{") || header.From != ""
-		w.launch.Header.Add(header.Name, strings.TrimSpace(w.text(header)))
+		value := strings.TrimSpace(w.text(header))
+		// A canary takes the place of the credential, not of the word before it.
+		if scheme, _, _ := strings.Cut(header.Text, " "); (scheme == "Bearer" || scheme == "Basic") && !strings.HasPrefix(value, scheme) {
+			value = scheme + " " + value
+		}
+		w.launch.Header.Add(header.Name, value)
 	}
 }
 
