@@ -90,22 +90,26 @@ func (f *diffFlags) read(command *cobra.Command, role, path string) (drift.Side,
 	if err := distinctFiles(map[string]string{role: path, "-o": f.output.path}); err != nil {
 		return drift.Side{}, err
 	}
-	source, name := io.Reader(nil), path
+	return readInput(command, path, func(source io.Reader) (drift.Side, error) { return readSide(source, limit.Limits(f.limits)) })
+}
+
+// readInput reads a file, or stdin for -. Every error starts with its name.
+func readInput[T any](command *cobra.Command, path string, read func(io.Reader) (T, error)) (value T, err error) {
+	var source io.Reader
 	if path == "-" {
-		source, name = interruptible(command.Context(), command.InOrStdin()), "stdin"
+		source, path = interruptible(command.Context(), command.InOrStdin()), "stdin"
 	} else {
 		file, err := files.Open(path)
 		if err != nil {
-			return drift.Side{}, err
+			return value, err
 		}
 		defer file.Close()
 		source = file
 	}
-	side, err := readSide(source, limit.Limits(f.limits))
-	if err != nil {
-		return side, fmt.Errorf("%s: %w", name, err)
+	if value, err = read(source); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
 	}
-	return side, nil
+	return value, err
 }
 
 func readSide(source io.Reader, limits limit.Limits) (side drift.Side, err error) {

@@ -3,15 +3,18 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/live/listen"
 	"github.com/mcpwitness/mcpwitness/internal/live/mock"
+	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -50,29 +53,21 @@ func (f *mockFlags) run(command *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return errors.New("mock takes one file: a lock, a saved tools/list result, a capture or a record")
 	}
-	ctx, target := command.Context(), mcpwitness.Target{File: args[0]}
-	if target.File == "-" {
-		if f.listen == "" {
-			return errors.New("stdin carries the client's messages, so it can hold the file only with --listen")
-		}
-		target = mcpwitness.Target{File: "stdin", Reader: interruptible(ctx, command.InOrStdin())}
+	ctx, path := command.Context(), args[0]
+	if path == "-" && f.listen == "" {
+		return errors.New("stdin carries the client's messages, so it can hold the file only with --listen")
 	}
 	script, err := f.readScript()
 	if err != nil {
 		return err
 	}
-	rec, err := mcpwitness.Observe(ctx, target, mcpwitness.Options{Limits: f.limits})
+	rec, err := readInput(command, path, f.readRecord)
 	if err != nil {
 		return err
 	}
 	server, err := mock.New(mock.Config{Record: rec, Script: script, Revision: f.revision, Limits: limit.Limits(f.limits)})
 	if err != nil {
-		return fmt.Errorf("%s: %w", target.File, err)
-	}
-	for _, gap := range rec.Gaps {
-		if gap.Family == "result" {
-			complain(command.ErrOrStderr(), "some answers may be missing: "+gap.Reason)
-		}
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	if f.listen == "" {
 		if err := server.ServeStdio(ctx, interruptible(ctx, command.InOrStdin()), command.OutOrStdout()); ctx.Err() == nil {
@@ -89,6 +84,24 @@ func (f *mockFlags) run(command *cobra.Command, args []string) error {
 	}
 	complain(command.ErrOrStderr(), "listening on "+listen.URL(listener))
 	return listen.Serve(ctx, listener, server)
+}
+
+// readRecord reads a file's catalog, with all the answers that it holds.
+func (f *mockFlags) readRecord(source io.Reader) (*record.Record, error) {
+	limits := limit.Limits(f.limits)
+	source, isCapture := capture.Sniff(source)
+	if !isCapture {
+		return saved.Read(source, limits)
+	}
+	text, err := files.ReadAll(source, limits.FileBytes)
+	if err != nil {
+		return nil, err
+	}
+	rec, err := saved.Read(strings.NewReader(text), limits)
+	if err == nil {
+		rec.Calls, err = mock.Recorded(strings.NewReader(text), limits)
+	}
+	return rec, err
 }
 
 func (f *mockFlags) readScript() (script mock.Script, err error) {

@@ -178,7 +178,11 @@ func (s *Session) Finish() *record.Record {
 	if s.Sandbox != nil {
 		s.Sandbox.MarkAll(record.Moment{Phase: record.Shutdown})
 	}
-	s.Record.Connections = s.Dialer.Close(wire.ByStdin)
+	ending := wire.ByStdin
+	if s.options.CatalogOnly {
+		ending = wire.ByHangUp // nothing was called, so there is no work to finish
+	}
+	s.Record.Connections = s.Dialer.Close(ending)
 	for _, connection := range s.Record.Connections {
 		if connection.Omitted > 0 {
 			s.Skipped("secret", "the server sent more than a record holds, and the excess was not read")

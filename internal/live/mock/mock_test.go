@@ -2,13 +2,18 @@ package mock
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -161,4 +166,23 @@ func FuzzScript(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestRecordedKeepsEveryCallWithinTheLimit(t *testing.T) {
+	const count = 3000
+	var log strings.Builder
+	writer := capture.NewWriter(&log, redact.New())
+	err := writer.Begin(time.Now(), record.Target{})
+	for id := range count {
+		err = errors.Join(err,
+			writer.Write(capture.Entry{Time: time.Now(), Direction: capture.ClientToServer}.Carrying(fmt.Sprintf(`{"id":%d,"method":"tools/call","params":{"name":"list"}}`, id))),
+			writer.Write(capture.Entry{Time: time.Now(), Direction: capture.ServerToClient}.Carrying(fmt.Sprintf(`{"id":%d,"result":{"n":%[1]d}}`, id))))
+	}
+	calls, readErr := Recorded(strings.NewReader(log.String()), limit.Limits{})
+	if err != nil || readErr != nil || len(calls) != count || calls[count-1].Result != `{"n":2999}` {
+		t.Fatal(len(calls), err, readErr)
+	}
+	if _, err := Recorded(strings.NewReader(log.String()), limit.Limits{FileBytes: 1024}); err == nil {
+		t.Error("the limit did not hold")
+	}
 }

@@ -25,6 +25,8 @@ const (
 	ByInterrupt Ending = "SIGINT"
 	ByTerminate Ending = "SIGTERM"
 	ByKill      Ending = "SIGKILL"
+	// ByHangUp does not wait for a server that outlives its input.
+	ByHangUp Ending = "stdin and SIGTERM"
 )
 
 const (
@@ -185,6 +187,9 @@ func (s *stdio) ask(how Ending) {
 		_ = s.process.Signal(syscall.SIGINT)
 	case ByTerminate:
 		_ = s.process.Signal(syscall.SIGTERM)
+	case ByHangUp:
+		s.ask(ByStdin)
+		s.ask(ByTerminate)
 	default:
 		_ = s.process.Stdin().Close()
 	}

@@ -1,0 +1,32 @@
+package mock
+
+import (
+	"io"
+
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// Recorded returns every answered call in a capture, of which its record holds
+// only a sample. They stay in memory, so the limit on a file applies to them.
+func Recorded(source io.Reader, limits limit.Limits) ([]record.Call, error) {
+	limits = limits.OrDefault()
+	var calls []record.Call
+	room := limits.FileBytes
+	err := capture.Exchanges(capture.NewReader(source, limits), nil, func(exchange *capture.Exchange) {
+		if !exchange.Acts() || !exchange.Answered() {
+			return
+		}
+		if room -= int64(len(exchange.Params) + len(exchange.Result) + len(exchange.Error)); room >= 0 {
+			calls = append(calls, record.Call{
+				Method: exchange.Method, Name: exchange.Name(), Arguments: exchange.Params.Get("arguments"),
+				Outcome: record.Answered, Result: exchange.Result, Error: exchange.Error,
+			})
+		}
+	})
+	if err == nil && room < 0 {
+		err = limit.Exceeded(limit.FileFlag, "its calls and answers come to more than the limit of %s", limit.Size(limits.FileBytes))
+	}
+	return calls, err
+}
