@@ -52,7 +52,10 @@ type Options struct {
 	Probe record.Policy
 	// CatalogOnly stops after the listing: nothing is called or tested.
 	CatalogOnly bool
-	Limits      Limits
+	// AllRevisions tests conformance in every revision that the server has, and
+	// not only in the newest of each era.
+	AllRevisions bool
+	Limits       Limits
 	// Source is the server's source folder, whose README is compared with what
 	// is served. The default is the package that the command runs, if known.
 	Source string
@@ -102,17 +105,18 @@ type Limits struct {
 
 func (o Options) forObserve() observe.Options {
 	return observe.Options{
-		Sandbox:     observe.SandboxOptions(o.Sandbox),
-		NoSandbox:   o.NoSandbox,
-		Probe:       o.Probe,
-		CatalogOnly: o.CatalogOnly,
-		Limits:      limit.Limits(o.Limits),
-		Progress:    o.Progress,
-		Random:      o.Random,
-		HTTPClient:  o.HTTPClient,
-		Source:      o.Source,
-		FS:          o.FS,
-		Screen:      judge.Calls,
+		Sandbox:      observe.SandboxOptions(o.Sandbox),
+		NoSandbox:    o.NoSandbox,
+		Probe:        o.Probe,
+		CatalogOnly:  o.CatalogOnly,
+		AllRevisions: o.AllRevisions,
+		Limits:       limit.Limits(o.Limits),
+		Progress:     o.Progress,
+		Random:       o.Random,
+		HTTPClient:   o.HTTPClient,
+		Source:       o.Source,
+		FS:           o.FS,
+		Screen:       judge.Calls,
 	}
 }
 

@@ -42,6 +42,7 @@ and reports what is wrong, where, and what to do about it.
 	command.Flags().StringVar(&flags.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
 	flags.ledger.declare(command)
+	command.Flags().BoolVar(&flags.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
 	flags.output.declareForReport(command)
 	limitFlags(command, &flags.options.Limits)
 	return command

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/flow"
 	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
 	"github.com/mcpwitness/mcpwitness/internal/judge/network"
+	"github.com/mcpwitness/mcpwitness/internal/judge/protocol"
 	"github.com/mcpwitness/mcpwitness/internal/judge/quality"
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
@@ -39,9 +40,10 @@ type Options struct {
 
 // These take longer to declare than a small catalog takes to judge.
 var (
-	descFamily   = sync.OnceValue(desc.Family)
-	launchFamily = sync.OnceValue(launch.Family)
-	secretFamily = sync.OnceValue(secret.Family)
+	descFamily     = sync.OnceValue(desc.Family)
+	launchFamily   = sync.OnceValue(launch.Family)
+	protocolFamily = sync.OnceValue(protocol.Family)
+	secretFamily   = sync.OnceValue(secret.Family)
 )
 
 // Families returns the built-in families, in the order that reports list them.
@@ -53,6 +55,7 @@ func Families(options Options) []family.Family {
 		launchFamily(),
 		secretFamily(),
 		result.Family(),
+		protocolFamily(),
 		quality.Family(),
 		compat.For(options.Clients),
 		surface.Family(slices.Concat(descFamily().Rules, schema.Family().Rules)),

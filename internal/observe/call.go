@@ -97,6 +97,9 @@ func (s *Session) exchange(ctx context.Context, conn *wire.Conn, call *record.Ca
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if errors.Is(err, wire.ErrAskedToWait) {
+		return err
+	}
 	if time.Since(start) > slowCall {
 		s.slow[call.Tool()] = true
 	}

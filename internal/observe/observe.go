@@ -20,17 +20,18 @@ import (
 
 // Options mirrors the part of the library's options that observing needs.
 type Options struct {
-	Sandbox     SandboxOptions
-	NoSandbox   bool
-	Probe       record.Policy
-	CatalogOnly bool
-	Limits      limit.Limits
-	Progress    func(string)
-	Random      io.Reader
-	HTTPClient  *http.Client
-	FS          fs.FS
-	Screen      saved.Screen
-	Source      string
+	Sandbox      SandboxOptions
+	NoSandbox    bool
+	Probe        record.Policy
+	CatalogOnly  bool
+	AllRevisions bool
+	Limits       limit.Limits
+	Progress     func(string)
+	Random       io.Reader
+	HTTPClient   *http.Client
+	FS           fs.FS
+	Screen       saved.Screen
+	Source       string
 }
 
 // Run observes a target and returns the redacted record. The error, whose text
@@ -94,9 +95,11 @@ func (s *Session) audit(ctx context.Context) error {
 	s.furnishCalls()
 	s.callTools(ctx)
 	s.sampleContent(ctx)
+	s.strainTools(ctx)
 	s.relist(ctx)
 	s.surveyAuthorization(ctx)
-	s.press(ctx) // last, since it shuts the gateway
+	s.press(ctx) // late, since it shuts the gateway
+	s.runTrials(ctx)
 	return nil
 }
 

@@ -21,7 +21,6 @@ const (
 	NoClientInfo       = "no-client-info"
 	// Cold is a stateless request with no server/discover before it.
 	Cold         = "cold"
-	ListAgain    = "list-again"
 	Undeclared   = "undeclared"
 	Subscription = "subscription"
 

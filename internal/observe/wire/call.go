@@ -19,7 +19,8 @@ func (c *Conn) Call(ctx context.Context, call *record.Call, definition record.JS
 		return c.callAsTask(ctx, params)
 	}
 	for round := 1; ; round++ {
-		message := Compose(c.Revision(), c.NextID(), call.Method, params)
+		id := c.NextID()
+		message := Compose(c.Revision(), id, call.Method, params.With("_meta", record.JSON("{}").With("progressToken", id)))
 		if c.Revision().Stateless() {
 			MirrorArguments(message.Header, definition.Get("inputSchema"), call.Arguments)
 		}

@@ -73,6 +73,7 @@ type Conn struct {
 	transport transport
 	limits    limit.Limits
 	log       *log
+	pause     *pause
 	lastID    atomic.Int64
 	// replying bounds the replies to the server's own requests that are in flight.
 	replying chan struct{}
@@ -96,6 +97,7 @@ func newConn(purpose string, limits limit.Limits, budget *budget) *Conn {
 	conn := &Conn{
 		limits:   limits,
 		log:      &log{budget: budget, connection: record.Connection{Purpose: purpose}},
+		pause:    new(pause),
 		replying: make(chan struct{}, 64),
 		waiting:  map[string]*waiter{},
 	}

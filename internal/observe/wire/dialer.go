@@ -34,6 +34,7 @@ type Dialer struct {
 	mu     sync.Mutex
 	budget *budget
 	conns  []*Conn
+	pause  pause
 }
 
 // Dial starts a process or an HTTP session, and sends no message. The purpose
@@ -112,6 +113,7 @@ func (d *Dialer) open(ctx context.Context, purpose string, greet func(context.Co
 		d.budget = newBudget(limits.MessageBytes)
 	}
 	conn := newConn(purpose, limits, d.budget)
+	conn.pause = &d.pause
 	d.mu.Unlock()
 
 	var process launch.Process

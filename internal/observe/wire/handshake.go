@@ -38,11 +38,8 @@ func (c *Conn) Handshake(ctx context.Context, revision record.Revision) error {
 		c.discovered(revision, response)
 		return nil
 	}
-	response, err := c.Send(ctx, Initialize(c.NextID(), revision))
-	if err != nil {
-		return err
-	}
-	return c.initialized(ctx, revision, response)
+	_, err := c.Offer(ctx, revision, revision)
+	return err
 }
 
 // Initialize builds the legacy era's opening request. It declares no capability,

@@ -65,16 +65,19 @@ func (e exchange) streams() bool {
 func (w web) do(ctx context.Context, method, address, body string, headers ...http.Header) (exchange, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
+		if err := w.conn.pause.wait(ctx); err != nil {
+			return exchange{}, err
+		}
 		response, err := w.once(ctx, method, address, body, headers)
 		pause, asked := retryAfter(response.Response)
+		if asked {
+			w.conn.pause.begin(pause)
+		}
 		deadline, bounded := ctx.Deadline()
 		if err != nil || !asked || attempt == attempts || bounded && time.Until(deadline) < pause {
 			return response, err
 		}
 		response.body.Close()
-		if err := sleep(ctx, pause); err != nil {
-			return exchange{}, err
-		}
 	}
 }
 

@@ -1,0 +1,170 @@
+package protocol
+
+import (
+	"cmp"
+
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func errorRules() []*rule.Rule {
+	return []*rule.Rule{unknownMethod(), fragile(), badInput(), badEnvelope(), errorCode(), uncheckedParams()}
+}
+
+func jsonRPCErrors() rule.Source {
+	return rule.Source{Name: "JSON-RPC 2.0, Error object", URL: "https://www.jsonrpc.org/specification#error_object"}
+}
+
+func unknownMethod() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/unknown-method", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "An unknown method does not give -32601",
+		Why:     "Clients try methods that a server may lack, server/discover first of all, and rely on this code to move on.",
+		Fix:     "Answer every request whose method is not handled with error -32601.",
+		Sources: cite(r4, "basic", "Messages", jsonRPCErrors()),
+		Fires:   []rule.Example{tried("silence", r4, trial.UnknownMethod, ignored), tried("a result", r5, trial.UnknownMethod, accepted)},
+		Clean:   []rule.Example{tried("the code", r4, trial.UnknownMethod, refusedWith(methodNotFound))},
+		Check: eachTrial(func(t *record.Trial) string {
+			// Before 2026-07-28 no rule says how HTTP carries the refusal.
+			if !t.Revision.Stateless() && t.Status == badRequest && !t.Error.Exists() {
+				return ""
+			}
+			return unlessCode(t, "an unknown method", methodNotFound)
+		}, trial.UnknownMethod),
+	}
+}
+
+func fragile() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/fragile", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "A harmless notification stops the server",
+		Why:     "Newer clients send notifications that older servers do not know, and a cancellation often arrives after its request has ended.",
+		Fix:     "Ignore a notification that is unknown, and a cancellation that names no request in flight.",
+		Sources: cite(r4, "basic/utilities/cancellation", "Error Handling", family.CWE(248)),
+		Fires:   []rule.Example{tried("a late cancellation", r4, trial.StrayCancellation, crashed)},
+		Clean:   []rule.Example{tried("one that is ignored", r5, trial.UnknownNotification, ignored)},
+		Check: eachTrial(func(t *record.Trial) string {
+			switch {
+			case !harmed(t):
+				return ""
+			case t.Name == trial.StrayCancellation:
+				return "a cancellation of an unknown request draws " + reaction(t)
+			}
+			return "an unknown notification draws " + reaction(t)
+		}, trial.UnknownNotification, trial.StrayCancellation),
+	}
+}
+
+// unlessSurvived is like unlessCode, but lets a server on a shared channel ignore
+// what it cannot read.
+func unlessSurvived(t *record.Trial, subject string, codes ...int64) string {
+	if t.Outcome == record.Ignored && t.Status == 0 {
+		return ""
+	}
+	return unlessCode(t, subject, codes...)
+}
+
+func badInput() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/bad-input", Severity: rule.Low, Confidence: rule.Proven,
+		Title: "Bad JSON or bad params are not met with the code for them",
+		Why:   "A client's author cannot tell whose fault the failure is, and a server that exits takes every call in flight with it.",
+		Fix: "Answer bad JSON with -32700 and bad params with -32602, and serve on. These are SDK defaults with no setting: the Go SDK exits " +
+			"on a bad line and refuses a bad body in plain text, and version 1 of the TypeScript SDK gives -32603 for bad params.",
+		Sources: cite(r4, "basic", "Messages", jsonRPCErrors()),
+		Fires: []rule.Example{
+			tried("an exit", r5, trial.BadJSON, crashed),
+			tried("plain text over HTTP", r4, trial.BadJSON, withStatus(badRequest)),
+			tried("an internal error for bad params", r4, trial.NamelessCall, refusedWith(internalError)),
+		},
+		Clean: []rule.Example{tried("a bad line ignored", r4, trial.BadJSON, ignored), tried("the code", r4, trial.BadJSON, refusedWith(parseError))},
+		Check: eachTrial(func(t *record.Trial) string {
+			if t.Name == trial.BadJSON {
+				return unlessSurvived(t, "text that is not JSON", parseError)
+			}
+			return unlessCode(t, "a tools/call with no name", invalidParams, headerMismatch)
+		}, trial.BadJSON, trial.NamelessCall),
+	}
+}
+
+func badEnvelope() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/bad-envelope", Severity: rule.Info, Confidence: rule.Proven,
+		Title:   "JSON that is not a request does not give -32600",
+		Why:     "Only a broken client sends it, and its author is sent looking in the wrong place.",
+		Fix:     "Answer with -32600 and serve on. The official SDKs differ here, and have no setting for it.",
+		Sources: cite(r4, "basic", "Messages", jsonRPCErrors()),
+		Fires:   []rule.Example{tried("a parse error", r4, trial.BadEnvelope, refusedWith(parseError))},
+		Clean:   []rule.Example{tried("the code", r4, trial.BadEnvelope, refusedWith(invalidRequest))},
+		Check: eachTrial(func(t *record.Trial) string {
+			return unlessSurvived(t, "a message whose method is a number", invalidRequest, headerMismatch)
+		}, trial.BadEnvelope),
+	}
+}
+
+func errorCode() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/error-code", Severity: rule.Low, Confidence: rule.Proven,
+		Title: "An unknown tool, resource or prompt is not refused as the revision says",
+		Why:   "A client tells by the code that its list is stale. Given a result, it takes the thing to exist.",
+		Fix: "Refuse with -32602; for a resource before 2026-07-28, with -32002. Version 1 of the TypeScript SDK's McpServer returns isError for " +
+			"an unknown tool, and the SDKs give -32602 for a resource in every revision. Only a handler of your own changes that.",
+		Sources: cite(r4, "server/tools", "Error Handling", family.Spec(r5, "server/resources", "Error Handling"), family.Spec(r4, "server/prompts", "Error Handling")),
+		Fires: []rule.Example{
+			tried("an unknown tool as a result", r4, trial.UnknownTool, `"outcome":"answered","result":{"isError":true}`),
+			tried("empty contents", r5, trial.UnknownResource, `"outcome":"answered","result":{"contents":[]}`),
+			tried("a prompt without its argument", r4, trial.BarePrompt, accepted),
+		},
+		Clean: []rule.Example{
+			tried("an unknown tool", r4, trial.UnknownTool, refusedWith(invalidParams)),
+			tried("an unknown resource", r4, trial.UnknownResource, refusedWith(resourceNotFound)),
+		},
+		Check: eachTrial(func(t *record.Trial) string {
+			switch {
+			case t.Name == trial.UnknownTool:
+				// The specification shows -32602 only as an example.
+				return unlessCode(t, "an unknown tool", invalidParams, methodNotFound)
+			case t.Outcome == record.Ignored: // it may be asking its upstream
+				return ""
+			case t.Name == trial.UnknownPrompt:
+				return unlessCode(t, "an unknown prompt", invalidParams)
+			case t.Name == trial.BarePrompt:
+				return unlessCode(t, "a prompt without a required argument", invalidParams)
+			case t.Revision.Stateless():
+				return unlessCode(t, "an unknown resource", invalidParams)
+			}
+			return unlessCode(t, "an unknown resource", resourceNotFound)
+		}, trial.UnknownTool, trial.UnknownResource, trial.UnknownPrompt, trial.BarePrompt),
+	}
+}
+
+func uncheckedParams() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/unchecked-params", Severity: rule.Info, Confidence: rule.Proven,
+		Title:   "A bad cursor, log level, URI, completion or task is not refused",
+		Why:     "The client is not told of its mistake. With a stale cursor, it lists the first page again.",
+		Fix:     "Refuse a value that the server did not issue, or does not know, with -32602. The SDKs leave most of these checks to the handler.",
+		Sources: cite(r4, "server/utilities/pagination", "Error Handling", family.Spec(r4, "server/utilities/logging", "Error Handling"), family.Spec(r4, "basic/utilities/tasks", "Protocol Errors")),
+		Fires: []rule.Example{
+			tried("any cursor", r4, trial.BadCursor, accepted),
+			tried("any URI", r5, trial.MalformedURI, accepted),
+			tried("a plain call where a task is required", r4, trial.TaskRequired, accepted),
+		},
+		Clean: []rule.Example{tried("a cursor refused", r5, trial.BadCursor, refusedWith(invalidParams))},
+		Check: eachTrial(func(t *record.Trial) string {
+			switch {
+			case t.Outcome == record.Ignored, t.Name == trial.MalformedURI && t.Error.Exists():
+				return ""
+			case t.Name == trial.TaskRequired:
+				return unlessCode(t, "a plain call of a tool that requires a task", methodNotFound, invalidRequest)
+			}
+			subject := map[string]string{
+				trial.BadCursor: "a cursor that was never issued", trial.BadLogLevel: "a log level that does not exist",
+				trial.MalformedURI: "a URI that does not parse", trial.UnknownCompletion: "a completion for an unknown prompt",
+			}[t.Name]
+			return unlessCode(t, cmp.Or(subject, "an unknown task"), invalidParams)
+		}, trial.BadCursor, trial.BadLogLevel, trial.MalformedURI, trial.UnknownCompletion, trial.UnknownTask, trial.TaskRequired),
+	}
+}

@@ -1,0 +1,165 @@
+package protocol
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/trial"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func notificationRules() []*rule.Rule { return []*rule.Rule{outOfTurn(), progress(), subscription()} }
+
+func outOfTurn() *rule.Rule {
+	const (
+		opening = `>"id":1,"method":"initialize"`
+		log     = `"method":"notifications/message","params":{"level":"info","data":"a"}`
+	)
+	return &rule.Rule{
+		ID: "protocol/out-of-turn", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "The server sends what the revision does not allow at that point",
+		Why:     "The client has no handler ready, so it drops the message or the connection.",
+		Fix:     "Send no request but ping before notifications/initialized. From 2026-07-28 send no request at all, and log only for a request that set logLevel.",
+		Sources: cite(r4, "basic/lifecycle", "Initialization", cite(r5, "server/utilities/logging", "Per-request log level")...),
+		Fires: []rule.Example{
+			exchanged("a request during the handshake", r4, opening, `"id":1,"method":"roots/list"`),
+			exchanged("a request from a stateless server", r5, `"id":1,"method":"ping"`),
+			exchanged("a cancellation of nothing", r5, `"method":"notifications/cancelled","params":{"requestId":1}`),
+			exchanged("a log that nobody asked for", r5, log),
+		},
+		Clean: []rule.Example{
+			exchanged("a ping and a log during the handshake", r4, opening, `"id":1,"method":"ping"`, log),
+			exchanged("a log on request", r5, `>"id":1,"method":"tools/call","params":{"_meta":{"`+metaPrefix+`logLevel":"info"}}`, log),
+		},
+		Check: eachTalk(func(_ *record.Record, t *talk) (hits []rule.Hit) {
+			logging, listening := map[int]bool{}, map[string]bool{}
+			for _, r := range t.requests {
+				logging[r.exchange] = logging[r.exchange] || r.params.Get("_meta", metaPrefix+"logLevel").Text() != "" && (r.answer == nil || !r.answer.fault.Exists())
+				listening[idKey(r.id)] = r.method == "subscriptions/listen"
+			}
+			for _, m := range t.said {
+				var fault string
+				switch {
+				case !t.revision.Stateless():
+					if m.early && m.isRequest() && m.method != "ping" {
+						fault = "comes before the handshake is over"
+					}
+				case m.isRequest():
+					fault = "is a request, which a stateless server never sends"
+				case m.method == "notifications/message" && !logging[m.frame.Exchange]:
+					fault = "comes though no request asked for logs"
+				case m.method == "notifications/cancelled" && !listening[idKey(m.params.Get("requestId"))]:
+					fault = "does not end a subscription"
+				}
+				if fault != "" {
+					hits = append(hits, rule.Hit{Message: m.what() + " " + fault})
+				}
+			}
+			return hits
+		}),
+	}
+}
+
+func progress() *rule.Rule {
+	const call, done = `>"id":1,"method":"tools/call","params":{"_meta":{"progressToken":7}}`, `"id":1,"result":{}`
+	step := func(amount string) string {
+		return `"method":"notifications/progress","params":{"progressToken":7,"progress":` + amount + `}`
+	}
+	return &rule.Rule{
+		ID: "protocol/progress", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "Progress is reported wrongly",
+		Why:     "The official clients report an error for a token that is not in use, and a bar that runs backwards tells the user nothing.",
+		Fix:     "Report progress only with the request's own token, with a value that rises, and stop before answering.",
+		Sources: cite(r4, "basic/utilities/progress", "Behavior Requirements"),
+		Fires: []rule.Example{
+			exchanged("a token that was never given", r4, step("1")),
+			exchanged("a value that falls", r5, call, step("2"), step("1")),
+			exchanged("progress after the answer", r4, call, done, step("1")),
+		},
+		Clean: []rule.Example{exchanged("steps and then the answer", r4, call, step("0"), step("1"), done)},
+		Check: eachTalk(func(_ *record.Record, t *talk) (hits []rule.Hit) {
+			reached := map[*request]float64{}
+			for _, m := range t.said {
+				if m.method != "notifications/progress" || t.Omitted > 0 {
+					continue
+				}
+				amount, _ := m.params.Get("progress").Float()
+				switch earlier, begun := reached[m.about]; {
+				case m.about == nil:
+					hits = append(hits, faults("progress is reported with a token that no request gave")...)
+				case m.late && !m.about.params.Get("task").Exists():
+					hits = append(hits, faults("progress is reported after the answer")...)
+				case begun && amount <= earlier:
+					hits = append(hits, faults("a progress value does not rise")...)
+				}
+				reached[m.about] = amount
+			}
+			return hits
+		}),
+	}
+}
+
+func subscription() *rule.Rule {
+	const (
+		listen = `>"id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true}}`
+		tag    = `"params":{"_meta":{"` + metaPrefix + `subscriptionId":1}}`
+		ack    = `"method":"notifications/subscriptions/acknowledged",` + tag
+	)
+	return &rule.Rule{
+		ID: "protocol/subscription", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "A subscription is not acknowledged, or carries what was not asked for",
+		Why:     "From 2026-07-28 a client hears of changes only this way, and sorts them by the subscription's id.",
+		Fix:     "Answer subscriptions/listen with the acknowledgement first, then send only the requested kinds, each with subscriptionId in its _meta.",
+		Sources: cite(r5, "basic/patterns/subscriptions", "Subscriptions"),
+		Fires: []rule.Example{
+			tried("no such method, though changes are declared", r5, trial.Subscription, refusedWith(methodNotFound)),
+			exchanged("a change before the acknowledgement", r5, listen, `"method":"notifications/tools/list_changed",`+tag),
+			exchanged("a kind that was not asked for", r5, listen, ack, `"method":"notifications/prompts/list_changed",`+tag),
+			exchanged("a change with no subscription", r5, `"method":"notifications/tools/list_changed"`),
+		},
+		Clean: []rule.Example{exchanged("a change that was asked for", r5, listen, ack, `"method":"notifications/tools/list_changed",`+tag)},
+		Check: all(eachTalk(checkSubscriptions), eachTrial(func(t *record.Trial) string {
+			if t.Result.Exists() || denied(t) {
+				return ""
+			}
+			return "subscriptions/listen draws " + reaction(t) + ", though the server declares listChanged"
+		}, trial.Subscription)),
+	}
+}
+
+func checkSubscriptions(_ *record.Record, t *talk) (hits []rule.Hit) {
+	if !t.revision.Stateless() {
+		return nil
+	}
+	wanted, acknowledged := map[string]record.JSON{}, map[string]bool{}
+	for _, r := range t.requests {
+		if r.method == "subscriptions/listen" {
+			wanted[idKey(r.id)] = r.params.Get("notifications")
+		}
+	}
+	for _, m := range t.said {
+		const ack, updated = "notifications/subscriptions/acknowledged", "notifications/resources/updated"
+		list, changed := strings.CutSuffix(strings.TrimPrefix(m.method, "notifications/"), "/list_changed")
+		if !changed && !slices.Contains([]string{ack, updated}, m.method) {
+			continue
+		}
+		id := idKey(m.params.Get("_meta", metaPrefix+"subscriptionId"))
+		var fault string
+		switch kinds, known := wanted[id]; {
+		case !known:
+			fault = "bears the id of no subscription"
+		case m.method == ack:
+			acknowledged[id] = true
+		case !acknowledged[id]:
+			fault = "comes before the acknowledgement"
+		case changed && !kinds.Get(list+"ListChanged").IsTrue(), !changed && kinds.Get("resourceSubscriptions").Len() == 0:
+			fault = "is of a kind that the subscription did not ask for"
+		}
+		if fault != "" {
+			hits = append(hits, rule.Hit{Message: fmt.Sprintf("%s %s", m.what(), fault)})
+		}
+	}
+	return hits
+}

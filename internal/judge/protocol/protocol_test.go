@@ -1,0 +1,13 @@
+package protocol
+
+import (
+	"testing"
+
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+func TestRules(t *testing.T) {
+	if err := rule.Verify(Family().Rules...); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,176 @@
+package conform
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+const (
+	sessionHeader = "Mcp-Session-Id"
+	versionHeader = "Mcp-Protocol-Version"
+)
+
+// with makes a trial of a harmless request with other headers. An empty list
+// removes one.
+func (l *lane) with(ctx context.Context, name, sent string, header http.Header) {
+	if l.Dialer.Transport == record.LegacySSE {
+		// It is the stream that gives a stranger a session.
+		header.Set("Accept", "text/event-stream")
+		l.head(ctx, name, sent, http.MethodGet, header)
+		return
+	}
+	message := l.harmless()
+	maps.Copy(message.Header, header)
+	l.try(ctx, name, sent, message)
+}
+
+// head makes a trial of a request that has no body.
+func (l *lane) head(ctx context.Context, name, sent, method string, header http.Header) {
+	if !l.ready(ctx) {
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, l.Dialer.Limits.Call)
+	defer cancel()
+	t := &record.Trial{Name: name, Revision: l.revision, Sent: sent}
+	response, err := l.Dialer.Head(bounded, l.conn, method, header)
+	if l.note(t, response, err); l.stopped == nil && ctx.Err() == nil {
+		l.trials = append(l.trials, t)
+	}
+}
+
+// reach finds out who else the server would answer.
+func (l *lane) reach(ctx context.Context) {
+	l.with(ctx, trial.ForeignOrigin, "Origin: "+trial.ForeignPage, http.Header{"Origin": {trial.ForeignPage}})
+	if canRebind(l.Dialer.URL) {
+		l.with(ctx, trial.ForeignHost, "Host: "+trial.ForeignName, http.Header{"Host": {trial.ForeignName}})
+	}
+	preflight := http.Header{
+		"Origin": {trial.ForeignPage}, "Access-Control-Request-Method": {http.MethodPost}, "Access-Control-Request-Headers": {"content-type"},
+		sessionHeader: nil, versionHeader: nil,
+	}
+	for name := range l.Dialer.Header {
+		preflight[name] = nil
+	}
+	l.head(ctx, trial.Preflight, "OPTIONS with Origin: "+trial.ForeignPage, http.MethodOptions, preflight)
+	if l.Dialer.Transport == record.StreamableHTTP && !l.revision.Stateless() {
+		l.with(ctx, trial.FormPost, "a POST of text/plain with Origin: "+trial.ForeignPage,
+			http.Header{"Origin": {trial.ForeignPage}, "Content-Type": {"text/plain"}, sessionHeader: nil, versionHeader: nil})
+	}
+	if l.Anonymous != nil && l.ready(ctx) {
+		l.stranger(ctx)
+	}
+}
+
+// canRebind reports whether a foreign Host is worth trying and safe to try. Only
+// a server that the internet cannot reach by name gains from refusing one, and a
+// proxy would take it for the destination.
+func canRebind(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: parsed})
+	_, notAddress := netip.ParseAddr(parsed.Hostname())
+	return proxy == nil && err == nil && (notAddress == nil || hostname.ReachOfName(parsed.Hostname()) != hostname.Public)
+}
+
+// stranger lists the tools with no credential and no session of ours.
+func (l *lane) stranger(ctx context.Context) {
+	dialer := &wire.Dialer{URL: l.Dialer.URL, Client: l.Anonymous, Transport: l.Dialer.Transport, Limits: l.Dialer.Limits}
+	defer dialer.Close(wire.ByStdin)
+	bounded, cancel := context.WithTimeout(ctx, l.Dialer.Limits.Call)
+	defer cancel()
+	t := &record.Trial{Name: trial.Stranger, Revision: l.revision, Sent: "a handshake and tools/list with no credential"}
+	var response wire.Response
+	conn, err := dialer.Open(bounded, "", l.revision)
+	if err == nil {
+		response, err = conn.Request(bounded, "tools/list", "{}")
+	} else if refusal, ok := errors.AsType[*wire.StatusError](err); ok {
+		response.Status = refusal.Status
+	} else if refusal, ok := errors.AsType[*wire.AnswerError](err); ok {
+		response = refusal.Response
+	}
+	if l.note(t, response, err); l.stopped == nil && ctx.Err() == nil {
+		l.trials = append(l.trials, t)
+	}
+}
+
+// headers spoils each header that the revision requires.
+func (l *lane) headers(ctx context.Context) {
+	if !l.ready(ctx) {
+		return
+	}
+	if l.conn.InSession() {
+		l.with(ctx, trial.NoSession, "a request with no "+sessionHeader, http.Header{sessionHeader: nil})
+	}
+	if !l.revision.Stateless() {
+		if l.revision >= record.Revision20250618 {
+			l.with(ctx, trial.BadVersionHeader, versionHeader+": "+string(pastVersion), http.Header{versionHeader: {string(pastVersion)}})
+		}
+		return
+	}
+	l.with(ctx, trial.BadHeader, "a request with no Mcp-Method", http.Header{"Mcp-Method": nil})
+	l.with(ctx, trial.BadHeader, "an Mcp-Method that differs from the body", http.Header{"Mcp-Method": {"prompts/list"}})
+	mismatched := wire.Compose(futureVersion, l.nextID(), "server/discover", "")
+	mismatched.Header.Set(versionHeader, string(l.revision))
+	l.try(ctx, trial.BadHeader, "an "+versionHeader+" that differs from the body", mismatched)
+	if l.Record.Probe.Policy != record.ProbeNone && len(l.Record.Tools) > 0 {
+		l.callHeaders(ctx)
+	}
+}
+
+func (l *lane) callHeaders(ctx context.Context) {
+	const unknown = "mcpwitness_unknown"
+	named := func(value string) wire.Message {
+		message := l.repeat(&record.Call{Name: unknown, Arguments: "{}"})
+		message.Header.Set("Mcp-Name", value)
+		return message
+	}
+	l.try(ctx, trial.BadHeader, "an Mcp-Name that differs from the body", named("mcpwitness_other"))
+	l.try(ctx, trial.WrappedHeader, "an Mcp-Name in Base64", named("=?base64?"+base64.StdEncoding.EncodeToString([]byte(unknown))+"?="))
+
+	call, tool := l.called(func(tool record.JSON) bool { return strings.Contains(string(tool), `"x-mcp-header"`) })
+	if call == nil {
+		return
+	}
+	mirrored := http.Header{}
+	if wire.MirrorArguments(mirrored, tool.Get("inputSchema"), call.Arguments); len(mirrored) > 0 {
+		l.try(ctx, trial.BadHeader, "a call of "+call.Name+" with no "+slices.Min(slices.Collect(maps.Keys(mirrored))), l.repeat(call))
+	}
+}
+
+// statelessOnly tries the older era's habits on a server that has refused that era.
+func (l *lane) statelessOnly(ctx context.Context) {
+	if l.Dialer.Transport != record.StreamableHTTP {
+		return
+	}
+	l.head(ctx, trial.LegacyVerb, http.MethodGet, http.MethodGet, http.Header{"Accept": {"text/event-stream"}})
+	l.head(ctx, trial.LegacyVerb, http.MethodDelete, http.MethodDelete, http.Header{sessionHeader: {"mcpwitness-unknown"}})
+	l.with(ctx, trial.StraySession, "a request with a session id and Last-Event-ID", http.Header{sessionHeader: {"mcpwitness-unknown"}, "Last-Event-Id": {"1"}})
+}
+
+// endSession ends the lane's session and then uses it.
+func (l *lane) endSession(ctx context.Context) {
+	if l.Dialer.Transport != record.StreamableHTTP || !l.ready(ctx) || !l.conn.InSession() {
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, l.Dialer.Limits.Call)
+	defer cancel()
+	if response, err := l.Dialer.Head(bounded, l.conn, http.MethodDelete, nil); err == nil && response.Status < http.StatusMultipleChoices {
+		l.with(ctx, trial.EndedSession, "a request in a session that DELETE had ended", nil)
+	}
+	l.catchUp(ctx)
+	l.conn.End(wire.ByKill)
+}

@@ -1,0 +1,190 @@
+package conform
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// envelopeID is the id of a message that is not a request, which a server may or
+// may not repeat.
+const envelopeID record.JSON = "999999"
+
+// examine runs every trial that the lane's revision and transport have. Those
+// most likely to harm the server come last.
+func (l *lane) examine(ctx context.Context) {
+	if l.piped() && l.revision.Stateless() {
+		l.startCold(ctx)
+	}
+	if !l.ready(ctx) {
+		return
+	}
+	capabilities := l.conn.Server.Capabilities
+	l.pings = l.ask(ctx, trial.Ping, "ping", "").Outcome == record.Answered
+	if !l.piped() && l.revision == l.Record.Server.Revision {
+		l.reach(ctx)
+	}
+	l.basics(ctx)
+	l.features(ctx, capabilities)
+	if l.Record.Probe.Policy != record.ProbeNone {
+		l.unknownThings(ctx, capabilities)
+	}
+	if l.revision.Stateless() {
+		l.subscribe(ctx, capabilities)
+		l.statelessFields(ctx)
+	}
+	if l.Dialer.Transport == record.StreamableHTTP {
+		l.headers(ctx)
+	}
+	l.catchUp(ctx)
+	l.malformed(ctx)
+	l.endSession(ctx)
+}
+
+func (l *lane) basics(ctx context.Context) {
+	l.ask(ctx, trial.UnknownMethod, "mcpwitness/unknown", "{}")
+	worded := l.harmless()
+	worded.ID = `"mcpwitness"`
+	worded.Data = string(record.JSON(worded.Data).With("id", worded.ID))
+	l.try(ctx, trial.StringID, "a request whose id is a string", worded)
+
+	const unknown, cancelled = "notifications/mcpwitness/unknown", "notifications/cancelled"
+	l.try(ctx, trial.UnknownNotification, unknown, wire.Compose(l.revision, "", unknown, "{}"))
+	l.try(ctx, trial.StrayCancellation, cancelled+" for a request that was never made", wire.Compose(l.revision, "", cancelled, `{"requestId":"mcpwitness-unknown"}`))
+}
+
+// features asks for what the server declares, wrongly, and for what it does not.
+func (l *lane) features(ctx context.Context, capabilities record.JSON) {
+	for _, section := range []record.Section{record.Prompts, record.Resources} {
+		if !capabilities.Get(string(section)).Exists() {
+			l.ask(ctx, trial.Undeclared, wire.ListMethod(section), "{}")
+		}
+	}
+	if capabilities.Get("tools").Exists() {
+		l.ask(ctx, trial.BadCursor, "tools/list", `{"cursor":"mcpwitness-unknown"}`)
+	}
+	if capabilities.Get("logging").Exists() {
+		if l.revision.Stateless() {
+			l.ask(ctx, trial.BadLogLevel, "tools/list", `{"_meta":{"`+wire.MetaPrefix+`logLevel":"mcpwitness"}}`)
+		} else {
+			l.ask(ctx, trial.BadLogLevel, "logging/setLevel", `{"level":"mcpwitness"}`)
+			l.ask(ctx, trial.LogLevel, "logging/setLevel", `{"level":"info"}`)
+		}
+	}
+	if capabilities.Get("completions").Exists() {
+		l.ask(ctx, trial.UnknownCompletion, "completion/complete", completion(`"mcpwitness_unknown"`, `"name"`))
+	}
+	if l.revision == record.Revision20251125 && capabilities.Get("tasks").Exists() {
+		l.ask(ctx, trial.UnknownTask, "tasks/get", `{"taskId":"mcpwitness-unknown"}`)
+	}
+}
+
+func completion(prompt, argument record.JSON) record.JSON {
+	return `{"ref":{"type":"ref/prompt","name":` + prompt + `},"argument":{"name":` + argument + `,"value":""}}`
+}
+
+// unknownThings uses the methods that make a server act. They name nothing that
+// it has, but a careless server might act all the same, so the policy governs them.
+func (l *lane) unknownThings(ctx context.Context, capabilities record.JSON) {
+	if len(l.Record.Tools) > 0 {
+		l.ask(ctx, trial.UnknownTool, record.CallTool, `{"name":"mcpwitness_unknown","arguments":{}}`)
+		l.ask(ctx, trial.NamelessCall, record.CallTool, `{"arguments":{}}`)
+	}
+	if capabilities.Get("resources").Exists() {
+		l.ask(ctx, trial.UnknownResource, record.ReadResource, `{"uri":"mcpwitness://unknown"}`)
+		l.ask(ctx, trial.MalformedURI, record.ReadResource, `{"uri":"mcpwitness unknown"}`)
+	}
+	if capabilities.Get("prompts").Exists() {
+		l.ask(ctx, trial.UnknownPrompt, record.GetPrompt, `{"name":"mcpwitness_unknown"}`)
+	}
+	if prompt, argument := requiredArgument(l.Record); prompt.Exists() {
+		l.ask(ctx, trial.BarePrompt, record.GetPrompt, `{"name":`+prompt+`,"arguments":{}}`)
+		l.ask(ctx, trial.Completion, "completion/complete", completion(prompt, argument))
+	}
+	if l.revision == record.Revision20251125 {
+		if call, _ := l.called(func(tool record.JSON) bool { return tool.Get("execution", "taskSupport").Text() == "required" }); call != nil {
+			l.try(ctx, trial.TaskRequired, "a plain call of "+call.Name+", which requires a task", l.repeat(call))
+		}
+	}
+}
+
+func requiredArgument(rec *record.Record) (prompt, argument record.JSON) {
+	for item := range rec.Items(record.Prompts) {
+		for _, argument := range item.JSON.Get("arguments").Elements() {
+			if name := argument.Get("name"); argument.Get("required").IsTrue() && name.Exists() && item.Name != "" {
+				return record.Quote(item.Name), name
+			}
+		}
+	}
+	return "", ""
+}
+
+// called returns the first tool of some kind that the audit has called, which the
+// policy therefore allows.
+func (l *lane) called(wanted func(tool record.JSON) bool) (*record.Call, record.JSON) {
+	for tool := range l.Record.Items(record.Tools) {
+		if !wanted(tool.JSON) {
+			continue
+		}
+		for index := range l.Record.Calls {
+			if call := &l.Record.Calls[index]; call.Tool() == tool.Name && call.Purpose == "" && call.Outcome == record.Answered {
+				return call, tool.JSON
+			}
+		}
+	}
+	return nil, ""
+}
+
+func (l *lane) repeat(call *record.Call) wire.Message {
+	return l.compose(record.CallTool, record.JSON("{}").With("name", record.Quote(call.Name)).With("arguments", call.Arguments))
+}
+
+// subscribe listens until the server acknowledges it. The acknowledgement stands
+// as the trial's result.
+func (l *lane) subscribe(ctx context.Context, capabilities record.JSON) {
+	const poll = 2 * time.Millisecond
+	lists := []string{"tools", "prompts", "resources"}
+	index := slices.IndexFunc(lists, func(list string) bool { return capabilities.Get(list, "listChanged").IsTrue() })
+	if index < 0 || !l.ready(ctx) {
+		return
+	}
+	params := record.JSON(`{"notifications":{"` + lists[index] + `ListChanged":true}}`)
+	t := &record.Trial{Name: trial.Subscription, Revision: l.revision, Sent: "subscriptions/listen " + string(params), Outcome: record.Ignored}
+	message, mark := l.compose("subscriptions/listen", params), len(l.conn.Traffic().Frames)
+	f := l.launch(ctx, t, message)
+	for giveUp := time.Now().Add(grace); !t.Result.Exists() && time.Now().Before(giveUp); {
+		if f.landsWithin(poll) {
+			l.note(t, f.response, f.err)
+			break
+		}
+		for _, frame := range l.conn.Traffic().Frames[mark:] {
+			if strings.HasSuffix(frame.Message().Get("method").Text(), "/subscriptions/acknowledged") {
+				t.Outcome, t.Result = record.Answered, "{}"
+			}
+		}
+	}
+	f.cancel()
+	if l.piped() {
+		_, _ = l.conn.Notify(ctx, "notifications/cancelled", record.JSON("{}").With("requestId", message.ID)) // a failure shows in the next trial
+	}
+	if ctx.Err() == nil && l.stopped == nil {
+		l.trials = append(l.trials, t)
+	}
+}
+
+func (l *lane) malformed(ctx context.Context) {
+	if l.revision == record.Revision20250326 {
+		first, second := l.harmless(), l.harmless()
+		l.try(ctx, trial.Batch, "a batch of two requests", wire.Message{Data: "[" + first.Data + "," + second.Data + "]", ID: second.ID})
+		l.catchUp(ctx)
+	}
+	const unclosed, wrongType = `{"jsonrpc":"2.0","method":`, `{"jsonrpc":"2.0","id":` + string(envelopeID) + `,"method":7}`
+	header := l.harmless().Header
+	l.try(ctx, trial.BadJSON, unclosed, wire.Message{Data: unclosed, Header: header})
+	l.try(ctx, trial.BadEnvelope, wrongType, wire.Message{Data: wrongType, Header: header})
+}

@@ -1,0 +1,160 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
+	"github.com/mcpwitness/mcpwitness/internal/observe/conform"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// largeArgument is past the line buffers and body limits that servers commonly have.
+const largeArgument = 256 << 10
+
+// strainTools calls the tools again in ways that a model might: with arguments
+// that break the schema, with a large one, and while the upstream hangs.
+func (s *Session) strainTools(ctx context.Context) {
+	invalid, large := 100, 5
+	if s.target.URL != "" {
+		invalid, large = 10, 1
+	}
+	tools := s.answeredTools()
+	if len(tools) > invalid {
+		s.Skipped("protocol", fmt.Sprintf("%d of the %d tools that answered were sent invalid arguments", invalid, len(tools)))
+	}
+	var err error
+	for _, tool := range spread(tools, invalid) {
+		if err == nil {
+			err = s.callInvalid(ctx, tool)
+		}
+	}
+	// The tools that only read come first, as they leave nothing large behind.
+	writes := func(tool record.Item) bool { return !toolname.ReadOnly(tool.JSON) }
+	readers := slices.DeleteFunc(slices.Clone(tools), writes)
+	writers := slices.DeleteFunc(slices.Clone(tools), func(tool record.Item) bool { return !writes(tool) })
+	if err == nil {
+		err = s.callLarge(ctx, slices.Concat(readers, writers), large)
+	}
+	if err == nil {
+		err = s.callStalled(ctx, tools)
+	}
+	if err != nil {
+		s.Skipped("protocol", "not every tool was tried with bad arguments: "+err.Error())
+	}
+}
+
+// answeredTools returns the tools that answered an ordinary call.
+func (s *Session) answeredTools() []record.Item {
+	answered := map[string]bool{}
+	for _, call := range s.Record.Calls {
+		answered[call.Tool()] = call.Purpose == "" && (call.Result.Exists() || call.Error.Exists())
+	}
+	allowed, _ := Callable(&s.Record.Catalog, s.Record.Probe.Policy)
+	return slices.DeleteFunc(allowed, func(tool record.Item) bool { return !answered[tool.Name] })
+}
+
+// callInvalid breaks a tool's schema in each way, until the tool fails to refuse one.
+func (s *Session) callInvalid(ctx context.Context, tool record.Item) error {
+	violations, _ := arguments.Invalid(tool.JSON.Get("inputSchema"), s.Hints(tool.Name)) // a schema with no valid arguments was not called
+	if s.target.URL != "" {
+		violations = violations[:min(len(violations), 2)]
+	}
+	for _, violation := range violations {
+		// The SDKs drop a member that they do not know, which does no harm.
+		if violation.Fault == arguments.UnknownMember {
+			continue
+		}
+		s.Progress("calling %s with invalid arguments", tool.Name)
+		call, err := s.Call(ctx, record.Call{
+			Method: record.CallTool, Name: tool.Name, Arguments: violation.Arguments, Purpose: trial.InvalidArguments + ": " + violation.How,
+		}, tool.JSON)
+		if err != nil || call.Succeeded() || call.Outcome != record.Answered {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) callLarge(ctx context.Context, tools []record.Item, most int) error {
+	for _, tool := range tools {
+		generated, err := arguments.Large(tool.JSON.Get("inputSchema"), s.Hints(tool.Name), largeArgument)
+		if err != nil || s.slow[tool.Name] {
+			continue
+		}
+		s.Progress("calling %s with a large argument", tool.Name)
+		call, err := s.Call(ctx, record.Call{Method: record.CallTool, Name: tool.Name, Arguments: generated, Purpose: trial.LargeArgument}, tool.JSON)
+		if most--; err != nil || most == 0 || call.Outcome != record.Answered {
+			return err
+		}
+	}
+	return nil
+}
+
+// callStalled repeats the first call that made an HTTP request, while the gateway
+// answers none. It is one call, since each may take the whole time limit.
+func (s *Session) callStalled(ctx context.Context, tools []record.Item) error {
+	if s.Sandbox == nil {
+		return nil
+	}
+	first := len(s.Record.Calls) + 1
+	for _, contact := range s.Sandbox.Gateway().Network().Contacts {
+		if contact.Phase == record.Calling && contact.Tool != "" && contact.Method != "" {
+			first = min(first, contact.Call)
+		}
+	}
+	if first > len(s.Record.Calls) {
+		return nil
+	}
+	call := s.Record.Calls[first-1]
+	index := slices.IndexFunc(tools, func(tool record.Item) bool { return tool.Name == call.Name })
+	if index < 0 || call.Purpose != "" {
+		return nil
+	}
+	conn, err := s.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	link := Watched(conn).Link()
+	link.SetUpstream(gateway.Stalling)
+	defer link.SetUpstream(gateway.Open)
+	s.Progress("calling %s while its upstream hangs", call.Name)
+	_, err = s.Call(ctx, record.Call{Method: record.CallTool, Name: call.Name, Arguments: call.Arguments, Purpose: trial.StalledUpstream}, tools[index].JSON)
+	return err
+}
+
+// runTrials tests the server's conformance. It uses up the session's connection,
+// so it is the audit's last step.
+func (s *Session) runTrials(ctx context.Context) {
+	s.Progress("testing conformance")
+	subject := &conform.Subject{
+		Dialer: s.Dialer, Record: s.Record, Session: s.conn, AllRevisions: s.options.AllRevisions,
+		Opened: func(conn *wire.Conn) {
+			if process := Watched(conn); process != nil {
+				process.Mark(record.Moment{Phase: record.Probing})
+			}
+		},
+	}
+	if process := Watched(s.conn); process != nil {
+		process.Mark(record.Moment{Phase: record.Shutdown})
+	}
+	if len(s.Record.Target.Headers) > 0 {
+		subject.Anonymous = cmp.Or(s.options.HTTPClient, http.DefaultClient)
+	}
+	s.Record.Target.AllInterfaces = conform.OnAllInterfaces(s.target.URL)
+	var gaps []string
+	s.Record.Trials, gaps = conform.Run(ctx, subject)
+	for _, reason := range gaps {
+		s.Skipped("protocol", reason)
+	}
+	if s.Record.Probe.Policy == record.ProbeNone {
+		s.Skipped("protocol", "the policy allows no calls, so the handling of bad ones was not tested")
+	}
+}
