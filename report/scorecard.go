@@ -1,6 +1,12 @@
 package report
 
-import "github.com/mcpwitness/mcpwitness/rule"
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
 
 // Scorecard grades a server on a fixed checklist. It has no part in the verdict.
 type Scorecard struct {
@@ -50,4 +56,48 @@ type Item struct {
 	Reason string `json:"reason"`
 	// Rules names the rules whose findings fail the item.
 	Rules []string `json:"rules,omitempty"`
+}
+
+// headline gives the score and the grade in a few words, with what qualifies them.
+func (s Scorecard) headline() string {
+	judged := 0
+	for _, item := range s.Items {
+		if item.Status != ItemSkip {
+			judged++
+		}
+	}
+	text := fmt.Sprintf("%d of 100, grade %s", s.Score, s.Grade)
+	if s.Capped {
+		text += " (held there by a critical finding)"
+	}
+	if s.Partial {
+		return text + fmt.Sprintf("; partial: only %d of %d items could be judged", judged, len(s.Items))
+	}
+	return text + fmt.Sprintf(", on %d of %d items", judged, len(s.Items))
+}
+
+// write shows the categories and the items that failed, or every item if verbose.
+func (s Scorecard) write(page *display.Page, verbose bool) {
+	if s.Grade == "" {
+		return
+	}
+	page.Line("")
+	page.Line("Scorecard: %s", s.headline())
+	for _, category := range s.Categories {
+		score := "-"
+		if category.Score != nil {
+			score = strconv.Itoa(*category.Score)
+		}
+		page.Line("  %3s  %s", score, category.Name)
+		for _, item := range s.Items {
+			if item.Category != category.ID || !verbose && item.Status != ItemFail {
+				continue
+			}
+			style := map[ItemStatus]display.Style{ItemPass: display.Green, ItemFail: display.Yellow, ItemSkip: display.Dim}[item.Status]
+			page.Line("       %s %s %s", page.Paint(style, string(item.Status)), page.Paint(display.Dim, item.ID), item.Title)
+			if verbose {
+				page.Line("            %s", rule.Visible(item.Reason))
+			}
+		}
+	}
 }

@@ -31,6 +31,7 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 		row(page, "waiver", "%s, %s", waiver.Status, display.Waiver(waiver))
 	}
 	display.Findings{Rules: r.Rules, Gate: r.Verdict.Gate, Verbose: options.Verbose}.Write(page, r.Findings)
+	r.Scorecard.write(page, options.Verbose)
 	_, err := page.WriteTo(out)
 	return err
 }

@@ -39,9 +39,15 @@ type InvalidError struct{ Problems []Problem }
 
 func (e *InvalidError) Error() string { return "not a valid schema: " + e.Problems[0].String() }
 
+// small is the size under which a schema cannot be costly.
+const small = 4 << 10
+
 // Check returns the faults of a schema. One with no $schema is valid if any
 // dialect accepts it, since older revisions of MCP named none.
 func Check(schema record.JSON) ([]Problem, error) {
+	if len(schema) < small && isPlain(schema) {
+		return nil, nil
+	}
 	_, err := Compile(schema)
 	if invalid, ok := errors.AsType[*InvalidError](err); ok {
 		return invalid.Problems, nil
@@ -52,7 +58,6 @@ func Check(schema record.JSON) ([]Problem, error) {
 // Uncheckable says why [Check] cannot check a schema, if it is large or may name
 // another document. It spares the usual schema the cost of compiling.
 func Uncheckable(schema record.JSON) error {
-	const small = 4 << 10
 	if !schema.Exists() || len(schema) < small && !slices.ContainsFunc(Parse(schema).Subschemas(), mayBeExternal) {
 		return nil
 	}
@@ -63,7 +68,7 @@ func Uncheckable(schema record.JSON) error {
 func mayBeExternal(node *Node) bool {
 	dialect := node.Get("$schema").Text()
 	return node.Get("$ref").Exists() && node.Target() == nil ||
-		dialect != "" && dialect != "http://json-schema.org/draft-07/schema#" && dialect != "https://json-schema.org/draft/2020-12/schema"
+		dialect != "" && !isUsualDialect(dialect)
 }
 
 // Compile prepares a schema for use. It fails with an [*InvalidError] where

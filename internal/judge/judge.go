@@ -20,6 +20,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/quality"
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
+	"github.com/mcpwitness/mcpwitness/internal/judge/scorecard"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
 	"github.com/mcpwitness/mcpwitness/internal/judge/surface"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -96,6 +97,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 	result.Findings = append([]rule.Finding{}, rule.Run(rec, rules...)...)
 	applyWaivers(result, options.Waivers, options.Now)
 	decide(rec, result)
+	result.Scorecard = scorecard.Fill(rec, result)
 	return result
 }
 

@@ -10,33 +10,31 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-func notificationRules() []*rule.Rule { return []*rule.Rule{outOfTurn(), progress(), subscription()} }
+func notificationRules() []*rule.Rule {
+	return []*rule.Rule{outOfTurn(), unrequestedLog(), progress(), subscription()}
+}
+
+const logged = `"method":"notifications/message","params":{"level":"info","data":"a"}`
 
 func outOfTurn() *rule.Rule {
-	const (
-		opening = `>"id":1,"method":"initialize"`
-		log     = `"method":"notifications/message","params":{"level":"info","data":"a"}`
-	)
+	const opening = `>"id":1,"method":"initialize"`
 	return &rule.Rule{
 		ID: "protocol/out-of-turn", Severity: rule.Low, Confidence: rule.Proven,
 		Title:   "The server sends what the revision does not allow at that point",
 		Why:     "The client has no handler ready, so it drops the message or the connection.",
-		Fix:     "Send no request but ping before notifications/initialized. From 2026-07-28 send no request at all, and log only for a request that set logLevel.",
-		Sources: cite(r4, "basic/lifecycle", "Initialization", cite(r5, "server/utilities/logging", "Per-request log level")...),
+		Fix:     "Send no request but ping before notifications/initialized. From 2026-07-28 send no request at all: return input_required.",
+		Sources: cite(r4, "basic/lifecycle", "Initialization", cite(r5, "basic/patterns", "Message Patterns")...),
 		Fires: []rule.Example{
 			exchanged("a request during the handshake", r4, opening, `"id":1,"method":"roots/list"`),
 			exchanged("a request from a stateless server", r5, `"id":1,"method":"ping"`),
 			exchanged("a cancellation of nothing", r5, `"method":"notifications/cancelled","params":{"requestId":1}`),
-			exchanged("a log that nobody asked for", r5, log),
 		},
 		Clean: []rule.Example{
-			exchanged("a ping and a log during the handshake", r4, opening, `"id":1,"method":"ping"`, log),
-			exchanged("a log on request", r5, `>"id":1,"method":"tools/call","params":{"_meta":{"`+metaPrefix+`logLevel":"info"}}`, log),
+			exchanged("a ping and a log during the handshake", r4, opening, `"id":1,"method":"ping"`, logged),
 		},
 		Check: eachTalk(func(_ *record.Record, t *talk) (hits []rule.Hit) {
-			logging, listening := map[int]bool{}, map[string]bool{}
+			listening := map[string]bool{}
 			for _, r := range t.requests {
-				logging[r.exchange] = logging[r.exchange] || r.params.Get("_meta", metaPrefix+"logLevel").Text() != "" && (r.answer == nil || !r.answer.fault.Exists())
 				listening[idKey(r.id)] = r.method == "subscriptions/listen"
 			}
 			for _, m := range t.said {
@@ -48,8 +46,6 @@ func outOfTurn() *rule.Rule {
 					}
 				case m.isRequest():
 					fault = "is a request, which a stateless server never sends"
-				case m.method == "notifications/message" && !logging[m.frame.Exchange]:
-					fault = "comes though no request asked for logs"
 				case m.method == "notifications/cancelled" && !listening[idKey(m.params.Get("requestId"))]:
 					fault = "does not end a subscription"
 				}
@@ -58,6 +54,34 @@ func outOfTurn() *rule.Rule {
 				}
 			}
 			return hits
+		}),
+	}
+}
+
+func unrequestedLog() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/unrequested-log", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "A stateless server logs to a client that did not ask",
+		Why:     "With no session, the log may be of another user's request, and the client has nowhere to put it.",
+		Fix:     "Send notifications/message only while serving a request that set logLevel, on its stream. Log the rest to stderr.",
+		Sources: cite(r5, "server/utilities/logging", "Per-request log level"),
+		Fires:   []rule.Example{exchanged("a log that nobody asked for", r5, logged)},
+		Clean: []rule.Example{
+			exchanged("a log on request", r5, `>"id":1,"method":"tools/call","params":{"_meta":{"`+metaPrefix+`logLevel":"info"}}`, logged),
+			exchanged("an earlier revision", r4, logged),
+		},
+		Check: eachTalk(func(_ *record.Record, t *talk) []rule.Hit {
+			if !t.revision.Stateless() {
+				return nil
+			}
+			wanted := map[int]bool{}
+			for _, r := range t.requests {
+				wanted[r.exchange] = wanted[r.exchange] || r.params.Get("_meta", metaPrefix+"logLevel").Exists()
+			}
+			if slices.ContainsFunc(t.said, func(m *message) bool { return m.method == "notifications/message" && !wanted[m.frame.Exchange] }) {
+				return faults("the server sends a log message, though no request asked for logs")
+			}
+			return nil
 		}),
 	}
 }

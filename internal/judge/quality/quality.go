@@ -22,6 +22,7 @@ func Family() family.Family {
 			untypedParameter, undescribedParameter, unknownRequired, uncheckedSchema,
 			nameCollision, nameVerb, missingDescription, thinDescription, unstatedEffect, missingHints,
 			resourceURI, resourceMIMEType, undescribedPrompt, promptArgumentSchema,
+			invalidSchema, nameFormat, headerAnnotation, iconScheme,
 			readmeConnect, readmeTools, readmeCount,
 		},
 	}
