@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"mime"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/trial"
@@ -124,7 +125,8 @@ func badHeads(t *talk) (hits []rule.Hit) {
 		switch exchange := &t.Exchanges[index]; {
 		case exchange.Status == 0, isStream(exchange):
 		case listens(exchange) && !t.revision.Stateless():
-			if status := exchange.Status; status < firstRefusal || status == badRequest || status == notFound || status >= 500 && status != 503 {
+			// A trial's session may have been ended before its GET arrived.
+			if status := exchange.Status; t.Purpose == "" && (status < firstRefusal || slices.Contains([]int{badRequest, notFound, serverError, notImplemented}, status)) {
 				hits = append(hits, faults(fmt.Sprintf("GET draws HTTP %d, not a stream or 405", status))...)
 			}
 		case t.asked[index+1] && exchange.Status < firstRefusal && mediaType(exchange) != "application/json":

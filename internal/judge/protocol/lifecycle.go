@@ -26,7 +26,8 @@ func handshake() *rule.Rule {
 		Fires: []rule.Example{
 			answering("no capabilities", r4, "initialize", `{"protocolVersion":"2025-11-25",`+identity+`}`),
 			answering("no capabilities in discovery", r5, "server/discover", `{"supportedVersions":["2026-07-28"]}`),
-			exchanged("no discovery", r5, `>"id":1,"method":"server/discover"`, `"id":1,"error":{"code":-32601,"message":"No"}`),
+			exchanged("no discovery", r5, `>"id":1,"method":"server/discover","params":{"_meta":{"`+metaPrefix+`protocolVersion":"2026-07-28"}}`,
+				`"id":1,"error":{"code":-32601,"message":"No"}`),
 		},
 		Clean: []rule.Example{answering("nothing on offer", r4, "initialize", `{"protocolVersion":"2025-11-25","capabilities":{},`+identity+`}`)},
 		Check: eachMessage(func(m *message) string {
@@ -36,7 +37,7 @@ func handshake() *rule.Rule {
 					misfit(m.result.Get("serverInfo"), "serverInfo.", "name:string version:string"))
 			case m.answers() == "server/discover":
 				return misfit(m.result, "", "supportedVersions:array capabilities:object instructions?:string")
-			case m.talk.revision.Stateless() && m.request != nil && m.request.method == "server/discover" && codeOf(m.fault) == methodNotFound:
+			case m.talk.revision.Stateless() && m.request != nil && m.request.method == "server/discover" && m.request.revision() == m.talk.revision && codeOf(m.fault) == methodNotFound:
 				return "says that there is no such method"
 			}
 			return ""

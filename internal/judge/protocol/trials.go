@@ -20,6 +20,8 @@ const (
 	forbidden        = 403
 	notFound         = 404
 	methodNotAllowed = 405
+	serverError      = 500
+	notImplemented   = 501
 )
 
 // eachTrial makes a check of a function that says what is wrong with the outcome

@@ -183,8 +183,9 @@ func (l *lane) malformed(ctx context.Context) {
 		l.try(ctx, trial.Batch, "a batch of two requests", wire.Message{Data: "[" + first.Data + "," + second.Data + "]", ID: second.ID})
 		l.catchUp(ctx)
 	}
-	const unclosed, wrongType = `{"jsonrpc":"2.0","method":`, `{"jsonrpc":"2.0","id":` + string(envelopeID) + `,"method":7}`
+	// Text that is only cut short would run into the next line in a parser of streams.
+	const notJSON, wrongType = `{not json}`, `{"jsonrpc":"2.0","id":` + string(envelopeID) + `,"method":7}`
 	header := l.harmless().Header
-	l.try(ctx, trial.BadJSON, unclosed, wire.Message{Data: unclosed, Header: header})
+	l.try(ctx, trial.BadJSON, notJSON, wire.Message{Data: notJSON, Header: header})
 	l.try(ctx, trial.BadEnvelope, wrongType, wire.Message{Data: wrongType, Header: header})
 }
