@@ -136,7 +136,7 @@ func TestInputIsDeclined(t *testing.T) {
 		fmt.Fprintf(w, `{"id":%s,"result":%s}`, request.Get("id"), result)
 	})
 	response, err := conn.Call(t.Context(), &record.Call{Method: record.CallTool, Name: "a"}, "")
-	if want := record.JSON(`{"name":"a","inputResponses":{"q":{"action":"decline"}},"requestState":"s"}`); response.Result() != want {
+	if want := record.JSON(`{"name":"a","inputResponses":{"q":{"action":"decline"}},"requestState":"s"}`); response.Result().With("_meta", "") != want {
 		t.Errorf("%+v, %v", response, err)
 	}
 }
