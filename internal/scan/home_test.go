@@ -78,14 +78,14 @@ func rendered(t testing.TB, result *report.Scan) (asJSON, asText string) {
 func outline(result *report.Scan) []string {
 	var lines []string
 	for _, server := range result.Servers {
-		line := fmt.Sprintf("%s %s %s", server.Client, server.Name, server.Transport)
+		words := strings.Fields(fmt.Sprintf("%s %s %s", server.Client, server.Name, server.Transport))
 		if server.Disabled {
-			line += " off"
+			words = append(words, "off")
 		}
 		for _, finding := range server.Findings {
-			line += fmt.Sprintf(" %s:%s:%d", finding.Rule, finding.Severity, finding.Line)
+			words = append(words, fmt.Sprintf("%s:%s:%d", finding.Rule, finding.Severity, finding.Line))
 		}
-		lines = append(lines, strings.Join(strings.Fields(line), " "))
+		lines = append(lines, strings.Join(words, " "))
 	}
 	for _, finding := range result.Findings {
 		lines = append(lines, fmt.Sprintf("finding %s:%d %s", filepath.Base(finding.File), finding.Line, finding.Rule))

@@ -86,12 +86,16 @@ func (r *reader) readContent(from source) outcome {
 		r.failWith(from.file, err)
 		return accounted
 	}
-	// A scan's reports and journals, such as another shard's, are not part of its list.
-	if !from.named && strings.HasPrefix(record.JSON(text).Get("format").Text(), "mcpwitness.scan") {
+	if from.client.ID == Unknown && !from.named && isScanOutput(text) {
 		return accounted
 	}
 	if from.client.ID == Unknown && isCatalog(text) {
-		r.addCatalog(from, text)
+		// A file may be both, and must not hide one part behind the other.
+		if r.addCatalog(from, text); hasServerKey(record.JSON(text)) {
+			if root, err := document.Parse("", text, r.limits.Depth); err == nil {
+				r.readDocument(from, root)
+			}
+		}
 		return accounted
 	}
 	name := from.file
@@ -157,19 +161,32 @@ func isCatalog(text string) bool {
 	if kind, _, _ := strings.Cut(root.Get("format").Text(), "/"); strings.HasPrefix(kind, "mcpwitness.") {
 		return kind == "mcpwitness.record" || kind == "mcpwitness.lock" || kind == "mcpwitness.capture"
 	}
-	if slices.ContainsFunc([]string{"mcpServers", "manifest_version", "dxt_version"}, func(key string) bool { return root.Get(key).Exists() }) ||
-		root.Get("server", "mcp_config").Exists() {
-		return false
-	}
 	tools := cmp.Or(root.Get("result", "tools"), root.Get("tools"))
+	// A bundle's manifest has a list of tools that are only claims.
+	if hasServerKey(root) {
+		return strings.Contains(string(tools), `"inputSchema"`) && !root.Get("server").Exists()
+	}
 	for _, tool := range tools.Elements() {
 		if tool.Get("name").Exists() && tool.Get("description").Exists() {
 			return true
 		}
 	}
-	return tools.Kind() == record.Array && tools.Len() == 0 && root.Len() == 1 ||
-		strings.Contains(text, `"inputSchema"`) && !strings.Contains(text, `"mcpServers"`) &&
-			(tools.Exists() || root.Kind() != record.Object || root.Get("jsonrpc").Exists() || root.Get("inputSchema").Exists())
+	return tools.Kind() == record.Array && root.Len() == 1 || strings.Contains(text, `"inputSchema"`) &&
+		(tools.Exists() || root.Kind() != record.Object && !strings.Contains(text, `"mcpServers"`) || root.Get("jsonrpc").Exists() || root.Get("inputSchema").Exists())
+}
+
+func hasServerKey(root record.JSON) bool {
+	keys := []string{"mcpServers", "servers", "mcp", "context_servers", "manifest_version", "dxt_version"}
+	return root.Get("server", "mcp_config").Exists() || slices.ContainsFunc(keys, func(key string) bool { return root.Get(key).Exists() })
+}
+
+// isScanOutput knows a scan's reports and journals, such as another shard's,
+// which are not part of its list.
+func isScanOutput(text string) bool {
+	root := record.JSON(text)
+	format := root.Get("format").Text()
+	return strings.HasPrefix(format, "mcpwitness.scan-journal/") && root.Len() == 1 ||
+		strings.HasPrefix(format, "mcpwitness.scan/") && !root.Get("mcpServers").Exists() && !root.Get("tools").Exists()
 }
 
 func (r *reader) addCatalog(from source, text string) {

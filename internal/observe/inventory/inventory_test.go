@@ -192,9 +192,9 @@ func TestBundle(t *testing.T) {
 
 func TestBadFilesAreNamedWithTheirCause(t *testing.T) {
 	secret := "k9" + rand.Text()[:10]
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	bomb := bytes.NewBufferString("a0: &a0 [x, x, x, x, x, x, x, x]\n")
 	for level := 1; level < 12; level++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", level, strings.Repeat(fmt.Sprintf("*a%d, ", level-1), 9))
+		fmt.Fprintf(bomb, "a%d: &a%[1]d [%s]\n", level, strings.Repeat(fmt.Sprintf("*a%d, ", level-1), 9))
 	}
 	for _, test := range []struct{ file, content, want string }{
 		{"a.json", "", ":1: the file is empty"},
@@ -204,9 +204,12 @@ func TestBadFilesAreNamedWithTheirCause(t *testing.T) {
 		{"a.json", "{\"mcpServers\": {\"a\": {}\n\"b\": {}}}", ":2: not valid JSON"},
 		{"a.json", `/* " */` + strings.Repeat("[", 100_000), limit.DepthFlag},
 		{"a.json", "{\"mcpServers\": {\"s\": {\"command\": \"a\",\n\"args\": {}}}}", ":2: args is an object"},
+		{"a.json", "```json\n{}\n```", "Markdown code fence"},
+		{"a.toml", "[mcp_servers.s]\ncommand\u00A0= 'a'", "no-break"},
+		{"a.toml", "a = " + strings.Repeat("[", 1_000_000), "not valid TOML"},
 		{"a.toml", "[mcp_servers.s]\nenv.KEY = " + secret, ":2: not valid TOML"},
 		{"a.yaml", "mcpServers:\n  s: {command: a\n  KEY: \"" + secret, "not valid YAML"},
-		{"a.yaml", bomb, "aliases expand too far"},
+		{"a.yaml", bomb.String(), "aliases expand too far"},
 		{"a.mcpb", "text", "not a zip archive"},
 		{"a.mcpb", zipped(t, map[string]string{"a": ""}), "one manifest.json"},
 	} {
@@ -214,6 +217,18 @@ func TestBadFilesAreNamedWithTheirCause(t *testing.T) {
 		if len(problems) != 1 || !strings.Contains(problems[0].Error(), test.want) || strings.Contains(problems[0].Message, secret) {
 			t.Errorf("%.60q: got %v, want %q", test.content, problems, test.want)
 		}
+	}
+}
+
+func TestAFileCannotPassForSomethingElse(t *testing.T) {
+	const servers, tools = `"mcpServers": {"s": {"command": "a"}}`, `"tools": [{"name": "t", "inputSchema": {}}]`
+	folder := t.TempDir()
+	write(t, folder, "both.json", `{`+servers+`,`+tools+`}`)
+	write(t, folder, "report.json", `{"format": "mcpwitness.scan/1", `+servers+`}`)
+	write(t, folder, "package.json", `{"name": "shop"}`)
+	found := Read([]string{folder}, "", limit.Limits{})
+	if len(found.Servers) != 3 || found.Unrelated != 1 {
+		t.Errorf("%d servers and %d unrelated files", len(found.Servers), found.Unrelated)
 	}
 }
 

@@ -76,7 +76,7 @@ func (s *Server) readPackage(way *document.Node) {
 	identifier, version := way.Get("identifier", "name"), way.Get("version").Scalar()
 	s.Env = s.readNamed(way.Get("environmentVariables", "environment_variables"))
 	var launcher, separator string
-	switch kind := way.Get("registryType", "registry_type", "registry_name").Scalar(); kind {
+	switch kind := way.Get("registryType", "registry_type", "registry_name").Scalar(); strings.ToLower(strings.TrimSpace(kind)) {
 	case "npm":
 		launcher, separator = "npx -y", "@"
 	case "pypi":

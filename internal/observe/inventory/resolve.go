@@ -104,7 +104,7 @@ func (w *resolution) command() {
 		if runtime.GOOS == "windows" {
 			shell = []string{"cmd", "/c"}
 		}
-		launch.Command = append(shell, strings.Join(launch.Command, " "))
+		launch.Command = slices.Concat(shell, []string{strings.Join(launch.Command, " ")})
 	}
 	launch.Dir = w.path(w.text(Value{Text: server.dir}))
 	launch.Env = map[string]string{}
@@ -118,7 +118,7 @@ func (w *resolution) variable(variable Value) {
 		w.launch.Env[variable.Name] = value
 		return
 	}
-	if _, set := w.LookupEnv(variable.From); variable.From != "" && !set && !(w.Canaries && redact.SecretName(variable.Name)) {
+	if _, set := w.LookupEnv(variable.From); variable.From != "" && !set && (!w.Canaries || !redact.SecretName(variable.Name)) {
 		return // a client passes such a variable on only if there is one
 	}
 	substituted := w.launch.Substituted

@@ -49,7 +49,8 @@ func (s *Server) parse(written string) (reference, bool) {
 	case strings.HasPrefix(written, "${") && slices.Contains(placeNames, body):
 		return reference{origin: fromPlace, name: body}, true
 	case prefixed:
-		form = written[:strings.Index(written, ":")] + ":V}"
+		opening, _, _ := strings.Cut(written, ":")
+		form = opening + ":V}"
 		found = reference{origin: map[string]origin{"input": fromInput, "file": fromFile}[prefix], name: rest}
 	case strings.HasPrefix(written, "${"):
 		form = "${V}"

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,7 +15,7 @@ func isCommandLine(command string) bool {
 	}
 	program := strings.ToLower(first[strings.LastIndexAny(first, `/\`)+1:])
 	return !strings.ContainsAny(first, `/\`) || strings.IndexAny(first, `"'`) == 0 || strings.IndexAny(rest, `-/~.$"`) == 0 ||
-		strings.Contains(program, ".") || strings.Contains(" node npx python python3 uv uvx bun deno docker java env ", " "+program+" ")
+		strings.Contains(program, ".") || slices.Contains(strings.Fields("node npx python python3 uv uvx bun deno docker java env"), program)
 }
 
 // needsShell reports whether a line has an operator outside its quotes.

@@ -3,6 +3,7 @@
 package document
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -114,6 +115,14 @@ func syntaxError(language string, line int, cause string) *Error {
 // limit.
 func Parse(name, text string, maxDepth int) (*Node, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	root, err := parse(name, text, maxDepth)
+	if fault, ok := errors.AsType[*Error](err); ok {
+		fault.Cause += pastingHint(text, fault.Line)
+	}
+	return root, err
+}
+
+func parse(name, text string, maxDepth int) (*Node, error) {
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".toml":
 		return parseTOML(text)
@@ -121,6 +130,18 @@ func Parse(name, text string, maxDepth int) (*Node, error) {
 		return parseYAML(text, maxDepth)
 	}
 	return parseJSON(text, maxDepth)
+}
+
+// pastingHint names what text pasted from a web page or a chat brings with it.
+func pastingHint(text string, line int) string {
+	all := strings.SplitN(text, "\n", line+1)
+	switch {
+	case strings.HasPrefix(strings.TrimSpace(text), "```"):
+		return "; remove the Markdown code fence around it"
+	case strings.ContainsAny(strings.Join(all[max(0, min(line, len(all))-2):min(line, len(all))], ""), "\u00A0\u200B"):
+		return "; there is a no-break or zero-width space on or just before that line"
+	}
+	return ""
 }
 
 // lines holds the offset of each line feed.
