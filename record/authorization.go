@@ -14,9 +14,10 @@ type Authorization struct {
 	// Documents lists each attempt to fetch metadata, in order.
 	Documents []Document `json:"documents,omitempty"`
 
-	// MadeUpToken is the HTTP status that a made-up token drew, and ForeignToken
-	// the one that a real token for another resource drew. Each is 200 only if
-	// the server was then usable, and 0 if there was no answer to judge.
+	// These are the HTTP statuses drawn by no token, by a made-up one, and by a
+	// real one for another resource. Each is 200 only if the server was then
+	// usable, and 0 if there was no answer to judge.
+	NoToken      int `json:"noToken,omitempty"`
 	MadeUpToken  int `json:"madeUpToken,omitempty"`
 	ForeignToken int `json:"foreignToken,omitempty"`
 	// Login is present when the audit used a stored login.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/authdoc"
 	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
@@ -37,13 +38,14 @@ func (s *Session) lockedOut(ctx context.Context, err error) error {
 	if !refused || refusal.Status != http.StatusUnauthorized || s.options.CatalogOnly {
 		return nil
 	}
-	s.survey(ctx, new(record.Header(refusal.Header).Get("WWW-Authenticate")))
+	challenge := challengeOf(refusal)
+	s.survey(ctx, &challenge)
 	if ctx.Err() != nil {
 		return errors.Join(s.Explain(context.Cause(ctx)), s.Abort())
 	}
 	s.Record.Authorization.Locked = true
 	s.Record.Catalog, s.Record.Partial = record.Catalog{}, record.Sections()
-	problem, advice := s.adviseOnDenial("URL")
+	problem, advice := s.adviseOnDenial("URL", challenge)
 	s.Failed("protocol", "only what the server shows a stranger was checked, since "+problem+"; try "+advice)
 	explained := s.Explain(err)
 	rec := s.Finish()
@@ -58,9 +60,16 @@ func (s *Session) surveyAuthorization(ctx context.Context) {
 	}
 	var seen *string
 	for _, exchange := range s.conn.Traffic().Exchanges {
-		if exchange.Status == http.StatusUnauthorized && exchange.Method == http.MethodPost {
-			seen = new(exchange.ResponseHeader.Get("WWW-Authenticate"))
+		challenge := exchange.ResponseHeader.Get("WWW-Authenticate")
+		denied := exchange.Status == http.StatusUnauthorized
+		if exchange.Method != http.MethodPost || !denied && !lacksScope(challenge) {
+			continue
 		}
+		if denied {
+			seen = &challenge
+		}
+		problem, advice := s.adviseOnDenial("URL", challenge)
+		s.Skipped("result", "the server refused a request, since "+problem+"; try "+advice)
 	}
 	if seen != nil || len(s.target.Header) > 0 {
 		s.survey(ctx, seen)
@@ -77,20 +86,39 @@ func (s *Session) survey(ctx context.Context, seen *string) {
 }
 
 // adviseOnDenial says why the server at an address refused us, and how to go on.
-func (s *Session) adviseOnDenial(address string) (problem, advice string) {
+func (s *Session) adviseOnDenial(address, challenge string) (problem, advice string) {
 	const withKey = `--header-env Authorization=VAR, with VAR set to "Bearer TOKEN"`
 	login, surveyed := "mcpwitness login "+address, s.Record.Authorization
 	switch {
+	case lacksScope(challenge):
+		return "the token has too little scope", login + " --scope '" + scopeToAsk(challenge) + "', adding the scopes that you have"
 	case oauth.LoggedIn(s.options.HTTPClient):
-		return "it did not accept the stored login", login + " again, with --scope if it needs more"
+		return "it did not accept the stored login", login + " again"
 	case s.target.Header.Get("Authorization") != "":
 		return "it did not accept the credentials", `checking the header's value; a token usually needs "Bearer " before it`
-	case surveyed != nil && authdoc.UsesOAuth(surveyed):
+	case authdoc.Bearer(challenge)["resource_metadata"] != "", surveyed != nil && authdoc.UsesOAuth(surveyed):
 		return "it wants a login", login + ", and then the same command again"
 	case len(s.target.Header) > 0:
 		return "it did not accept the credentials", "checking each header's name and value; or " + login + ", if it uses OAuth"
 	}
 	return "it wants credentials", login + ", if it uses OAuth; or " + withKey
+}
+
+func challengeOf(refusal *wire.StatusError) string {
+	return record.Header(refusal.Header).Get("WWW-Authenticate")
+}
+
+func lacksScope(challenge string) bool {
+	return authdoc.Bearer(challenge)["error"] == "insufficient_scope"
+}
+
+// scopeToAsk repeats the server's scopes only if they are safe in a command.
+func scopeToAsk(challenge string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyz0123456789 .:/_-"
+	if scope := authdoc.Bearer(challenge)["scope"]; scope != "" && len(scope) <= 200 && strings.Trim(strings.ToLower(scope), plain) == "" {
+		return scope
+	}
+	return "SCOPES"
 }
 
 // Explain says why a server could not be reached, as an audit would.

@@ -175,7 +175,7 @@ func (s *Session) diagnoseStatus(refusal *wire.StatusError) diagnosis {
 	switch status := refusal.Status; {
 	case status == http.StatusUnauthorized, refusal.Denied() && len(s.target.Header) > 0:
 		var why string
-		why, found.advice = s.adviseOnDenial(s.shownURL())
+		why, found.advice = s.adviseOnDenial(s.shownURL(), challengeOf(refusal))
 		found.problem += ": " + why
 	case status == http.StatusProxyAuthRequired:
 		found.advice = "a user and password in the proxy's variable, as in http://USER:PASSWORD@proxy:3128"

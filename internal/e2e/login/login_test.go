@@ -102,5 +102,9 @@ func TestRegisteredClients(t *testing.T) {
 	if ids := rulesOf(r.run(0, "audit", "--url", r.url, "--json", "--record", saved).Report(t), "protocol/oauth"); len(ids) > 0 || !strings.Contains(r.read(saved), "foreignToken") {
 		t.Errorf("a server that checks the audience: %v", ids)
 	}
+	r.change(func() { r.anyAudience = true })
+	if ids := rulesOf(r.run(2, "audit", "--url", r.url, "--json", "--record", saved).Report(t), "protocol/oauth"); !slices.Equal(ids, []string{"protocol/oauth-audience"}) {
+		t.Errorf("a server that does not: %v", ids)
+	}
 	r.wantNoSecrets([]string{saved})
 }

@@ -52,7 +52,7 @@ func checkAddresses(pass *rule.Pass, authorization *record.Authorization) {
 	for _, one := range addresses(authorization) {
 		allowed := reach
 		// The user has vouched for the server's origin, and for an issuer by logging in.
-		if login := authorization.Login; authdoc.SameOrigin(one.address, pass.Record.Target.URL) || login != nil && authdoc.SameOrigin(one.address, login.Issuer) {
+		if login := authorization.Login; authdoc.SameOrigin(one.address, audited(pass)) || login != nil && authdoc.SameOrigin(one.address, login.Issuer) {
 			allowed = authdoc.ReachOf(one.address)
 		}
 		fault := authdoc.Check(one.address, allowed)

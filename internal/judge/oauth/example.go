@@ -23,6 +23,7 @@ func example(about string, change func(*record.Record)) rule.Example {
 		Authorization: &record.Authorization{
 			Challenge:   `Bearer resource_metadata="` + exampleMetadata + `", scope="notes"`,
 			Reach:       "public",
+			NoToken:     401,
 			MadeUpToken: 401,
 			Login:       &record.Login{Issuer: exampleIssuer, Interactive: true, NamedItself: true, Audience: []string{exampleServer}},
 			Documents: []record.Document{{
@@ -48,7 +49,7 @@ func correct() rule.Example { return example("a correct server", nil) }
 // withKey is a server that wants a key of its own, and publishes nothing.
 func withKey() rule.Example {
 	return example("a server with keys of its own", func(rec *record.Record) {
-		rec.Authorization = &record.Authorization{Challenge: "Bearer", MadeUpToken: 401, Documents: []record.Document{
+		rec.Authorization = &record.Authorization{Challenge: "Bearer", NoToken: 401, MadeUpToken: 401, Documents: []record.Document{
 			{Kind: record.ResourceMetadata, URL: exampleMetadata, Status: 404},
 			{Kind: record.IssuerMetadata, Issuer: "https://mcp.example.com", Status: 404},
 		}}

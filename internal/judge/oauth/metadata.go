@@ -29,6 +29,9 @@ func resourceMetadata() *rule.Rule {
 			correct(), withKey(),
 			example("the origin as the resource", inResource("resource", `"https://mcp.example.com/"`)),
 			example("only the well-known address", challenges(`Bearer scope="notes"`)),
+			example("a password in the URL", func(rec *record.Record) {
+				rec.Target.URL = "https://me:[redacted:forwarded:password]@mcp.example.com/mcp"
+			}),
 			example("an outage", answers(0, 503)),
 			example("2025-03-26 has no such document", in(record.Revision20250326, answers(0, 404))),
 		},
@@ -46,15 +49,15 @@ func checkResource(pass *rule.Pass, authorization *record.Authorization) {
 	case index < 0 && absent(authorization, func(tried record.Document) bool { return tried.Kind == record.ResourceMetadata }):
 		report(pass, rule.Hit{Pointer: root.Key("documents"), Severity: rule.Low,
 			Message: "there is no protected resource metadata, so only a client that falls back to 2025-03-26 can log in"})
-	case index >= 0 && pointed == "" && sawChallenge(authorization) && pass.Record.Server.Revision == record.Revision20250618:
+	case index >= 0 && pointed == "" && authorization.NoToken == unauthorized && pass.Record.Server.Revision == record.Revision20250618:
 		report(pass, rule.Hit{Pointer: root.Key("challenge"), Severity: rule.Low, Message: "the 401 has no resource_metadata, which 2025-06-18 requires"})
 	}
 	if index < 0 {
 		return
 	}
-	if resource := metadata.Get("resource").Text(); !authdoc.Covers(resource, pass.Record.Target.URL) {
+	if resource := metadata.Get("resource").Text(); !authdoc.Covers(resource, audited(pass)) {
 		hit := rule.Hit{Pointer: body(index).Key("resource"), Message: "the metadata's resource is not the URL that was audited", Text: resource}
-		if authdoc.ReachOf(resource) == hostname.Loopback && authdoc.ReachOf(pass.Record.Target.URL) == hostname.Loopback {
+		if authdoc.ReachOf(resource) == hostname.Loopback && authdoc.ReachOf(audited(pass)) == hostname.Loopback {
 			hit.Severity = rule.Low // localhost for 127.0.0.1, or a forwarded port
 		}
 		report(pass, hit)
@@ -62,11 +65,6 @@ func checkResource(pass *rule.Pass, authorization *record.Authorization) {
 	if issuers := metadata.Get("authorization_servers"); issuers.Kind() != record.Array || len(authdoc.Strings(issuers)) == 0 {
 		report(pass, rule.Hit{Pointer: body(index), Message: "the metadata has no list of authorization servers"})
 	}
-}
-
-// sawChallenge is false when a login was used on a server that never refused us.
-func sawChallenge(authorization *record.Authorization) bool {
-	return authorization.Challenge != "" || authorization.MadeUpToken != 0 || authorization.Login == nil
 }
 
 // absent reports whether a document was looked for and is known not to be there.
@@ -193,7 +191,7 @@ func checkScopes(pass *rule.Pass, authorization *record.Authorization) {
 		return
 	}
 	scopes := strings.Fields(authdoc.Bearer(authorization.Challenge)["scope"])
-	if len(scopes) == 0 && sawChallenge(authorization) {
+	if len(scopes) == 0 && authorization.NoToken == unauthorized {
 		report(pass, rule.Hit{Pointer: root.Key("challenge"), Message: "the 401 names no scope"})
 	}
 	metadata, _ := authdoc.Resource(authorization.Documents)

@@ -4,6 +4,7 @@ package oauth
 
 import (
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/authdoc"
@@ -39,6 +40,14 @@ func since(pass *rule.Pass, first record.Revision) bool {
 	return spoken == "" || spoken >= first
 }
 
+// audited returns the server's URL without its user and password, whose
+// placeholder would not parse.
+func audited(pass *rule.Pass) string {
+	scheme, rest, _ := strings.Cut(pass.Record.Target.URL, "://")
+	authority := rest[:strings.IndexAny(rest+"/", "/?#")]
+	return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
+}
+
 // eachIssuer visits the metadata of each authorization server that has some.
 func eachIssuer(authorization *record.Authorization, visit func(at record.Pointer, issuer string, metadata record.JSON)) {
 	for _, issuer := range authdoc.Issuers(authorization.Documents) {
@@ -60,7 +69,7 @@ var portPattern = sync.OnceValue(func() *regexp.Regexp {
 func report(pass *rule.Pass, hit rule.Hit) {
 	hit.Text = portPattern().ReplaceAllString(hit.Text, "$1")
 	if hit.Text != "" {
-		// One address can be at fault in several ways, and each is a finding.
+		// An address alone would not say which member it is.
 		hit.Text = hit.Pointer.Steps()[len(hit.Pointer.Steps())-1] + ": " + hit.Text
 	}
 	pass.Report(hit)

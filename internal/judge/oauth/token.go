@@ -19,12 +19,13 @@ func badToken() *rule.Rule {
 	}
 	return &rule.Rule{
 		ID: "protocol/oauth-bad-token", Severity: rule.High, Confidence: rule.Proven,
-		Title:   "A made-up token does not draw a 401",
+		Title:   "A missing or made-up token does not draw a 401",
 		Why:     "A server that only looks for the header lets anyone in. One that refuses with another status leaves clients unable to tell that they should log in again.",
 		Fix:     "Verify the token on every request, and answer 401 when it is invalid or has expired.",
 		Sources: []rule.Source{spec(record.Revision20251125, "Token Handling"), family.CWE(287), family.OWASP(family.WeakAuth)},
-		Fires:   []rule.Example{example("any token will do", draws(admitted)), example("a bad token is an internal error", draws(500))},
-		Clean:   []rule.Example{correct(), withKey()},
+		Fires: []rule.Example{example("any token will do", draws(admitted)), example("a bad token is an internal error", draws(500)),
+			example("no token is forbidden", func(rec *record.Record) { rec.Authorization.NoToken = forbidden })},
+		Clean: []rule.Example{correct(), withKey()},
 		Check: when(record.Revision20241105, func(pass *rule.Pass, authorization *record.Authorization) {
 			switch status, at := authorization.MadeUpToken, root.Key("madeUpToken"); {
 			case status == admitted && authdoc.UsesOAuth(authorization):
@@ -33,6 +34,8 @@ func badToken() *rule.Rule {
 				// Many such servers hand the key on to a service that checks it.
 				report(pass, rule.Hit{Pointer: at, Severity: rule.Medium,
 					Message: "the server demands a key, but lists what it offers for a made-up one; no tool was called to see whether a call checks it"})
+			case authorization.NoToken == forbidden && authdoc.UsesOAuth(authorization):
+				report(pass, rule.Hit{Pointer: root.Key("noToken"), Severity: rule.Low, Message: "a request with no token draws HTTP 403, not 401"})
 			case status != 0 && status != unauthorized && authdoc.UsesOAuth(authorization):
 				report(pass, rule.Hit{Pointer: at, Severity: rule.Low, Message: fmt.Sprintf("a made-up token draws HTTP %d, not 401", status)})
 			}
@@ -56,7 +59,7 @@ func audience() *rule.Rule {
 			example("an audience that is not an address", func(rec *record.Record) { rec.Authorization.Login.Audience = []string{"notes-api"} })},
 		Check: when(record.Revision20250618, func(pass *rule.Pass, authorization *record.Authorization) {
 			mayBeOurs := func(name string) bool {
-				return !strings.HasPrefix(name, "http") || authdoc.Covers(name, pass.Record.Target.URL)
+				return !strings.HasPrefix(name, "http") || authdoc.Covers(name, audited(pass))
 			}
 			switch login := authorization.Login; {
 			case authorization.ForeignToken == admitted && authorization.MadeUpToken != admitted:

@@ -181,8 +181,10 @@ func withoutMetadata(ctx context.Context, g guard, met answer, documents []recor
 		return "", "", errors.New("the server asks for no login and publishes no OAuth metadata; use it as it is")
 	}
 	origin := authdoc.Origin(g.server)
-	// An authorization endpoint answers a request that has no parameters with 400.
-	if status, _, _ := g.exchange(ctx, g.sender(), origin+"/authorize", ""); status != http.StatusBadRequest {
+	// An authorization endpoint that is given no parameters complains or redirects.
+	// Anything else is some other page, and its /register is not ours to post to.
+	status, _, _ := g.exchange(ctx, g.sender(), origin+"/authorize", "")
+	if !slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError, http.StatusFound}, status) {
 		return "", "", errors.New("the server wants credentials but publishes no OAuth metadata\n" +
 			`  Try: its own kind of key, with --header-env Authorization=VAR and VAR set to "Bearer KEY"; or --issuer, if you know its authorization server`)
 	}

@@ -22,16 +22,16 @@ const foreignOrigin = "https://elsewhere.invalid"
 // may list its tools for anyone and want a token only for a call.
 func Survey(ctx context.Context, server Server, seen *string, redactor *redact.Redactor) (found *record.Authorization, gaps []string) {
 	met, login := server.knock(ctx, ""), loginOf(server.Client)
-	found = &record.Authorization{Reach: string(met.reach), Challenge: met.challenge}
+	found = &record.Authorization{Reach: string(met.reach), Challenge: met.challenge, NoToken: met.status}
 	switch {
 	case met.status == http.StatusUnauthorized:
 		if found.MadeUpToken = server.verdictOn(ctx, "mcpwitness-made-up-"+rand.Text()); found.MadeUpToken == 0 {
 			gaps = append(gaps, "a made-up token drew no clear answer")
 		}
 	case seen != nil:
-		found.Challenge = *seen
-		gaps = append(gaps, "wrong tokens were not tried, since the server lists its tools for anyone")
-	case login == nil:
+		found.Challenge, found.NoToken = *seen, http.StatusUnauthorized
+		gaps = append(gaps, "wrong tokens were not tried, since listing the tools with none drew no 401")
+	case login == nil && met.status != http.StatusForbidden:
 		return nil, nil
 	}
 
