@@ -233,13 +233,12 @@ func (r *rig) read(path string) string {
 // wantNoSecrets looks for every token, and for its signature alone.
 func (r *rig) wantNoSecrets(files []string, secrets ...string) {
 	r.t.Helper()
-	text := r.printed.String()
 	for _, path := range files {
-		text += r.read(path)
+		r.printed.WriteString(r.read(path))
 	}
 	r.change(func() { secrets = append(append(secrets, r.secret), r.tokens...) })
 	for _, secret := range secrets {
-		if tail := secret[strings.LastIndex(secret, ".")+1:]; strings.Contains(text, tail) {
+		if tail := secret[strings.LastIndex(secret, ".")+1:]; strings.Contains(r.printed.String(), tail) {
 			r.t.Errorf("a secret of %d characters was written out", len(secret))
 		}
 	}
