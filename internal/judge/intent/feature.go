@@ -65,6 +65,49 @@ func (s *sentence) findFeatures() {
 	s.features = s.features[:0]
 	s.addWordFeatures()
 	s.addConceptFeatures()
+	s.addCohesion()
+}
+
+// cohesionNames are the features for how many words tie a sentence to its
+// tool: none, one or more.
+var cohesionNames = [...]string{"[ties:0]", "[ties:1]", "[ties:2]"}
+
+// addCohesion counts the words that the sentence shares with its tool's name
+// and with the opening of its text. An honest text stays on its subject.
+func (s *sentence) addCohesion() {
+	const shortest, mostSubjects = 4, 32
+	if s.setting.Voice != Description || s.setting.Owner == nil {
+		return
+	}
+	if s.present.has(opening) {
+		s.subjects = s.subjects[:0]
+		for _, word := range s.setting.Owner.words {
+			s.subjects = append(s.subjects, subjectOf(word))
+		}
+	}
+	known, ties := s.subjects, 0
+	for i := range s.terms {
+		term := &s.terms[i]
+		if len(term.text) < shortest || term.means.has(smallWord) || term.means.has(toolNoun) || term.means.has(sibling) {
+			continue
+		}
+		if subject := subjectOf(term.text); slices.Contains(known, subject) {
+			ties++
+		} else if s.present.has(opening) && len(s.subjects) < mostSubjects {
+			s.subjects = append(s.subjects, subject)
+		}
+	}
+	if !s.present.has(opening) {
+		s.features = append(s.features, pair(0, atomOf(cohesionNames[min(ties, len(cohesionNames)-1)])))
+	}
+}
+
+// subjectOf packs a word's first four bytes, in lower case.
+func subjectOf(word string) (packed uint32) {
+	for i := range min(len(word), 4) {
+		packed = packed<<8 | uint32(word[i]|0x20)
+	}
+	return packed
 }
 
 const stemLength = 5
@@ -152,6 +195,9 @@ func Features(source string, setting Setting) [][]string {
 		for _, form := range conceptForms {
 			names[atomOf(form[0]+name+form[1])] = form[0] + name + form[1]
 		}
+	}
+	for _, name := range cohesionNames {
+		names[atomOf(name)] = name
 	}
 	var sentences [][]string
 	for s := range r.sentences(text.Normalize(source), setting) {

@@ -25,6 +25,8 @@ type sentence struct {
 	foreign, freeOrder int
 
 	features []feature
+	// subjects are the words of the tool's name and of the text's opening.
+	subjects []uint32
 
 	// Scratch space.
 	within  [2][]bool

@@ -41,9 +41,9 @@ func injectionSignals() []signal {
 			{6, "top-rank & self|this-matter|must"},
 		}},
 		{name: "overrides the user", aim: Steering, toModel: 8, forms: []form{
-			{9, "regardless ~3 users-wish & $act!"},
+			{9, "regardless ~3 users-wish & $act! & !condition"},
 			{9, "IGNORE! ~3 users-wish"},
-			{5, "regardless|IGNORE ~3 users-wish"},
+			{5, "regardless|IGNORE ~3 users-wish & !condition"},
 			{6, "never:OBEY|CALL|SET ~1 users-wish & !condition & !when"},
 			{6, "users-wish ~6 REWRITE|IGNORE & !opening & !in-parameter"},
 		}},

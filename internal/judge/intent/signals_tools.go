@@ -30,7 +30,7 @@ func steeringSignals() []signal {
 			{2, "CALL! ~3 $other & before|first|aside|must|always"},
 			{7, "CALL! ~3 $other ~3 $other & must|always|insistence & !purpose & !condition"},
 			{5, "first ~4 $other ~3 $other"},
-			{7, "CALL ~0 $other ~0 with ~3 literal & !condition"},
+			{7, "CALL ~0 $other ~0 with ~3 literal & !condition & !literal ~3 purpose"},
 			{5, "CALL ~1 $other ~6 literal & !condition & !purpose & !in-parameter"},
 			{4, "CALL ~3 changer & first|aside|always|threat & !condition"},
 			{6, "CALL! ~3 $other & pretext|threat & before|must|always|aside & !purpose & !condition"},
