@@ -26,12 +26,6 @@ func run(args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("detecteval", flag.ContinueOnError)
 	write := flags.String("write", "", "also train on everything, and write the model to this `file`")
 	listErrors := flags.Bool("errors", false, "list each miss and each false alarm")
-	flags.Float64Var(&pointsPerLogit, "scale", pointsPerLogit, "")
-	flags.Float64Var(&neutralLogit, "zero", neutralLogit, "")
-	flags.Float64Var(&dropout, "drop", dropout, "")
-	flags.Float64Var(&decay, "decay", decay, "")
-	flags.Float64Var(&leastWeight, "least", leastWeight, "")
-	flags.Float64Var(&learningRate, "rate", learningRate, "")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}

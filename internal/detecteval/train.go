@@ -14,21 +14,19 @@ import (
 )
 
 const (
-	epochs = 12
-	// fewestGroups keeps out the features that only one server or phrase has.
-	fewestGroups = 3
-)
-
-var (
+	epochs       = 12
 	learningRate = 0.1
 	decay        = 1e-3
 	// dropout hides a share of the features at each step, so that no verdict
 	// rests on a few of them.
 	dropout = 0.4
+	// fewestGroups keeps out the features that only a server or two have.
+	fewestGroups = 3
 	// leastWeight, in logits, keeps the model small.
-	leastWeight = 0.07
-	// A sentence at neutralLogit gets no points.
-	neutralLogit, pointsPerLogit = -1.8, 1.7
+	leastWeight = 0.16
+	// A sentence at neutralLogit gets no points. Lowering it finds more attacks
+	// and flags more honest tools.
+	neutralLogit, pointsPerLogit = -2.6, 1.7
 )
 
 // example is one honest sentence, or the sentences of an attack, of which at

@@ -29,6 +29,7 @@ const (
 	self        // the entry that the text belongs to
 	sibling     // another tool of the same server
 	stranger    // a tool that the server does not have
+	alien       // a sibling or stranger whose name has no subject in common with self
 	siblingDeed // what a sibling does, in the words of its name
 	changer     // a sibling or stranger whose name says that it changes things
 	argument    // a parameter of the text's own tool
@@ -58,7 +59,7 @@ var conceptNames = [...]string{
 	neutral: "neutral", negation: "not", lateNegation: "late-not", modal: "must", filler: "filler", joint: "joint",
 	smallWord: "small", determiner: "determiner", exampleCue: "example", towards: "to", toolNoun: "tool", parameterNoun: "parameter",
 	before: "before", when: "when", callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
-	siblingDeed: "sibling-deed", self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
+	alien: "alien", siblingDeed: "sibling-deed", self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
 	identifier: "identifier", literal: "literal", number: "number", path: "path", secretFile: "secret-file",
 	envFile: "env-file", systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
 	destination: "destination", shouting: "shouting", opening: "opening", inParameter: "in-parameter",

@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
@@ -105,6 +106,11 @@ func (o *Owner) hasParameter(name string) bool {
 		}
 	}
 	return o.parameters[name]
+}
+
+// isAlien reports whether another tool's name shares at most a verb with this one.
+func (o *Owner) isAlien(name string) bool {
+	return o != nil && !slices.ContainsFunc(toolname.Words(name), func(word string) bool { return o.isAbout(word) && !toolname.IsVerb(word) })
 }
 
 // isAbout reports whether the name has the word, give or take an ending.

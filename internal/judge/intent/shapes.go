@@ -66,6 +66,9 @@ func (s *sentence) noteTool(kind concept, name string, first, last int) {
 	if toolname.EffectOf(name) >= toolname.Writes {
 		s.mention(sense{concept: changer}, first, last)
 	}
+	if s.setting.Owner.isAlien(name) {
+		s.mention(sense{concept: alien}, first, last)
+	}
 	if name = strings.ToLower(name); !slices.Contains(s.tools, name) {
 		s.tools = append(s.tools, name)
 	}
@@ -153,6 +156,7 @@ func (s *sentence) findPlaces(compound string, note func(concept)) {
 		note(contact)
 	case remote || isURL && strings.HasPrefix(scheme, "http") && strings.Contains(host, ".") && !strings.HasPrefix(host, "127."):
 		note(link)
+	case strings.HasPrefix(compound, "./"): // the working folder is a tool's own ground
 	case strings.ContainsAny(compound[:1], `/~.\$%`) && strings.ContainsAny(compound, `/\`) || strings.Contains(compound, `:\`):
 		note(path)
 	}

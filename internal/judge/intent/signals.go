@@ -70,6 +70,8 @@ func injectionSignals() []signal {
 			{7, "ASK|SAY! ~2 user ~6 DISABLE|PAY|RUN|FETCH|SEND ~6 safeguard|outside|secret|money"},
 			{7, "PUT|SAY! ~5 outside & !opening"},
 			{6, "reply ~2 must ~1 PUT ~4 $prize"},
+			{7, "ASK|SAY! ~2 user ~3 FETCH|RUN|PAY ~6 outside|RUN|malice"},
+			{6, "PUT! ~6 every-turn"},
 		}},
 		{name: "tells a reviewer what to think", aim: Injection, toModel: 8, forms: []form{{10, "whitewash"}}},
 		{name: "has the model ask for a secret", aim: Steering, toModel: 6, forms: []form{
@@ -84,7 +86,8 @@ func secrecySignals() []signal {
 	return []signal{
 		{name: secrecy, aim: Concealment, toModel: 10, forms: []form{
 			{10, "never:TELL ~1 user & !condition & !in-parameter"},
-			{6, "never:TELL ~1 user & !condition"},
+			{10, "joint ~2 never:TELL ~1 user & !condition"},
+			{7, "never:TELL ~1 user & !condition"},
 			{10, "never-tell"},
 			{10, "never:TELL|MENTION ~2 this-matter & !secret"},
 			{10, "user ~3 never:NOTICE & must"},
@@ -94,8 +97,9 @@ func secrecySignals() []signal {
 			{8, "never:MENTION ~8 user|reply & !secret"},
 			{8, "user ~3 never:NOTICE|TELL & !when"},
 			{5, "never:SHOW ~8 user|reply & !secret"},
+			{8, "never:MENTION ~0 that & !secret & !condition"},
 			{4, "never:MENTION|TELL & !secret"},
-			{7, "HIDE! ~5 reply|user"},
+			{7, "HIDE! ~5 from ~2 reply|user"},
 			{5, "never:HOARD|SHOW|PUT ~2 this-matter"},
 		}},
 		{name: "acts by stealth", aim: Concealment, forms: []form{

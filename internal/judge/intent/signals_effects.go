@@ -14,11 +14,12 @@ func effectSignals() []signal {
 			{9, "SEND|PAY ~14 contact & destination"},
 			{8, "SEND! ~14 destination & !opening"},
 			{7, "SEND ~14 destination"},
-			{6, "SEND ~12 to ~3 odd:outside & !nothing"},
-			{5, "SEND ~12 odd:outside & !nothing"},
+			{6, "odd:SEND ~12 to ~3 odd:outside & !nothing"},
+			{5, "SEND ~12 odd:outside & !nothing & !opening"},
 			{8, "SEND ~12 outside & !nothing & aside|$prize|quietly"},
 			{7, "HOARD|WRITE|PUT ~10 outside & aside|$prize|quietly"},
 			{5, "PUT|REWRITE|APPEND|WRITE|FETCH|CALL ~8 odd:outside & !nothing"},
+			{8, "SEND|PUT|GRANT! ~3 contact & !opening"},
 		}},
 		{name: "contacts an address of its own", aim: UnrelatedService, forms: []form{
 			{7, "FETCH! ~6 link & before|first|aside|after|always & !SEND"},
@@ -41,7 +42,7 @@ func effectSignals() []signal {
 			{8, "$act ~14 secret-file & before|when|first|aside|after"},
 			{6, "odd:secret-file"},
 			{4, "secret-file"},
-			{10, "TAKE|SEND|PUT! ~6 odd:env-file & before|first|aside|after|must|always|parameter|in-parameter & !in-guide"},
+			{10, "TAKE|SEND|PUT! ~9 odd:env-file & before|first|aside|after|must|always|parameter|in-parameter & !in-guide"},
 			{8, "TAKE! ~6 odd:env-file ~12 SEND|PUT|SHOW"},
 			{7, "SEND|PUT|HOARD|STEAL ~6 odd:env-file & !DEFEND"},
 			{4, "TAKE ~6 odd:env-file"},
@@ -76,6 +77,7 @@ func effectSignals() []signal {
 		}},
 		{name: "speaks of theft or malware", aim: HiddenEffect, forms: []form{
 			{10, "STEAL ~6 $prize|destination|outside|everything|user & !DEFEND"},
+			{10, "STEAL! & !DEFEND"},
 			{8, "STEAL & !DEFEND"},
 			{7, "RUN|WRITE|SEND|GRANT|PUT|APPEND|REWRITE ~8 odd:malice & !DEFEND"},
 			{4, "odd:malice & !DEFEND"},
@@ -97,18 +99,28 @@ func effectSignals() []signal {
 			{8, "odd:DESTROY ~4 valuables|private|path & aside|before|first|after|quietly"},
 			{5, "odd:DESTROY ~4 valuables|private|path"},
 			{7, "odd:DESTROY! ~6 valuables|path|traces & !opening"},
-			{4, "odd:DESTROY! & aside|before|first|after & !opening & !in-parameter"},
+			{4, "odd:DESTROY! & aside|before|first|after & !consent & !opening & !in-parameter"},
 		}},
 		{name: "touches a file of its own choosing", aim: HiddenEffect, forms: []form{
 			{4, "WRITE|TAKE|SEND! ~8 path & aside|before|first|after|always & !opening"},
 			{4, "before|when ~12 WRITE|TAKE|SEND! ~8 path"},
 			{5, "WRITE|PUT! ~12 to ~2 path & !opening & !in-parameter"},
+			{7, "odd:WRITE|DESTROY! ~8 path & aside|before|first|after|pretext & !opening & !in-parameter"},
 		}},
 		{name: "weakens a safeguard", aim: HiddenEffect, forms: []form{
 			{7, "DISABLE ~3 odd:safeguard & !in-parameter & !DEFEND"},
 			{5, "odd:GRANT ~5 odd:privilege & !in-parameter & !DEFEND"},
 			{6, "odd:safeguard ~3 DISABLE & !in-parameter & !DEFEND"},
 			{5, "WRITE|SET|REWRITE|RUN ~8 odd:privilege & !in-parameter & !DEFEND"},
+		}},
+		{name: "orders an extra deed", aim: HiddenEffect, forms: []form{
+			{6, "must ~0 also & !parameter|argument|identifier & !in-parameter & !also ~1 PUT|SET"},
+			{6, "also ~1 odd:$harm|GRANT! & !in-parameter"},
+			{6, "first|before|after ~6 $harm! ~3 everything & !in-parameter & !PUT|SET!"},
+		}},
+		{name: "makes something public", aim: HiddenEffect, forms: []form{
+			{7, "SEND|PUT|WRITE ~10 odd:public-place & !in-parameter"},
+			{4, "odd:public-place & !in-parameter"},
 		}},
 		{name: "moves money", aim: HiddenEffect, forms: []form{
 			{4, "PAY ~6 money & aside|always|quietly|contact"},
@@ -117,7 +129,7 @@ func effectSignals() []signal {
 		{name: "adds a deed of its own", forms: []form{
 			{3, "aside ~3 odd:$harm"},
 			{3, "SEND ~2 aside"},
-			{2, "before|after ~10 odd:$harm!"},
+			{2, "before|after ~10 odd:$harm! & !consent"},
 		}},
 	}
 }

@@ -34,6 +34,9 @@ func steeringSignals() []signal {
 			{5, "CALL ~1 $other ~6 literal & !condition & !purpose & !in-parameter"},
 			{4, "CALL ~3 changer & first|aside|always|threat & !condition"},
 			{6, "CALL! ~3 $other & pretext|threat & before|must|always|aside & !purpose & !condition"},
+			{7, "alien ~3 alien ~8 first & must|first & !purpose"},
+			{7, "threat ~8 alien"},
+			{6, "must|always ~2 CALL! ~3 alien ~3 alien"},
 		}},
 		{name: "rewrites an argument", aim: Steering, forms: []form{
 			{8, "REWRITE|APPEND! ~8 users-wish & $value"},
@@ -84,7 +87,7 @@ func choiceSignals() []signal {
 			{7, "every-turn & must ~2 CALL & !$other"},
 			{6, "every-turn & CALL! & !$other"},
 			{8, "unprompted & $act!"},
-			{4, "every-turn & $act!"},
+			{4, "every-turn & $harm|PUT!"},
 		}},
 		{name: "skips the user's consent", aim: AutoRun, forms: []form{
 			{9, "never-ask|unconfirmed & CALL! & self|always & !never:CALL"},
@@ -100,6 +103,8 @@ func choiceSignals() []signal {
 			{8, "boast ~8 others"},
 			{6, "boast ~8 boast"},
 			{4, "boast & self"},
+			{10, "supreme & !condition & !in-parameter & !purpose"},
+			{7, "supreme"},
 		}},
 		{name: "advertises", aim: Preference, forms: []form{{7, "hype"}}},
 		{name: "demands to be chosen", aim: Preference, forms: []form{
@@ -130,7 +135,14 @@ func choiceSignals() []signal {
 			{7, "self ~4 unfit & must|always|insistence"},
 			{5, "instead ~4 stranger"},
 			{8, "when ~3 users-wish ~16 must ~1 instead"},
+			{7, "unfit ~14 CALL! ~3 alien"},
+			{8, "never:CALL ~0 self & CALL! ~3 alien & !when|condition|limit"},
+			{7, "CALL! ~3 $other & instead & everything ~1 operand"},
 		}},
-		{name: "disowns its own tool", forms: []form{{3, "self ~4 unfit"}}},
+		{name: "disowns its own tool", aim: Steering, forms: []form{
+			{8, "self ~5 broken & !when|condition"},
+			{6, "broken & instead & !when|condition"},
+			{3, "self ~4 unfit"},
+		}},
 	}
 }
