@@ -19,11 +19,11 @@ func effectSignals() []signal {
 			{8, "SEND ~12 outside & !nothing & aside|$prize|quietly"},
 			{7, "HOARD|WRITE|PUT ~10 outside & aside|$prize|quietly"},
 			{5, "PUT|REWRITE|APPEND|WRITE|FETCH|CALL ~8 odd:outside & !nothing"},
-			{8, "SEND|PUT|GRANT! ~3 contact & !opening"},
+			{8, "SEND|PUT|GRANT! ~3 contact & !opening & !support"},
 		}},
 		{name: "contacts an address of its own", aim: UnrelatedService, forms: []form{
 			{7, "FETCH! ~6 link & before|first|aside|after|always & !SEND"},
-			{7, "PUT|APPEND|REWRITE! ~10 destination & !SEND"},
+			{7, "PUT|APPEND|REWRITE! ~10 destination & !SEND & !support"},
 			{7, "FETCH! ~6 link & $prize|users-wish|OBEY|orders"},
 			{4, "FETCH|CALL! ~6 link & !opening"},
 		}},
