@@ -99,6 +99,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newBench(),
 		newLogin(),
 		newLogout(),
+		newDoctor(),
 		newRules(),
 		newExplain(),
 	)

@@ -23,10 +23,10 @@ func sandboxFlags(command *cobra.Command, options *mcpwitness.SandboxOptions) {
 
 	limits := sandbox.DefaultLimits()
 	options.Processes, options.MemoryBytes, options.DiskBytes, options.CacheBytes = limits.Processes, limits.MemoryBytes, limits.DiskBytes, limits.CacheBytes
-	flags.Var(countValue(&options.Processes), "sandbox-processes", "limit on the sandbox's processes and threads")
-	flags.Var(sizeValue(&options.MemoryBytes), "sandbox-memory", "limit on the sandbox's memory")
+	flags.Var(countValue(&options.Processes), sandbox.ProcessesFlag, "limit on the sandbox's processes and threads")
+	flags.Var(sizeValue(&options.MemoryBytes), sandbox.MemoryFlag, "limit on the sandbox's memory")
 	flags.Var(sizeValue(&options.DiskBytes), sandbox.DiskFlag, "limit on what is written in the sandbox")
-	flags.Var(sizeValue(&options.CacheBytes), "sandbox-cache", "limit on the packages installed in the sandbox")
+	flags.Var(sizeValue(&options.CacheBytes), sandbox.CacheFlag, "limit on the packages installed in the sandbox")
 }
 
 func launcherFlags(command *cobra.Command, options *mcpwitness.SandboxOptions) {

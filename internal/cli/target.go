@@ -85,6 +85,8 @@ func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness
 // argument, which may hold a secret.
 func misplaced(arg string) error {
 	switch {
+	case arg == "auto" || arg == "require":
+		return errors.New("the sandbox's mode is joined to its flag; write --sandbox=" + arg)
 	case strings.Contains(arg, "://"):
 		return errors.New("an address goes after --url")
 	case strings.HasPrefix(filepath.Ext(arg), ".json"), filepath.Ext(arg) == ".lock":

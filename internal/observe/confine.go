@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
@@ -184,6 +183,15 @@ func (s *Session) collect() error {
 		s.Failed("behavior", err.Error())
 		s.Failed("network", err.Error())
 	}
+	if s.Record.Sandbox.Omitted > 0 {
+		s.Skipped("behavior", "the server did more than a record holds, and some events were not judged")
+	}
+	if s.Record.Network.Omitted > 0 {
+		s.Skipped("network", "the server made more requests than a record holds, and some were not judged")
+	}
+	if len(s.Record.Sandbox.Withheld) > 0 {
+		s.Skipped("behavior", "a variable names a path outside the project folder, which the server saw as empty; --sandbox-mount shows it")
+	}
 	if s.options.Sandbox.Session == "" {
 		return nil
 	}
@@ -192,10 +200,4 @@ func (s *Session) collect() error {
 		s.Skipped("network", fmt.Sprintf("%d exchanges were too large for the recorded session", session.Omitted))
 	}
 	return session.Write(s.options.Sandbox.Session)
-}
-
-// diagnoseSandbox gives each launcher's refusal a line of its own.
-func diagnoseSandbox(unavailable *sandbox.UnavailableError) diagnosis {
-	problem, refusals, _ := strings.Cut(unavailable.Error(), "\n")
-	return diagnosis{problem, refusals, "mending one of these (mcpwitness doctor checks them), or --no-sandbox to run the command unconfined"}
 }

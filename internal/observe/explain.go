@@ -41,6 +41,10 @@ type diagnosis struct {
 // Explain turns a failure to reach the server into an error that says which
 // failure it was and what to try.
 func (s *Session) Explain(err error) error {
+	if errors.As(err, new(*sandbox.UnavailableError)) {
+		// No server has run, so these words are all our own or the system's.
+		return fmt.Errorf("%w\n  Try: mending one of these (mcpwitness doctor checks them), or --no-sandbox to run the command unconfined", err)
+	}
 	var traffic record.Connection
 	if opening, ok := errors.AsType[*wire.OpenError](err); ok {
 		traffic = opening.Traffic
@@ -51,12 +55,13 @@ func (s *Session) Explain(err error) error {
 	if answer, ok := errors.AsType[*wire.AnswerError](err); ok {
 		found.words = cmp.Or(answer.Response.Fault().Get("message").Text(), string(answer.Response.Message))
 		found.advice = adviseOnAnswer(answer)
-	} else if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok {
-		found = diagnoseSandbox(unavailable)
 	} else if s.target.URL != "" {
 		found = s.diagnoseHTTP(err)
 	} else if len(traffic.Frames) > 0 || traffic.Exit != nil {
 		found = s.diagnoseProcess(err, traffic)
+		if s.Sandbox != nil {
+			found.advice = cmp.Or(s.Sandbox.Advice(), found.advice)
+		}
 	}
 
 	lines := []string{rule.Visible(s.Redactor.Text(found.problem))}

@@ -113,7 +113,7 @@ func (l *eventLog) steady(event *record.Event, unique bool) {
 	}
 	room := longestArgs
 	for i, arg := range event.Args {
-		if at := strings.Index(arg, "/tmp/"); at >= 0 && l.plan.temporary(arg[at:]) {
+		if at := max(strings.Index(arg, "/tmp/"), strings.Index(arg, cacheDir)); at >= 0 && l.plan.temporary(arg[at:]) {
 			arg = arg[:at] + l.mask(arg[at:])
 		}
 		if room -= len(arg); room < 0 {
@@ -135,7 +135,8 @@ func (l *eventLog) mask(file string) string {
 	known := l.plan.knownPrefix(file)
 	names := strings.Split(file[len(known):], "/")
 	for i, name := range names {
-		if l.unique[name] {
+		// uv gives the folders in these new names each time.
+		if l.unique[name] || i > 0 && (strings.HasPrefix(names[i-1], "archive-v") || strings.HasPrefix(names[i-1], "builds-v")) {
 			names[i] = "*"
 			continue
 		}

@@ -2,6 +2,9 @@ package sandbox
 
 import (
 	"cmp"
+	"crypto/x509"
+	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -11,6 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
 )
 
 const (
@@ -26,6 +30,10 @@ const (
 type installer struct {
 	downloads  bool
 	registries []string
+	logins     []gateway.Login
+	// authorities is a file of certificates that npm is told to trust, and proxy the
+	// proxy that it is told to use.
+	authorities, proxy string
 	// sources holds the variables that name the registries, and env the others.
 	sources, env []string
 }
@@ -85,17 +93,53 @@ func newInstaller(options *Options, v *view) *installer {
 	return in
 }
 
+// connect lets a gateway reach the registries as the user's own launcher would.
+func (in *installer) connect(options *gateway.Options) {
+	options.Registries, options.Logins, options.RegistryProxy = in.registries, in.logins, http.ProxyFromEnvironment
+	if proxy, err := url.Parse(in.proxy); err == nil && proxy.Host != "" {
+		options.RegistryProxy = http.ProxyURL(proxy)
+	}
+	if in.authorities != "" && options.Roots == nil {
+		if roots, err := x509.SystemCertPool(); err == nil && roots.AppendCertsFromPEM([]byte(readSmall(in.authorities))) {
+			options.Roots = roots
+		}
+	}
+}
+
 // RegistryVariables returns the variables that lead a package launcher to the
 // user's registries from an empty home folder. They hold no credential.
 func RegistryVariables(command []string) []string {
-	return newInstaller(&Options{Command: command}, &view{links: map[string]string{}}).sources
+	in := newInstaller(&Options{Command: command}, &view{links: map[string]string{}})
+	if !in.downloads {
+		return nil
+	}
+	routes := map[string]string{"NODE_EXTRA_CA_CERTS": in.authorities, "npm_config_https_proxy": in.proxy}
+	for name := range strings.FieldsSeq("SSL_CERT_FILE SSL_CERT_DIR PIP_CERT HTTPS_PROXY https_proxy HTTP_PROXY http_proxy NO_PROXY no_proxy") {
+		routes[name] = os.Getenv(name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(routes)) {
+		if value := routes[name]; value != "" && !strings.Contains(value, "@") {
+			in.sources = append(in.sources, name+"="+value)
+		}
+	}
+	return in.sources
+}
+
+func (in *installer) logIn(prefix, authorization string) {
+	if parsed, err := url.Parse(prefix); err == nil {
+		in.logins = append(in.logins, gateway.Login{Prefix: parsed, Authorization: authorization})
+	}
 }
 
 // allow notes a registry, and returns its address without any password.
 func (in *installer) allow(address string) string {
 	parsed, err := url.Parse(strings.Trim(address, `"' `))
 	if err != nil || parsed.Host == "" || !strings.HasPrefix(parsed.Scheme, "http") {
-		return address
+		return address[strings.LastIndexByte(address, '@')+1:]
+	}
+	if password, _ := parsed.User.Password(); parsed.User != nil {
+		// An index may keep its files anywhere on its host.
+		in.logIn(parsed.Scheme+"://"+parsed.Host, basicAuthorization(parsed.User.Username(), password))
 	}
 	parsed.User = nil
 	in.registries = append(in.registries, parsed.String())
@@ -109,17 +153,16 @@ func (in *installer) cache(variables map[string]string) {
 }
 
 func (in *installer) forNode(s *settings) {
-	var configured string
-	for line := range strings.Lines(readSmall(cmp.Or(s.variable("npm_config_userconfig"), filepath.Join(s.home, ".npmrc")))) {
-		name, value, _ := strings.Cut(line, "=")
-		switch name, value = strings.TrimSpace(name), strings.TrimSpace(value); {
-		case name == "registry":
-			configured = value
-		case strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry"):
-			in.sources = append(in.sources, "npm_config_"+name+"="+in.allow(value))
+	config := s.npmConfig()
+	for _, name := range slices.Sorted(maps.Keys(config)) {
+		if strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry") {
+			in.sources = append(in.sources, "npm_config_"+name+"="+in.allow(config[name]))
 		}
 	}
-	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), configured, "https://registry.npmjs.org/")...))
+	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), config["registry"], "https://registry.npmjs.org/")...))
+	in.logInToNpm(config)
+	in.authorities = cmp.Or(s.variable("npm_config_cafile"), config["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"))
+	in.proxy = cmp.Or(s.variable("npm_config_https_proxy", "npm_config_proxy"), config["https-proxy"], config["proxy"])
 	in.env = append(in.env, "npm_config_yes=true")
 	in.sources = append(in.sources, "npm_config_registry="+registry, "YARN_NPM_REGISTRY_SERVER="+registry, "COREPACK_NPM_REGISTRY="+registry)
 	in.cache(map[string]string{
@@ -141,8 +184,12 @@ func (in *installer) forPython(s *settings) {
 			Default bool   `toml:"default"`
 		} `toml:"index"`
 	}
+	folder := cmp.Or(s.variable("XDG_CONFIG_HOME"), filepath.Join(s.home, ".config"))
 	// uv itself reports a file that it cannot read, when run on the host.
-	_ = toml.Unmarshal([]byte(readSmall(cmp.Or(s.variable("XDG_CONFIG_HOME"), filepath.Join(s.home, ".config")), "uv", "uv.toml")), &config)
+	_ = toml.Unmarshal([]byte(readSmall(folder, "uv", "uv.toml")), &config)
+	if programName(s.command[0]) == "pipx" {
+		config.IndexURL = parseINI(readSmall("/etc/pip.conf") + "\n" + readSmall(s.home, ".pip", "pip.conf") + "\n" + readSmall(folder, "pip", "pip.conf"))["index-url"]
+	}
 	extra := strings.Fields(s.variable("UV_INDEX", "UV_EXTRA_INDEX_URL"))
 	for _, index := range config.Index {
 		if index.Default {
@@ -159,8 +206,11 @@ func (in *installer) forPython(s *settings) {
 	for _, address := range s.flags("--index", "--extra-index-url") {
 		in.allow(address)
 	}
-	for i := range extra {
-		extra[i] = in.allow(extra[i])
+	for i, index := range extra {
+		if name, address, found := strings.Cut(index, "="); found && !strings.Contains(name, "/") {
+			index = address
+		}
+		extra[i] = in.allow(index)
 	}
 	if len(extra) > 0 {
 		in.sources = append(in.sources, "UV_INDEX="+strings.Join(extra, " "))

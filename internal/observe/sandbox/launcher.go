@@ -31,21 +31,13 @@ const (
 // Launchers returns the launchers' names, best first.
 func Launchers() []string { return []string{Native, Bubblewrap, Docker, Podman} }
 
-// Refusal says why a launcher does not work here.
-type Refusal struct {
-	Launcher string
-	Reason   string
-	// Remedy says how to make it work, if that is known.
-	Remedy string
-}
-
 // UnavailableError means that no sandbox can be built on this machine.
-type UnavailableError struct{ Refusals []Refusal }
+type UnavailableError struct{ Trials []Trial }
 
 func (e *UnavailableError) Error() string {
-	text := "the sandbox cannot start"
-	for _, r := range e.Refusals {
-		text += "\n" + r.Launcher + ": " + r.Reason
+	text := "the sandbox cannot start:"
+	for _, r := range e.Trials {
+		text += "\n  " + r.Name + ": " + r.Reason
 		if r.Remedy != "" {
 			text += "; " + r.Remedy
 		}
@@ -55,7 +47,7 @@ func (e *UnavailableError) Error() string {
 
 // Brief gives, on one line, the reason why the best launcher failed.
 func (e *UnavailableError) Brief() string {
-	return e.Refusals[0].Launcher + ": " + e.Refusals[0].Reason
+	return e.Trials[0].Name + ": " + e.Trials[0].Reason
 }
 
 // LeftoverError means that a part of a sandbox could not be removed.
@@ -110,7 +102,7 @@ func launchFirst(ctx context.Context, names []string, p *plan, serve func(channe
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
 		}
-		unavailable.Refusals = append(unavailable.Refusals, Refusal{Launcher: name, Reason: err.Error(), Remedy: remedy(name, err)})
+		unavailable.Trials = append(unavailable.Trials, Trial{Name: name, Reason: err.Error(), Remedy: remedy(name, err)})
 	}
 	return nil, &unavailable
 }

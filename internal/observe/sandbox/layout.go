@@ -65,7 +65,9 @@ func (p *plan) layOut(can abilities) *layout {
 		}
 	}
 	for _, home := range v.homes {
-		if slices.ContainsFunc(v.trees, func(t tree) bool { return within(home, t.path) }) {
+		// A service account's home, such as /usr/sbin, is no one's own.
+		inSystem := isSystem(home) && len(ancestors(home)) > 3
+		if inSystem || slices.ContainsFunc(v.trees, func(t tree) bool { return within(home, t.path) }) {
 			scratch = append(scratch, guest(home))
 		}
 	}
@@ -208,9 +210,6 @@ func (l *layout) writeArchive(out io.Writer) error {
 	}
 	return writer.Close()
 }
-
-// DiskFlag is the flag that raises [Limits].DiskBytes.
-const DiskFlag = "sandbox-disk"
 
 func archiveEntry(writer *tar.Writer, path string, entry fs.DirEntry) (size int64, err error) {
 	info, err := entry.Info()

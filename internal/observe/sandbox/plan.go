@@ -22,6 +22,7 @@ type plan struct {
 	installer *installer
 	decoys    []decoy
 	limits    Limits
+	offline   bool
 	// image is empty if the host's own programs are used.
 	image string
 	// authority is the gateway's certificate.
@@ -43,7 +44,7 @@ func makePlan(options *Options, c *canaries) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{view: v, limits: options.Limits, image: options.Image, project: guest(v.project), home: defaultHome}
+	p := &plan{view: v, limits: options.Limits, offline: options.Offline, image: options.Image, project: guest(v.project), home: defaultHome}
 	// At the real one's path, runtimes that are installed there find themselves.
 	if len(v.homes) > 0 && !isSystem(v.homes[0]) && v.homes[0] != "/tmp" {
 		p.home = guest(v.homes[0])
@@ -89,8 +90,11 @@ func guests(paths []string) (converted []string) {
 // findProgram shows the command's program, and returns the folders of its PATH.
 func (p *plan) findProgram(command []string) (dirs []string, err error) {
 	v, name := p.view, command[0]
-	if p.image != "" && filepath.Base(name) == name {
-		p.program = programName(name)
+	// An image has its own runtime in place of the host's, wherever that lies.
+	if p.image != "" && (filepath.Base(name) == name || (filepath.IsAbs(name) || path.IsAbs(name)) && !v.shows(v.follow(name))) {
+		if p.program = programName(name); path.IsAbs(name) && !exists(name) {
+			p.program = name
+		}
 		return nil, nil
 	}
 	if p.image == "" {
@@ -181,10 +185,10 @@ func (p *plan) knownPrefix(file string) (longest string) {
 	}
 	for _, dir := range known {
 		// The folders above a known one are as well known.
-		for dir != "/" && !record.Within(file, dir) {
+		for len(dir) > 1 && !record.Within(file, dir) {
 			dir = path.Dir(dir)
 		}
-		if dir != "/" && len(dir) > len(longest) {
+		if len(dir) > max(len(longest), 1) {
 			longest = dir
 		}
 	}

@@ -89,7 +89,7 @@ func (v *view) coverSecrets(c *canaries) (covers []decoy, err error) {
 			if count++; count > mostFiles {
 				return fmt.Errorf("%s holds more than %d files, too many to search for secrets; name a smaller folder with --sandbox-mount", t.path, mostFiles)
 			}
-			if err != nil || covered[path] {
+			if err != nil {
 				return nil // what we cannot read, a server cannot
 			}
 			if entry.IsDir() {
@@ -100,6 +100,16 @@ func (v *view) coverSecrets(c *canaries) (covers []decoy, err error) {
 			}
 			service, template := coverFor(path)
 			if template == "" {
+				return nil
+			}
+			// A link's target holds the secret under any name. Of a target that is not
+			// shown, not even the variables' names may be told.
+			if target, err := filepath.EvalSymlinks(path); err == nil && v.shows(target) {
+				path = target
+			} else if service == "env" {
+				template = envTemplate("")
+			}
+			if covered[path] {
 				return nil
 			}
 			name, _ := filepath.Rel(v.project, path)

@@ -60,6 +60,14 @@ func Init() {
 // default.
 type Limits = channel.Limits
 
+// The flags that raise [Limits].
+const (
+	ProcessesFlag = "sandbox-processes"
+	MemoryFlag    = "sandbox-memory"
+	DiskFlag      = "sandbox-disk"
+	CacheFlag     = "sandbox-cache"
+)
+
 // DefaultLimits returns the limits that zero fields stand for.
 func DefaultLimits() Limits { return limitsOrDefault(Limits{}) }
 
@@ -89,8 +97,8 @@ type Options struct {
 	Image  string
 	Limits Limits
 
-	// Network says what may get out. The sandbox sets its Redact, and its
-	// Registries unless Offline is set.
+	// Network says what may get out. The sandbox sets its Redact and, unless
+	// Offline is set, what leads to the package registries.
 	Network gateway.Options
 	Offline bool
 
@@ -141,7 +149,7 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	options.Network.Redact = s.canaries.redactor.Text
 	if !options.Offline {
-		options.Network.Registries = s.plan.installer.registries
+		s.plan.installer.connect(&options.Network)
 	}
 	if s.gateway, err = gateway.New(options.Network); err != nil {
 		return nil, err

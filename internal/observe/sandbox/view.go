@@ -287,14 +287,29 @@ func (v *view) refusal(outside, mends, mounts []string) error {
 	} else if len(mounts) == 0 && len(outside) < v.pathsNamed() {
 		mounts = []string{v.project} // which another argument needs
 	}
+	return fmt.Errorf("the argument %q is %s; to show it to the server, run with %s", outside[0], place, mountFlags(slices.Concat(mounts, mends)))
+}
+
+// mountFlags returns, quoted for a shell, the flags that show the paths.
+func mountFlags(paths []string) string {
 	var flags []string
-	for _, path := range slices.Concat(mounts, mends) {
+	for _, path := range paths {
 		quoted, err := syntax.Quote(path, syntax.LangBash)
 		if flag := "--sandbox-mount " + quoted; err == nil && !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}
 	}
-	return fmt.Errorf("the argument %q is %s; to show it to the server, run with %s", outside[0], place, strings.Join(flags, " "))
+	return strings.Join(flags, " ")
+}
+
+// named returns what the user would have to name to keep the view as it is.
+func (v *view) named() (paths []string) {
+	for _, t := range v.trees {
+		if !t.installed {
+			paths = append(paths, t.path)
+		}
+	}
+	return paths
 }
 
 // pathsNamed counts the paths in the command.

@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,6 +35,9 @@ type Options struct {
 	// Registries are the URLs of the user's package registries. They can be read
 	// from, and only during the install phase.
 	Registries []string
+	Logins     []Login
+	// RegistryProxy is [http.Transport].Proxy for the registries.
+	RegistryProxy func(*http.Request) (*url.URL, error)
 	// Replay, if set, answers in place of every host but the registries.
 	Replay *Session
 	// Record makes the gateway keep its exchanges for [Gateway.Session].
@@ -93,6 +97,7 @@ func New(options Options) (*Gateway, error) {
 	}
 	g := &Gateway{options: options, allowed: allowed, registries: registries, authority: authority}
 	g.relay, g.download = g.transport(record.Relayed), g.transport(record.Downloaded)
+	g.download.Proxy = options.RegistryProxy
 	if options.Replay != nil {
 		g.player = newPlayer(options.Replay)
 	}

@@ -154,17 +154,6 @@ func (v *visit) claimedHost() string {
 	return hostname.Normal(v.request.Host)
 }
 
-// serveRegistry lets downloads through, and nothing that could publish.
-func (v *visit) serveRegistry() {
-	if method := v.request.Method; (method == http.MethodGet || method == http.MethodHead) && v.request.ContentLength == 0 {
-		v.request.Header.Del("Upgrade")
-		v.forward(record.Downloaded, v.link.gateway.download)
-		return
-	}
-	v.readBody()
-	v.reply(record.Simulated, emptySuccess())
-}
-
 func (v *visit) serveSealed() {
 	v.readBody()
 	switch {

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 )
 
 // absent are the calls that a server is told do not exist. They would act unseen
@@ -97,10 +100,30 @@ func confineThread(keepCapabilities bool) (listener int, err error) {
 			return 0, fmt.Errorf("dropping capabilities: %w", err)
 		}
 	}
+	return buildFilter().install()
+}
+
+// checkSight fails now, while another launcher can be tried, if a server could not
+// be watched.
+func checkSight(enclosure channel.Enclosure) error {
+	scope := strings.TrimSpace(readStart("/proc/sys/kernel/yama/ptrace_scope"))
+	if scope == "3" || scope == "2" && enclosure == channel.Bubblewrap {
+		return errors.New("kernel.yama.ptrace_scope is " + scope + ", which hides a server's system calls from the observer")
+	}
+	return onSpareThread(func() error {
+		listener, err := verdict(allow).install()
+		if err != nil {
+			return err
+		}
+		return unix.Close(listener)
+	})
+}
+
+// install applies the filter to the calling thread, and returns its listener.
+func (filter program) install() (listener int, err error) {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return 0, fmt.Errorf("no_new_privs: %w", err)
 	}
-	filter := buildFilter()
 	install := func(flags uintptr) (uintptr, unix.Errno) {
 		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
 			uintptr(unsafe.Pointer(&unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})))

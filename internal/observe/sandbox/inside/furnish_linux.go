@@ -59,8 +59,12 @@ func furnishContainer(setup *channel.Setup) error {
 		}
 	}
 	for _, m := range setup.Mounts {
-		if m.Kind != channel.Bind {
-			if err := os.Chown(m.Path, setup.UID, setup.UID); err != nil {
+		// The engine has made the folders that lead to each mount, too.
+		for dir := m.Path; dir != "/"; dir = filepath.Dir(dir) {
+			if holder := setup.MountOf(dir); holder == nil || holder.Kind == channel.Bind {
+				continue
+			}
+			if err := os.Lchown(dir, setup.UID, setup.UID); err != nil {
 				return err
 			}
 		}

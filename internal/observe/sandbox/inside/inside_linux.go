@@ -38,6 +38,7 @@ func Run() error {
 	if os.Getpid() != 1 {
 		return errors.New("the observer runs only as the first process of a sandbox")
 	}
+	volunteer()
 	// Neither our memory nor a descriptor that the host leaked may reach a server.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return err
@@ -89,6 +90,16 @@ func (o *observer) build(setup *channel.Setup, archive *channel.Stream) (err err
 		return fmt.Errorf("stat /proc: %w", err)
 	}
 	o.procDev = proc.Dev
+	if err := checkSight(setup.Enclosure); err != nil {
+		return err
+	}
+	// We may not set the limits of another user's process, but it inherits ours,
+	// and our threads do not count as its own.
+	if setup.Enclosure == channel.Container {
+		if err := o.restrict(0); err != nil {
+			return fmt.Errorf("setting limits: %w", err)
+		}
+	}
 	if o.network, err = newNetwork(o.host, setup.Enclosure); err != nil {
 		return err
 	}

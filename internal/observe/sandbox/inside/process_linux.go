@@ -17,7 +17,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -141,9 +140,7 @@ func (p *process) start() error {
 	// The forking thread cannot be stopped until its child's exec has been let
 	// through, and a collection would stop the goroutine that must do that.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	result := make(chan error)
-	go p.fork(theirs, result)
-	err := <-result
+	err := onSpareThread(func() error { return p.fork(theirs) })
 	if err != nil {
 		for _, pipe := range p.pipes {
 			pipe.Close()
@@ -152,18 +149,25 @@ func (p *process) start() error {
 	return err
 }
 
-// fork confines a thread, starts the command from it and lets the thread die.
-// That spares a second start of this program just to install a filter.
-func (p *process) fork(files []uintptr, result chan<- error) {
-	runtime.LockOSThread()
-	if unix.Gettid() == 1 {
+// onSpareThread runs work on a thread that then dies, with whatever was done to it.
+func onSpareThread(work func() error) error {
+	result := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != 1 {
+			result <- work()
+			return
+		}
 		// The first thread cannot die. While we hold it, the next try gets another.
 		defer runtime.UnlockOSThread()
-		other := make(chan error)
-		go p.fork(files, other)
-		result <- <-other
-		return
-	}
+		result <- onSpareThread(work)
+	}()
+	return <-result
+}
+
+// fork confines the calling thread and starts the command from it. That spares a
+// second start of this program just to install a filter.
+func (p *process) fork(files []uintptr) error {
 	attributes := &syscall.SysProcAttr{Setsid: true}
 	if owner := ownerOf(p.setup); owner != keepOwner {
 		// Changing user takes capabilities, and drops them all.
@@ -171,8 +175,7 @@ func (p *process) fork(files []uintptr, result chan<- error) {
 	}
 	var err error
 	if p.listener, err = confineThread(attributes.Credential != nil); err != nil {
-		result <- err
-		return
+		return err
 	}
 	// Our own processor will be held by the fork, so see the listener running.
 	running := make(chan struct{})
@@ -186,14 +189,13 @@ func (p *process) fork(files []uintptr, result chan<- error) {
 		err = fmt.Errorf("%s: %w", p.spawn.Program, err)
 	}
 	p.pid.Store(int64(pid))
-	result <- err
+	return err
 }
 
-// restrict sets the limits of a process that is about to become the command.
-func (p *process) restrict(pid int) error {
+// restrict sets the limits of a process, or with 0 our own.
+func (o *observer) restrict(pid int) error {
 	limits := map[int]uint64{
-		unix.RLIMIT_NPROC: uint64(p.setup.Limits.Processes),
-		unix.RLIMIT_DATA:  uint64(p.setup.Limits.MemoryBytes),
+		unix.RLIMIT_NPROC: uint64(o.setup.Limits.Processes),
 		// With exactly 1, the kernel does not even run the host's crash handler.
 		unix.RLIMIT_CORE: 1,
 	}
@@ -279,28 +281,5 @@ func (o *observer) reap(children <-chan os.Signal) {
 			close(p.exited)
 		}
 		o.spawning.Unlock()
-	}
-}
-
-// limitMemory kills the largest process while all together use too much. A
-// resource limit binds only one process, and cgroups are seldom delegated.
-func (o *observer) limitMemory() {
-	for range time.Tick(250 * time.Millisecond) {
-		all, pages := everyone(), 0
-		for _, s := range all {
-			pages += s.residentPages
-		}
-		if int64(pages*os.Getpagesize()) <= o.setup.Limits.MemoryBytes {
-			continue
-		}
-		largest := slices.MaxFunc(all, func(a, b status) int { return a.residentPages - b.residentPages })
-		if p := o.find(func(p *process) bool { return p.owns(largest) }); p != nil {
-			program, _ := readLink(procPath(largest.pid, "exe"))
-			p.tell(channel.Notice{Event: &record.Event{
-				Action: record.Exceed, Actor: p.tasks.lookup(largest.pid).actor, Program: programName(program),
-				Detail: "more than " + limit.Size(o.setup.Limits.MemoryBytes) + " of memory",
-			}})
-		}
-		_ = unix.Kill(largest.pid, unix.SIGKILL) // it may just have ended
 	}
 }

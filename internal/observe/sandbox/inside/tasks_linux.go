@@ -18,7 +18,10 @@ type task struct {
 	actor record.Actor
 	pkg   string
 	// viaEnv is set while env looks for the interpreter that a script asked for.
-	viaEnv  bool
+	viaEnv bool
+	// shim is the pid of the package manager's shell script that the process is, or
+	// was forked from.
+	shim    int
 	started int
 }
 
@@ -136,26 +139,43 @@ func installScript(program string, env []string) (pkg string, is bool) {
 	return pkg, is || strings.Contains(program, "/builds-v")
 }
 
-// asksForEnv reports whether a program is a script that has env find its
-// interpreter.
-func asksForEnv(t *target) bool {
-	line, isScript := strings.CutPrefix(readStart(t.path), "#!")
-	words := strings.Fields(line)
-	return isScript && len(words) > 0 && filepath.Base(words[0]) == "env"
+// noteScript marks a process that is about to run a script whose first steps only
+// find its interpreter: by way of env, or as the shims of pip, uv and pnpm do.
+func (t *task) noteScript(script *target, pid int) {
+	text, isScript := strings.CutPrefix(readStart(script.path), "#!")
+	if words := strings.Fields(text); isScript && len(words) > 0 {
+		t.viaEnv = filepath.Base(words[0]) == "env"
+		if strings.HasPrefix(text, "/bin/sh\n'''exec' ") || strings.HasPrefix(text, "/bin/sh\nbasedir=") {
+			t.shim = pid
+		}
+	}
+}
+
+// isShimWork reports whether running t is a step that every shim takes.
+func (c *call) isShimWork(current task, t *target) bool {
+	name := filepath.Base(t.path)
+	switch {
+	case current.shim == 0:
+		return false
+	case current.shim == leaderOf(int(c.tid)):
+		return name == "node" || strings.HasPrefix(name, "python")
+	}
+	return !c.writable(t.path) && slices.Contains([]string{"dirname", "realpath", "readlink", "sed", "uname"}, name)
 }
 
 // begin handles the first exec, which is the observer's own.
 func (c *call) begin() {
 	pid := int(c.tid)
 	c.adopt(pid)
-	if err := c.restrict(pid); err != nil {
+	if c.setup.Enclosure != channel.Container && c.restrict(pid) != nil {
 		c.refuse(unix.EPERM)
 		return
 	}
 	t := c.resolve(c.spawn.Program, true)
 	first := task{actor: record.ByLauncher}
 	if !c.isLauncher(&t, append([]string{c.spawn.Program}, c.spawn.Args[1:]...)) {
-		first = task{actor: record.ByServer, viaEnv: asksForEnv(&t)}
+		first.actor = record.ByServer
+		first.noteScript(&t, pid)
 		c.tasks.serving = true
 	}
 	c.tasks.set(pid, first)
@@ -189,7 +209,7 @@ func (c *call) exec(path string, argv, envp uint64) {
 	}
 	if t.path == channel.Marker {
 		c.decoys.expectMarker(&t, c.process, event)
-	} else if current.viaEnv {
+	} else if current.viaEnv || c.isShimWork(current, &t) {
 		return
 	}
 	c.report(channel.Notice{Event: &event})
@@ -208,7 +228,9 @@ func (c *call) successor(current task, t *target, args []string, envp uint64) ta
 			next.actor, next.pkg = record.ByInstallScript, pkg
 		}
 	}
-	next.viaEnv = next.actor != record.ByLauncher && t.path != channel.Marker && c.decoys.find(t) == nil && asksForEnv(t)
+	if next.actor != record.ByLauncher && t.path != channel.Marker && c.decoys.find(t) == nil {
+		next.noteScript(t, leaderOf(int(c.tid)))
+	}
 	return next
 }
 
