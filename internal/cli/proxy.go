@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/live/listen"
 	"github.com/mcpwitness/mcpwitness/internal/live/proxy"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 type proxyFlags struct {
@@ -41,7 +44,8 @@ allowed unchanged, and with --allow or --baseline blocks every other call.
 A command runs on this machine unless --sandbox is given, and gets the proxy's
 own environment.
 
-TARGET is -- COMMAND ARGS..., or --command C --arg A..., or --url URL.`,
+TARGET is -- COMMAND ARGS..., --command C --arg A..., --url URL, or
+--config F --server NAME.`,
 		Example: `  mcpwitness proxy --log traffic.jsonl -- node server.js
   mcpwitness proxy --baseline mcpwitness.lock --hide-blocked -- node server.js
   mcpwitness proxy --allow search --max-calls 50 --listen 8080 --url https://mcp.example.com/mcp`,
@@ -80,8 +84,8 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) (err error) {
 		}
 	}
 	config := proxy.Config{
-		Command: target.Command, Env: ownEnvironment(), URL: target.URL, Header: target.Header, Client: f.options.HTTPClient,
-		Policy: f.policy, Stderr: command.ErrOrStderr(), Notify: notify, Limits: options.Limits,
+		Command: target.Command, Dir: target.Dir, Env: ownEnvironment(), URL: target.URL, Header: target.Header, Client: f.options.HTTPClient,
+		Policy: f.policy, Stderr: command.ErrOrStderr(), Notify: notify, Limits: options.Limits, Redactor: redact.New(),
 	}
 	maps.Copy(config.Env, target.Env)
 	if f.log != "" {
@@ -101,6 +105,9 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) (err error) {
 			box.Finish()
 			err = errors.Join(err, box.Unfinished())
 		}()
+	}
+	for name, value := range target.Secrets {
+		config.Redactor.Add(record.Secret{Kind: record.Forwarded, Name: name}, value)
 	}
 	return f.serve(command, config)
 }
@@ -150,7 +157,9 @@ func (f *proxyFlags) confine(ctx context.Context, target mcpwitness.Target, opti
 	env := ownEnvironment()
 	maps.DeleteFunc(env, func(name, _ string) bool { return observe.DescribesMachine(name) })
 	maps.Copy(env, target.Env)
-	box, err := observe.Confine(ctx, observe.Target{Command: target.Command, Env: env}, options)
+	box, err := observe.Confine(ctx, observe.Target{Command: target.Command, Dir: target.Dir, Env: env}, options, func(host string) {
+		config.Notify(config.Redactor.Text("BLOCKED: the server asked for the host " + host + ", which is not allowed"))
+	})
 	switch {
 	case err != nil:
 		return nil, err
@@ -169,7 +178,11 @@ func (f *proxyFlags) serve(command *cobra.Command, config proxy.Config) error {
 		return err
 	}
 	if f.listen == "" {
-		return between.Relay(command.Context(), command.InOrStdin(), command.OutOrStdout())
+		// A call costs the proxy less work than waking a second thread does.
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+		in, restore := proxy.Polled(command.InOrStdin())
+		defer restore()
+		return between.Relay(command.Context(), in, command.OutOrStdout())
 	}
 	listener, err := listen.Open(f.listen)
 	if err != nil {

@@ -92,7 +92,7 @@ func (o SandboxOptions) mayFallBack() bool {
 // user agreed, on the host.
 func (s *Session) useSandbox(ctx context.Context, env []string) (err error) {
 	asked := s.options.Sandbox
-	network := gateway.Options{Allow: asked.AllowHosts, AllowDeclared: asked.AllowDeclared, Record: asked.Session != ""}
+	network := gateway.Options{Allow: asked.AllowHosts, AllowDeclared: asked.AllowDeclared, Record: asked.Session != "", Refused: s.refused}
 	if asked.Replay != "" {
 		if network.Replay, err = gateway.ReadSession(asked.Replay, s.options.Limits.FileBytes); err != nil {
 			return err

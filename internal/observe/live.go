@@ -28,14 +28,14 @@ func CheckLive(target Target, options Options) error {
 }
 
 // Confine builds a sandbox for a server that is to do real work. Its environment
-// has no canaries, which it would take for credentials, and nothing that describes
-// this machine. If the session's Sandbox is nil, none could start and the mode let
-// that pass. End the session as any other.
-func Confine(ctx context.Context, target Target, options Options) (*Session, error) {
+// has no canaries, which it would take for credentials, and a request to a host that
+// is not allowed fails, and is shown to refused. If the session's Sandbox is nil, none
+// could start and the mode let that pass. End the session as any other.
+func Confine(ctx context.Context, target Target, options Options, refused func(host string)) (*Session, error) {
 	options.Limits = options.Limits.OrDefault()
 	s := &Session{
 		Record: &record.Record{Format: record.Format}, Redactor: redact.New(), Dialer: &wire.Dialer{Limits: options.Limits},
-		target: target, options: options, release: func() error { return nil },
+		target: target, options: options, refused: refused, release: func() error { return nil },
 	}
 	s.Redactor.AddCommand(target.Command)
 	if err := s.useSandbox(ctx, launch.Forward(target.Env, s.Redactor)); err != nil {

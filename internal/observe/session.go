@@ -34,6 +34,8 @@ type Session struct {
 	conn    *wire.Conn
 	// release frees what the launcher holds.
 	release func() error
+	// refused is set for a server that does real work; see [Confine].
+	refused func(host string)
 	hints   arguments.Hints
 	// slow holds the tools that have taken long to answer.
 	slow map[string]bool

@@ -150,3 +150,27 @@ func TestUsageErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSandboxOpensOnlyTheLocksHosts(t *testing.T) {
+	server := inline(t, `params.name ? fetch("https://" + params.arguments.host).then((r) => r.status, (e) => "failed") : {tools: [`+string(readTool)+`]}`)
+	testenv.Binary(t)
+	if !testenv.Isolate(t) {
+		return
+	}
+	baseline, path := locked([]record.JSON{readTool}, "read"), filepath.Join(t.TempDir(), "lock")
+	baseline.Tools[0].Used = &record.Footprint{Hosts: []string{"api.example.com"}}
+	if err := baseline.Save(path); err != nil {
+		t.Fatal(err)
+	}
+	command := testenv.Command(t, slices.Concat([]string{"proxy", "--sandbox", "--baseline", path}, server)...)
+	fetch := func(id int, host string) string {
+		return strings.Replace(call(id, "read"), "{}", `{"host":"`+host+`"}`, 1) + "\n"
+	}
+	command.Stdin = strings.NewReader(fetch(1, "api.example.com") + fetch(2, "other.example.org"))
+	run := testenv.Finish(t, command)
+	// The namespace has no way out, so the allowed host is tried and is unreachable.
+	if !strings.Contains(run.Stdout, `"id":1,"result":502`) || !strings.Contains(run.Stdout, `"id":2,"result":403`) ||
+		!strings.Contains(run.Stderr, "asked for the host other.example.org") || run.Status != 0 {
+		t.Errorf("status %d\n%s%s", run.Status, run.Stdout, run.Stderr)
+	}
+}

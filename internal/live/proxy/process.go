@@ -10,9 +10,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 const (
@@ -124,7 +126,7 @@ func (l *processLink) copyLog(stderr io.Writer) {
 		if errors.As(err, new(*limit.Error)) {
 			line, err = "[mcpwitness left out a line of more than "+limit.Size(longest)+"]", nil
 		}
-		if line = l.config.Redactor.Text(line) + endingOf(err); line != "" {
+		if line = asText(l.config.Redactor.Text(line)) + endingOf(err); line != "" {
 			l.printing.Lock()
 			_, _ = io.WriteString(stderr, line) // a server must not stall on its log
 			l.printing.Unlock()
@@ -133,6 +135,15 @@ func (l *processLink) copyLog(stderr io.Writer) {
 			return
 		}
 	}
+}
+
+// asText keeps a terminal or a CI system from obeying a line of the server's log.
+func asText(line string) string {
+	line = display.Defuse(rule.Visible(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "  ")), "# #")
+	if strings.HasPrefix(strings.TrimSpace(line), "::") {
+		return "| " + line
+	}
+	return line
 }
 
 // readOrSkipLine is [wire.ReadLine], but after a line that is too long it leaves

@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
-	"github.com/mcpwitness/mcpwitness/internal/sse"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -245,125 +242,6 @@ func (l *remoteLink) arrive(data string) {
 	if shown := l.review(f); shown != "" {
 		l.receive(f, capture.OneLine(record.JSON(strings.TrimRight(shown, "\r\n")))+"\n")
 	}
-}
-
-// readStream receives a stream's messages while more returns true, and keeps in
-// resume where to take it up again.
-func (l *remoteLink) readStream(response *http.Response, resume *sse.Event, more func() bool) error {
-	defer response.Body.Close()
-	enough := errors.New("enough")
-	err := l.eachEvent(response.Body, func(event sse.Event, _ string) error {
-		resume.ID, resume.Retry = cmp.Or(event.ID, resume.ID), cmp.Or(event.Retry, resume.Retry)
-		if event.IsMessage() {
-			l.arrive(event.Data)
-		}
-		if !more() {
-			return enough
-		}
-		return nil
-	})
-	if errors.Is(err, enough) {
-		return nil
-	}
-	return err
-}
-
-// follow reads a POST's stream until its requests are answered. A legacy server may
-// end the stream first and expect it to be resumed.
-func (l *remoteLink) follow(ctx context.Context, response *http.Response, requests []record.JSON, resumable bool) error {
-	resume := sse.Event{Retry: 100 * time.Millisecond}
-	for {
-		err := l.readStream(response, &resume, func() bool { return l.awaits(requests) })
-		if err != nil && !errors.Is(err, wire.ErrHungUp) || !l.awaits(requests) {
-			return err
-		}
-		if !resumable || resume.ID == "" || within(ctx.Done(), resume.Retry) {
-			return wire.ErrHungUp
-		}
-		if response, err = l.get(ctx, resume.ID); err != nil { //nolint:bodyclose // readStream closes it
-			return err
-		}
-	}
-}
-
-var errNoStream = errors.New("the server offers no event stream")
-
-func (l *remoteLink) get(ctx context.Context, after string) (*http.Response, error) {
-	header := http.Header{"Accept": {eventStream}}
-	l.mu.Lock()
-	maps.Copy(header, l.state)
-	l.mu.Unlock()
-	if after != "" {
-		header.Set("Last-Event-Id", after)
-	}
-	response, err := l.fetch(ctx, http.MethodGet, l.url, header, "")
-	if err == nil && (response.StatusCode != http.StatusOK || !streams(response)) {
-		response.Body.Close()
-		return nil, errNoStream
-	}
-	return response, err
-}
-
-// listen keeps open the stream on which a legacy server speaks unasked, if it has one.
-func (l *remoteLink) listen() {
-	l.mu.Lock()
-	hasOne := l.posting != nil
-	l.mu.Unlock()
-	for resume := (sse.Event{Retry: time.Second}); !hasOne; {
-		response, err := l.get(l.over, resume.ID) //nolint:bodyclose // readStream closes it
-		if errors.Is(err, errNoStream) {
-			return
-		}
-		if err == nil {
-			_ = l.readStream(response, &resume, func() bool { return true }) // it is opened again
-		}
-		l.tools.forget() // a notice of change may be missed meanwhile
-		if within(l.over.Done(), resume.Retry) {
-			return
-		}
-	}
-}
-
-// openLegacyStream reports whether the URL is an HTTP+SSE server's, and if so reads
-// its stream from now on.
-func (l *remoteLink) openLegacyStream(ctx context.Context) bool {
-	announced := make(chan bool, 2)
-	streaming, stop := context.WithCancel(l.over)
-	go func() {
-		defer stop()
-		defer func() { announced <- false }()
-		response, err := l.get(streaming, "")
-		if err != nil {
-			return
-		}
-		defer response.Body.Close()
-		opened := false
-		err = l.eachEvent(response.Body, func(event sse.Event, _ string) error {
-			if event.IsMessage() && opened {
-				l.arrive(event.Data)
-			}
-			if event.Name != "endpoint" || opened {
-				return nil
-			}
-			posting, err := l.endpoint(event)
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.posting, opened = posting, err == nil
-			announced <- opened
-			return err
-		})
-		if opened || errors.Is(err, wire.ErrForeignEndpoint) {
-			l.end(cmp.Or(err, errSessionGone))
-		}
-	}()
-	select {
-	case opened := <-announced:
-		return opened
-	case <-ctx.Done():
-	case <-time.After(l.config.Limits.Call):
-	}
-	stop()
-	return false
 }
 
 func (l *remoteLink) close() {

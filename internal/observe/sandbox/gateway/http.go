@@ -123,6 +123,10 @@ func (c *client) handle(writer http.ResponseWriter, request *http.Request) {
 		v.serveReplay()
 	case g.allows(c.to):
 		v.forward(record.Relayed, g.relay)
+	case g.options.Refused != nil:
+		v.readBody()
+		g.options.Refused(c.to.host)
+		v.reply(record.Simulated, serverError(http.StatusForbidden, "blocked by mcpwitness: this host is not allowed"))
 	default:
 		v.readBody()
 		reply := emptySuccess()
