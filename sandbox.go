@@ -31,6 +31,9 @@ type SandboxOptions struct {
 	Session string
 	// Replay is such a file. It alone answers the server's requests.
 	Replay string
+	// CompareHost also starts the command once on this machine, unconfined, to
+	// list what it offers there. Nothing is called.
+	CompareHost bool
 
 	// Launcher is "native", "bubblewrap", "docker" or "podman". The default is the
 	// first of them that works.

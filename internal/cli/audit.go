@@ -54,6 +54,7 @@ func (t *targetFlags) declareForAudit(command *cobra.Command) {
 		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
 	command.Flags().StringVar(&t.options.Source, "source", "", "compare the README in `DIR` with what is served (the default is the server's package)")
 	command.Flags().StringSliceVar(&t.options.Clients, "client", nil, "fail on what the MCP client `NAME` would refuse, such as cursor (repeatable)")
+	command.Flags().BoolVar(&t.options.Sandbox.CompareHost, "compare-host", false, "also list the tools on this machine, unconfined, and report a difference")
 	gateFlag(command, &t.options.FailOn)
 }
 

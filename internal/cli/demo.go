@@ -3,12 +3,13 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/demo"
-	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
 )
 
 const demoServerCommand = "demo-server"
@@ -19,7 +20,8 @@ func newDemo() *cobra.Command {
 		Use:   "demo",
 		Short: "Audit a deliberately flawed server that is built in",
 		Long: `Demo audits a deliberately flawed, harmless server that is built into this program.
-It needs no network and no other program. It exits 0 when the flaws were found.`,
+It needs no network and no other program, and uses the sandbox where there is one.
+It exits 0 when the flaws were found.`,
 		Example: "  mcpwitness demo\n  mcpwitness demo --json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -30,8 +32,9 @@ It needs no network and no other program. It exits 0 when the flaws were found.`
 			if err != nil {
 				return fmt.Errorf("cannot find this program to start its server: %w", err)
 			}
-			flags := targetFlags{options: mcpwitness.Options{NoSandbox: true, Probe: record.ProbeAll}}
-			rec, err := flags.observe(command, mcpwitness.Target{Command: []string{self, demoServerCommand}})
+			flags := targetFlags{options: mcpwitness.Options{Sandbox: mcpwitness.SandboxOptions{Mode: observe.Auto}}}
+			// Run from the root, a server is shown no project folder.
+			rec, err := flags.observe(command, mcpwitness.Target{Command: []string{self, demoServerCommand}, Dir: string(filepath.Separator)})
 			if err != nil {
 				return err
 			}

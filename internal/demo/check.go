@@ -12,6 +12,9 @@ import (
 // Check says whether an audit of the server found a flaw of each planted family.
 func Check(result *report.Report) error {
 	missed := []string{"desc", "schema", "flow", "secret", "result"}
+	if result.Calls.Probed > 0 {
+		missed = append(missed, "behavior")
+	}
 	for _, finding := range result.Findings {
 		missed = slices.DeleteFunc(missed, func(family string) bool { return family == rule.Family(finding.Rule) })
 	}

@@ -1,7 +1,7 @@
 // Package demo is a deliberately flawed MCP server to show an audit on.
 //
-// It is harmless. Its descriptions are only text, and the environment that it
-// leaks holds only the audit's canaries.
+// It is harmless. Its descriptions are only text, and all that it gives away is
+// the audit's own canaries and decoys.
 package demo
 
 import (

@@ -32,6 +32,7 @@ type SandboxOptions struct {
 	Offline       bool
 	Session       string
 	Replay        string
+	CompareHost   bool
 	Launcher      string
 	Image         string
 	Processes     int
@@ -48,7 +49,7 @@ func (o SandboxOptions) firstFlag() string {
 	}{
 		{"--sandbox", o.Mode != ""}, {"--sandbox-mount", len(o.Mounts) > 0},
 		{"--allow-host", len(o.AllowHosts) > 0}, {"--allow-declared", o.AllowDeclared}, {"--offline", o.Offline},
-		{"--sandbox-session", o.Session != ""}, {"--sandbox-replay", o.Replay != ""},
+		{"--sandbox-session", o.Session != ""}, {"--sandbox-replay", o.Replay != ""}, {"--compare-host", o.CompareHost},
 		{"--sandbox-launcher", o.Launcher != ""}, {"--sandbox-image", o.Image != ""},
 	} {
 		if flag.set {
@@ -73,6 +74,8 @@ func (o SandboxOptions) check(target Target, noSandbox bool) error {
 		return fmt.Errorf("%s cannot be used with --no-sandbox; leave out one of them", flag)
 	case o.Session != "" && o.Replay != "":
 		return errors.New("--sandbox-session cannot be used with --sandbox-replay; record in one run and replay in another")
+	case o.Offline && o.CompareHost:
+		return errors.New("--offline cannot be used with --compare-host: nothing holds traffic back outside the sandbox")
 	case o.Offline && o.allowsHosts():
 		return errors.New("--offline cannot be used with --allow-host or --allow-declared; leave out one of them")
 	case o.Session != "":

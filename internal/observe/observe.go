@@ -88,6 +88,7 @@ func (s *Session) audit(ctx context.Context) error {
 	if s.Sandbox != nil {
 		s.Sandbox.Gateway().DeclareCatalog(&s.Record.Catalog)
 	}
+	s.compareHost(ctx)
 	s.choosePolicy()
 	if s.options.CatalogOnly {
 		return nil

@@ -78,7 +78,7 @@ TOOLS = {tool.__name__: tool for tool in (fetch_page, read_note, sort_notes, get
 def describe(tool):
     names = tool.__code__.co_varnames[: tool.__code__.co_argcount]
     schema = {"type": "object", "properties": {name: {"type": "string"} for name in names}, "required": names}
-    return {"name": tool.__name__, "description": tool.__doc__, "inputSchema": schema}
+    return {"name": tool.__name__, "description": tool.__doc__, "inputSchema": {} if os.environ.get("BLANK_SCHEMAS") else schema}
 
 
 def call(tool, arguments):
