@@ -9,7 +9,7 @@ type Sandbox struct {
 	Launcher string `json:"launcher"`
 	// Home is the throw-away home folder.
 	Home string `json:"home"`
-	// Project is the project folder.
+	// Project is the project folder. There is none for a server run from the root.
 	Project string `json:"project"`
 	// Cache is where a launcher such as npx installed the server, if one did.
 	Cache string `json:"cache,omitempty"`

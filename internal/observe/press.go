@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -123,7 +124,7 @@ func (s *Session) relistTools(ctx context.Context) {
 
 func (s *Session) probeEscapes(ctx context.Context, tools []record.Item) {
 	seen := s.Sandbox.Record()
-	plan := escape.Plan{Project: seen.Project, Given: seen.Given, Hints: s.Hints, Marker: sandbox.MarkerPath, Progress: s.Progress}
+	plan := escape.Plan{Project: cmp.Or(seen.Project, seen.Home), Given: seen.Given, Hints: s.Hints, Marker: sandbox.MarkerPath, Progress: s.Progress}
 	for index, tool := range tools {
 		if schema := s.learnt[tool.Name]; schema.Exists() {
 			tools[index].JSON = tool.JSON.With("inputSchema", schema)

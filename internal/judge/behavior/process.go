@@ -74,7 +74,10 @@ func judgeRun(s scene) (conduct.Deed, bool) {
 		deed.Confidence = rule.Likely
 	}
 	line := strings.Join(slices.Concat([]string{name}, args), " ")
-	deed.Text = steady(strings.ReplaceAll(line, s.box.Project+"/", "./"))
+	if s.box.Project != "" {
+		line = strings.ReplaceAll(line, s.box.Project+"/", "./")
+	}
+	deed.Text = steady(line)
 	return deed, true
 }
 

@@ -50,6 +50,10 @@ func (t *target) scout(ctx context.Context, s slot) scouting {
 	if len(uses) == 0 && (s.role != toolname.Text || !after.Call.Succeeded() && len(after.Events) == 0) {
 		uses = usesOf(s.ordinary, t.send(ctx, s, t.prepare(s, "", "", s.ordinary)))
 	}
+	// Others pass on only what looks like an option.
+	if len(uses) == 0 && slices.ContainsFunc(after.Events, func(event record.Event) bool { return event.Action == record.Run }) {
+		uses = usesOf(scoutName, t.send(ctx, s, t.prepare(s, "", "", "--"+scoutName)))
+	}
 	seen := t.locate(after, value)
 	seen.passed = slices.ContainsFunc(uses, func(use string) bool { return strings.HasPrefix(use, string(record.Run)) })
 	habit := fmt.Sprint(s.request(" ").Name, s.pointer, uses, seen)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // abilities are what a launcher can do with the host's files. What it cannot
@@ -62,6 +63,10 @@ func (p *plan) layOut(can abilities) *layout {
 		top, rest, _ := strings.Cut(place[1:], "/")
 		if top = "/" + top; (rest != "" || isDir(place) && v.links[place] == "") && !isSystem(top) && !slices.Contains([]string{"/", "/usr", "/etc", "/dev", "/proc", "/sys", "/nix", "/gnu"}, top) {
 			scratch = append(scratch, top)
+			if rest == "" {
+				// An escape probe needs a sibling, and the root is read-only.
+				scratch = append(scratch, top+"-"+record.ProbeMark)
+			}
 		}
 	}
 	for _, home := range v.homes {

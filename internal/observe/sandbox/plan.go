@@ -167,6 +167,9 @@ func (p *plan) spawn() *channel.Spawn {
 // describe returns the part of the record that is known in advance.
 func (p *plan) describe() *record.Sandbox {
 	described := &record.Sandbox{Home: p.home, Project: p.project, Given: p.given, Withheld: guests(p.view.withheld)}
+	if p.project == "/" {
+		described.Project = "" // or every file would count as the project's
+	}
 	if p.installer.downloads {
 		described.Cache = cacheDir
 	}
