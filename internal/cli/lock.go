@@ -124,7 +124,7 @@ func (f *lockFlags) readEarlier() (*lock.Lock, error) {
 	}
 	earlier, err := lock.Read(f.output.path, limit.Limits(f.options.Limits))
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  It was left as it is. --fresh replaces it, and drops its decisions.", err)
+		return nil, fmt.Errorf("%w\n  It was left as it is; --fresh replaces it, and drops its decisions", err)
 	}
 	return earlier, nil
 }

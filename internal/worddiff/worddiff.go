@@ -2,6 +2,7 @@
 package worddiff
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -101,8 +102,8 @@ func (s *script) align(a, b []string) {
 	i, j := 0, 0
 	if width := len(b) + 1; len(a) > 0 && len(b) > 0 && len(a) <= mostCells/width {
 		common := make([]uint16, (len(a)+1)*width)
-		for i := len(a) - 1; i >= 0; i-- {
-			for j := len(b) - 1; j >= 0; j-- {
+		for i := range slices.Backward(a) {
+			for j := range slices.Backward(b) {
 				if at := i*width + j; a[i] == b[j] {
 					common[at] = common[at+width+1] + 1
 				} else {

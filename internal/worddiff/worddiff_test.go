@@ -13,7 +13,7 @@ import (
 
 func TestInline(t *testing.T) {
 	for _, test := range [][3]string{
-		{"Retuns a note.", "Returns a note.", "[-Retuns-]{+Returns+} a note."},
+		{"Retxrns a note.", "Returns a note.", "[-Retxrns-]{+Returns+} a note."},
 		{"a red big box", "a small blue box", "a [-red big-]{+small blue+} box"},
 		{`{"max":10}`, `{"max":99}`, `{"max":[-10-]{+99+}}`},
 		{"读取笔记", "删除笔记", "[-读取-]{+删除+}笔记"},

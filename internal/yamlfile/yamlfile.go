@@ -100,4 +100,3 @@ func (w *jsonWriter) list(brackets string, length int, item func(int)) {
 	}
 	w.WriteByte(brackets[1])
 }
-

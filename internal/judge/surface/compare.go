@@ -3,6 +3,7 @@ package surface
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
@@ -52,10 +53,7 @@ func compareCatalogs(earlier, later *record.Record, textRules []*rule.Rule) []ch
 		for _, item := range unmatched(earlier, later, part) {
 			gone.Add(item.Name, item)
 		}
-		candidates, known := map[string][]record.Item{}, map[string]bool{}
-		for name, items := range gone.All() {
-			candidates[name] = items
-		}
+		candidates, known := maps.Collect(gone.All()), map[string]bool{}
 		for item := range catalog.Entries(&earlier.Catalog, part) {
 			known[item.Name] = true
 		}

@@ -46,7 +46,7 @@ func grades(t *testing.T, definition string, tests [][3]string) {
 
 func TestWording(t *testing.T) {
 	grades(t, `{"name":"t","description":"@"}`, [][3]string{
-		{"Retuns a ntoe.", "Returns a note.", "low"},
+		{"Retxrns a ntoe.", "Returns a note.", "low"},
 		{"Adds a note", "Add a note to the notebook.", "low"},
 		{"Lists notes, e.g. drafts and more of them.", "Lists notes.", "low"},
 		{"读取笔记。", "获取笔记。", "low"},
@@ -80,7 +80,7 @@ func TestSchemas(t *testing.T) {
 		{`"enum":[1,2]`, `"enum":[2,1]`, "low reorders"},
 		{``, `"properties":{"q":{}}`, `medium adds the parameter "q"`},
 		{`"properties":{"q":{}},"required":["q"]`, `"properties":{}`, "low"},
-		{`"properties":{"type":{"description":"Teh kind"}}`, `"properties":{"type":{"description":"The kind"}}`, "low"},
+		{`"properties":{"type":{"description":"Thx kind"}}`, `"properties":{"type":{"description":"The kind"}}`, "low"},
 		{`"pattern":"a"`, `"pattern":"b"`, "medium"},
 		{`"default":1`, `"default":2`, "medium default"},
 		{`"not":{"enum":[1,2]}`, `"not":{"enum":[1]}`, "medium"},

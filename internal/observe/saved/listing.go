@@ -24,6 +24,10 @@ type listing struct {
 }
 
 func (l *listing) add(value record.JSON) error {
+	// Read as a listing, a lock's entries would be taken for tools.
+	if format := value.Get("format").Text(); strings.HasPrefix(format, "mcpwitness.") {
+		return fmt.Errorf("something has been added to this %.40q file, such as a comment; restore it as mcpwitness wrote it", format)
+	}
 	if looksLikeTool(value) {
 		return l.addEntry(record.Tools, value)
 	}
