@@ -46,7 +46,7 @@ func (s *Session) lockedOut(ctx context.Context, err error) error {
 	s.Record.Authorization.Locked = true
 	s.Record.Catalog, s.Record.Partial = record.Catalog{}, record.Sections()
 	problem, advice := s.adviseOnDenial("URL", challenge)
-	s.Failed("protocol", "only what the server shows a stranger was checked, since "+problem+"; try "+advice)
+	s.Failed("protocol", "only the server's authorization was checked, since "+problem+"; try "+advice)
 	explained := s.Explain(err)
 	rec := s.Finish()
 	rec.Connections = nil // refusals of HTTP, which say nothing of the server's MCP
@@ -73,6 +73,9 @@ func (s *Session) surveyAuthorization(ctx context.Context) {
 	}
 	if seen != nil || len(s.target.Header) > 0 {
 		s.survey(ctx, seen)
+	}
+	if found := s.Record.Authorization; found != nil && found.Login == nil && authdoc.UsesOAuth(found) {
+		s.Skipped("protocol", "token audience, redirects and rotation are tested only after mcpwitness login")
 	}
 }
 

@@ -46,11 +46,8 @@ func Survey(ctx context.Context, server Server, seen *string, redactor *redact.R
 			gaps = append(gaps, "some OAuth metadata was not read: its address "+problem(tried))
 		}
 	}
-	switch {
-	case login != nil:
+	if login != nil {
 		gaps = append(gaps, server.tryLogin(ctx, login.current(), found, redactor)...)
-	case authdoc.UsesOAuth(found):
-		gaps = append(gaps, "token audience, redirects and rotation are tested only after mcpwitness login")
 	}
 	return found, slices.Compact(gaps)
 }
