@@ -67,12 +67,12 @@ func TestOtherFilesAreRefused(t *testing.T) {
 
 func TestAppendAfterATornLine(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
-	os.WriteFile(path, []byte(tangled), 0o644)
+	_ = os.WriteFile(path, []byte(tangled), 0o644)
 	file, err := capture.Append(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	file.WriteString(opening)
+	_, _ = file.WriteString(opening)
 	file.Close()
 	if text, _ := os.ReadFile(path); string(text) != tangled+"\n"+opening {
 		t.Errorf("the log is\n%s", text)
@@ -84,13 +84,13 @@ func FuzzWhatIsWrittenIsRead(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data string) {
-		exchanges(opening + data)
+		_, _, _ = exchanges(opening + data)
 		var log strings.Builder
 		writer := capture.NewWriter(&log, redact.New())
-		writer.Begin(time.Now(), record.Target{})
-		writer.Write(capture.Entry{Time: time.Now(), Direction: capture.ClientToServer, Tool: data}.Carrying(data))
+		_ = writer.Begin(time.Now(), record.Target{})
+		_ = writer.Write(capture.Entry{Time: time.Now(), Direction: capture.ClientToServer, Tool: data}.Carrying(data))
 		reader := capture.NewReader(strings.NewReader(log.String()), limit.Limits{})
-		reader.Next()
+		_, _ = reader.Next()
 		entry, err := reader.Next()
 		got := string(entry.Text) + string(entry.Message)
 		same := slices.Equal(strings.Fields(got), strings.Fields(data)) || strings.Contains(got, "[redacted:")

@@ -25,11 +25,11 @@ func read(text string) *capture.Reader {
 func sample() string {
 	var log strings.Builder
 	writer, start := capture.NewWriter(&log, redact.New()), time.Unix(1e9, 0)
-	writer.Begin(start, record.Target{})
+	_ = writer.Begin(start, record.Target{})
 	call := func(id int, tool, answer string) {
-		writer.Write(capture.Entry{Time: start, Direction: capture.ClientToServer}.Carrying(fmt.Sprintf(`{"id":%d,"method":"tools/call","params":{"name":"%s"}}`, id, tool)))
+		_ = writer.Write(capture.Entry{Time: start, Direction: capture.ClientToServer}.Carrying(fmt.Sprintf(`{"id":%d,"method":"tools/call","params":{"name":"%s"}}`, id, tool)))
 		if answer != "" {
-			writer.Write(capture.Entry{Time: start.Add(time.Duration(id-9) * time.Millisecond), Direction: capture.ServerToClient}.Carrying(fmt.Sprintf(`{"id":%d,%s}`, id, answer)))
+			_ = writer.Write(capture.Entry{Time: start.Add(time.Duration(id-9) * time.Millisecond), Direction: capture.ServerToClient}.Carrying(fmt.Sprintf(`{"id":%d,%s}`, id, answer)))
 		}
 	}
 	for id := 10; id < 30; id++ {
@@ -38,7 +38,7 @@ func sample() string {
 	call(30, `w\u001b[2J`, `"error":{"code":1,"message":"no"}`)
 	call(31, `w\u001b[2J`, `"result":{"isError":true,"content":[{"type":"text","text":"not today"}]}`)
 	call(32, `w\u001b[2J`, "")
-	writer.Write(capture.Entry{Time: start, Direction: capture.ClientToProxy, Event: capture.Blocked, Cause: capture.NotAllowed}.Carrying(`{"id":1,"method":"tools/call","params":{"name":"erase"}}`))
+	_ = writer.Write(capture.Entry{Time: start, Direction: capture.ClientToProxy, Event: capture.Blocked, Cause: capture.NotAllowed}.Carrying(`{"id":1,"method":"tools/call","params":{"name":"erase"}}`))
 	return log.String()
 }
 
@@ -60,7 +60,7 @@ func TestSummarise(t *testing.T) {
 	var page display.Page
 	var text strings.Builder
 	summary.Show(&page)
-	if page.WriteTo(&text); strings.Contains(text.String(), "\x1b") || !strings.Contains(text.String(), "23 tool calls forwarded, 1 blocked") {
+	if _, _ = page.WriteTo(&text); strings.Contains(text.String(), "\x1b") || !strings.Contains(text.String(), "23 tool calls forwarded, 1 blocked") {
 		t.Errorf("%q", &text)
 	}
 }

@@ -42,17 +42,17 @@ func dial(b *testing.B, server testenv.Server, tool, log string) *caller {
 	}
 	b.Cleanup(func() {
 		c.stdin.Close()
-		c.command.Wait()
+		_ = c.command.Wait()
 	})
 	c.ask(b, "initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
-	io.WriteString(c.stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
+	_, _ = io.WriteString(c.stdin, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
 	return c
 }
 
 func (c *caller) ask(b *testing.B, method, params string) time.Duration {
 	c.id++
 	line, start := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`+"\n", c.id, method, params), time.Now()
-	io.WriteString(c.stdin, line)
+	_, _ = io.WriteString(c.stdin, line)
 	for {
 		reply, err := c.lines.ReadString('\n')
 		if err != nil || strings.Contains(reply, `"error"`) || strings.Contains(reply, `"isError":true`) {

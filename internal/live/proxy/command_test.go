@@ -26,14 +26,14 @@ func background(t *testing.T, command *exec.Cmd, pattern string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		command.Process.Signal(os.Interrupt)
-		command.Wait()
+		_ = command.Process.Signal(os.Interrupt)
+		_ = command.Wait()
 	})
 	var said strings.Builder
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		said.WriteString(lines.Text() + "\n")
 		if match := regexp.MustCompile(pattern).FindString(lines.Text()); match != "" {
-			go io.Copy(io.Discard, output)
+			go func() { _, _ = io.Copy(io.Discard, output) }()
 			return match
 		}
 	}
@@ -43,7 +43,7 @@ func background(t *testing.T, command *exec.Cmd, pattern string) string {
 
 func bare(t *testing.T, argv []string, env ...string) *exec.Cmd {
 	command := exec.Command(argv[0], argv[1:]...)
-	command.Dir, command.Env = t.TempDir(), append(env, "HOME="+t.TempDir())
+	command.Dir, command.Env = t.TempDir(), append([]string{"HOME=" + t.TempDir()}, env...)
 	return command
 }
 
@@ -119,11 +119,11 @@ func TestAKillLeavesEveryAnsweredCallInTheLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	for id, lines := 0, bufio.NewReader(stdout); id < 50; id++ {
-		io.WriteString(stdin, call(id, "read")+"\n")
-		lines.ReadString('\n')
+		_, _ = io.WriteString(stdin, call(id, "read")+"\n")
+		_, _ = lines.ReadString('\n')
 	}
-	command.Process.Kill()
-	command.Wait()
+	_ = command.Process.Kill()
+	_ = command.Wait()
 	if text, _ := os.ReadFile(log); len(entries(t, string(text))) != 101 {
 		t.Errorf("the log is\n%s", text)
 	}
@@ -131,7 +131,7 @@ func TestAKillLeavesEveryAnsweredCallInTheLog(t *testing.T) {
 
 func TestUsageErrors(t *testing.T) {
 	notes := filepath.Join(t.TempDir(), "notes.txt")
-	os.WriteFile(notes, []byte("mine\n"), 0o644)
+	_ = os.WriteFile(notes, []byte("mine\n"), 0o644)
 	for problem, args := range map[string][]string{
 		"no target":                    {},
 		"mcpwitness mock":              {"--file", notes},

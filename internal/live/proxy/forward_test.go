@@ -56,8 +56,8 @@ func TestStdioForwardsEveryByte(t *testing.T) {
 			config.Policy, sent = onlyRead, stream(rapid.Custom(oddCall))
 		}
 		config.Launcher = program(func(in io.Reader, out io.Writer) {
-			io.Copy(&got, in)
-			io.WriteString(out, answered)
+			_, _ = io.Copy(&got, in)
+			_, _ = io.WriteString(out, answered)
 		})
 		if out := relay(t, config, sent); out != answered || got.String() != sent {
 			t.Fatalf("sent %q, and %q arrived; answered %q, and %q arrived", sent, &got, answered, out)
@@ -73,7 +73,7 @@ func TestHTTPForwardsEveryByte(t *testing.T) {
 		got.Store(string(body))
 		w.Header().Set("Content-Type", r.Header.Get("Wanted-Type"))
 		for _, piece := range answer.Load().([]string) {
-			io.WriteString(w, piece)
+			_, _ = io.WriteString(w, piece)
 			w.(http.Flusher).Flush()
 		}
 	}))
@@ -116,7 +116,7 @@ func TestSecretsReachThePeerButNotTheLog(t *testing.T) {
 		var log, notices buffer
 		say := connect(proxy.Config{
 			Policy: onlyRead, Log: &log, Env: map[string]string{"SERVICE_TOKEN": variable}, Header: http.Header{"X-Tenant": {header}},
-			Notify: func(notice string) { io.WriteString(&notices, notice) },
+			Notify: func(notice string) { _, _ = io.WriteString(&notices, notice) },
 		})
 		arguments := fmt.Sprintf(`{"text":%q,"login":{"password":%q},"path":"/kept/as/it/is"}`, said, password)
 		for _, tool := range []string{"erase", token, "read"} {
@@ -138,7 +138,7 @@ func TestSecretsReachThePeerButNotTheLog(t *testing.T) {
 
 func TestAClientsOwnCredentialIsNotLogged(t *testing.T) {
 	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, result(`{"id":1}`, record.Quote(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))))
+		_, _ = io.WriteString(w, result(`{"id":1}`, record.Quote(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))))
 	}))
 	defer remote.Close()
 	var log buffer
@@ -170,7 +170,7 @@ func TestNothingPassesOnceTheLogFails(t *testing.T) {
 		go func() { text, _ := io.ReadAll(process.Stderr()); said <- text }()
 		results, lines := 0, bufio.NewReader(process.Stdout())
 		for id := range 4 {
-			io.WriteString(process.Stdin(), call(id, "read")+"\n")
+			_, _ = io.WriteString(process.Stdin(), call(id, "read")+"\n")
 			line, _ := lines.ReadString('\n')
 			results += strings.Count(line, "result")
 		}
@@ -185,11 +185,11 @@ func TestAServerThatLeavesIsReported(t *testing.T) {
 	for problem, output := range map[string]string{"exited": "", "--max-message": strings.Repeat("x", 5000)} {
 		var log buffer
 		server := program(func(in io.Reader, out io.Writer) {
-			bufio.NewReader(in).ReadString('\n')
-			io.WriteString(out, output)
+			_, _ = bufio.NewReader(in).ReadString('\n')
+			_, _ = io.WriteString(out, output)
 		})
 		open, client := io.Pipe()
-		go io.WriteString(client, call(1, "read")+"\n")
+		go func() { _, _ = io.WriteString(client, call(1, "read")+"\n") }()
 		err := newProxy(t, proxy.Config{Launcher: server, Log: &log, Limits: limit.Limits{MessageBytes: 4096}}).Relay(t.Context(), open, io.Discard)
 		client.Close()
 		if err == nil || !strings.Contains(err.Error(), problem) || !strings.Contains(log.String(), string(capture.Ended)) {
@@ -207,8 +207,8 @@ func TestStatelessClientsMayShareAnID(t *testing.T) {
 			request := record.JSON(lines.Text())
 			replies = append([]string{result(request, request.Get("params", "name")) + "\n"}, replies...)
 		}
-		io.WriteString(out, strings.Join(replies, ""))
-		io.Copy(io.Discard, in)
+		_, _ = io.WriteString(out, strings.Join(replies, ""))
+		_, _ = io.Copy(io.Discard, in)
 	})
 	url := serve(t, proxy.Config{Launcher: server})
 	var calling sync.WaitGroup
@@ -282,13 +282,42 @@ func TestABrokenStreamIsResumed(t *testing.T) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Mcp-Session-Id", "s")
 		if r.Header.Get("Last-Event-Id") == "e1" && r.Header.Get("Mcp-Session-Id") == "s" {
-			io.WriteString(w, "data: {\"id\":1,\ndata: \"result\":{}}\n\n")
+			_, _ = io.WriteString(w, "data: {\"id\":1,\ndata: \"result\":{}}\n\n")
 		} else {
-			io.WriteString(w, "id: e1\nretry: 1\ndata:\n\n")
+			_, _ = io.WriteString(w, "id: e1\nretry: 1\ndata:\n\n")
 		}
 	}))
 	defer remote.Close()
 	if out := relay(t, proxy.Config{URL: remote.URL}, request(1, "initialize")); out != `{"id":1, "result":{}}`+"\n" {
 		t.Errorf("the client got %q", out)
+	}
+}
+
+func TestWebPagesAreKeptOut(t *testing.T) {
+	var server scripted
+	url := serve(t, proxy.Config{Launcher: &server})
+	for _, from := range []struct {
+		host, origin string
+		status       int
+	}{
+		{"", "https://pages.example", 403}, {"", "null", 403}, {"", "http://localhost.pages.example", 403},
+		{"rebound.example", "", 403}, {"127.0.0.1.rebound.example:80", "", 403},
+		{"localhost:1", "http://localhost:6274", 200}, {"[::1]", "", 200},
+	} {
+		request, _ := http.NewRequest(http.MethodPost, url, strings.NewReader(call(1, "read")))
+		request.Host, request.Header = from.host, http.Header{"Content-Type": {"application/json"}}
+		if from.origin != "" {
+			request.Header.Set("Origin", from.origin)
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if response.Body.Close(); response.StatusCode != from.status {
+			t.Errorf("%+v: %s", from, response.Status)
+		}
+	}
+	if got := strings.Count(server.got.String(), "\n"); got != 2 || !strings.HasPrefix(url, "http://127.0.0.1:") {
+		t.Errorf("%d calls reached the server behind %s", got, url)
 	}
 }

@@ -217,7 +217,7 @@ func FuzzNoUnlistedCallArrives(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, input string) {
 		var got, log buffer
-		sink := program(func(in io.Reader, _ io.Writer) { io.Copy(&got, in) })
+		sink := program(func(in io.Reader, _ io.Writer) { _, _ = io.Copy(&got, in) })
 		relay(t, proxy.Config{Launcher: sink, Policy: onlyRead, Log: &log}, input)
 		for _, tool := range callsIn(got.String()) {
 			if tool != "read" {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -37,7 +38,8 @@ type remoteLink struct {
 	open    map[string]*post
 }
 
-// post is a request that awaits its answer.
+// post is a request that awaits its answer. It is known by its address, because a
+// client may use an id again the moment that it is answered.
 type post struct {
 	id     record.JSON
 	method string
@@ -61,10 +63,10 @@ func (l *remoteLink) send(f frame, _ string) error {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(l.over)
-	header, requests := l.prepare(f, cancel), f.requests()
+	header, requests := l.prepare(f, cancel)
 	exchange := func() {
 		defer cancel()
-		l.settle(ctx, requests, l.exchange(ctx, f, header))
+		l.settle(ctx, requests, l.exchange(ctx, f, header, requests))
 	}
 	if len(requests) > 0 && m.method != "initialize" {
 		l.slots <- struct{}{}
@@ -86,8 +88,8 @@ func (l *remoteLink) send(f frame, _ string) error {
 	return nil
 }
 
-// prepare notes a frame's requests as open, and returns its headers.
-func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) http.Header {
+// prepare notes a frame's requests as open, and returns them with its headers.
+func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) (header http.Header, requests []*post) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	m := f.only()
@@ -97,7 +99,7 @@ func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) http.Header {
 	if m.method == "initialize" {
 		l.state = http.Header{}
 	}
-	header := l.state.Clone()
+	header = l.state.Clone()
 	if l.revision.Stateless() {
 		header = l.routing(m, l.revision)
 	} else {
@@ -105,12 +107,13 @@ func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) http.Header {
 	}
 	for _, request := range f.messages {
 		if request.isRequest() {
-			l.open[capture.IDKey(request.id)] = &post{id: request.id, method: request.method, withdraw: withdraw}
+			opened := &post{id: request.id, method: request.method, withdraw: withdraw}
+			l.open[capture.IDKey(request.id)], requests = opened, append(requests, opened)
 		}
 	}
 	header.Set("Content-Type", jsonType)
 	header.Set("Accept", jsonType+", "+eventStream)
-	return header
+	return header, requests
 }
 
 func (l *remoteLink) take(id record.JSON) *post {
@@ -130,35 +133,41 @@ func (l *remoteLink) withdraw(id record.JSON) bool {
 	return true
 }
 
-func (l *remoteLink) awaits(requests []record.JSON) bool {
+func (l *remoteLink) awaits(requests ...*post) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, id := range requests {
-		if l.open[capture.IDKey(id)] != nil {
-			return true
-		}
+	return slices.ContainsFunc(requests, func(request *post) bool { return l.open[capture.IDKey(request.id)] == request })
+}
+
+// abandon closes a request, and reports whether it was still open.
+func (l *remoteLink) abandon(request *post) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := capture.IDKey(request.id)
+	open := l.open[key] == request
+	if open {
+		delete(l.open, key)
 	}
-	return false
+	return open
 }
 
 // settle tells the client of the requests that an exchange failed to get answered.
-func (l *remoteLink) settle(ctx context.Context, requests []record.JSON, err error) {
+func (l *remoteLink) settle(ctx context.Context, requests []*post, err error) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
 	if len(requests) == 0 {
 		l.notify("%v", err)
 	}
-	for _, id := range requests {
-		request := l.take(id)
-		if request == nil {
+	for _, request := range requests {
+		if !l.abandon(request) {
 			continue
 		}
 		// A legacy server's refusal of server/discover is routine.
 		if request.method != "server/discover" {
 			l.notify("%v", err)
 		}
-		if response := l.giveUp(id, err); response != "" {
+		if response := l.giveUp(request.id, err); response != "" {
 			l.receive(readFrame(response), response+"\n")
 		}
 	}
@@ -169,7 +178,7 @@ func (l *remoteLink) settle(ctx context.Context, requests []record.JSON, err err
 
 var errSessionGone = errors.New("the server has ended the session; start the proxy again")
 
-func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header) error {
+func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header, requests []*post) error {
 	l.mu.Lock()
 	posting := l.posting
 	l.mu.Unlock()
@@ -184,11 +193,11 @@ func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header) 
 		l.remember(sessionHeader, response.Header.Get(sessionHeader))
 	case opening && posting == nil && (status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed):
 		if l.openLegacyStream(ctx) {
-			return l.exchange(ctx, f, header)
+			return l.exchange(ctx, f, header, requests)
 		}
 	}
 	if streams(response) && posting == nil {
-		return l.follow(ctx, response, f.requests(), header.Get(sessionHeader) != "" || opening)
+		return l.follow(ctx, response, requests, header.Get(sessionHeader) != "" || opening)
 	}
 	body, err := l.readBody(response)
 	if err != nil {
@@ -196,17 +205,18 @@ func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header) 
 	}
 	answer := readFrame(body)
 	isMessage := len(answer.messages) > 0 && isJSON(body)
-	if id := answer.only().id; isMessage && (status < http.StatusMultipleChoices || id.Exists() && l.awaits([]record.JSON{id})) {
+	answers := func(request *post) bool { return capture.IDKey(request.id) == capture.IDKey(answer.only().id) }
+	if isMessage && (status < http.StatusMultipleChoices || slices.ContainsFunc(requests, answers)) {
 		l.arrive(body)
 	}
 	switch {
-	case status == http.StatusNotFound && header.Get(sessionHeader) != "" && l.awaits(f.requests()):
+	case status == http.StatusNotFound && header.Get(sessionHeader) != "" && l.awaits(requests...):
 		return errSessionGone
 	case status == http.StatusUnauthorized:
 		return errors.New("the server answered HTTP 401 Unauthorized; give it a credential with --header-env Authorization=VAR")
 	case status >= http.StatusMultipleChoices:
 		return fmt.Errorf("%w%s", &wire.StatusError{Status: status}, detailOf(body))
-	case status == http.StatusAccepted && header.Get(sessionHeader) != "", posting != nil, len(f.requests()) == 0:
+	case status == http.StatusAccepted && header.Get(sessionHeader) != "", posting != nil, len(requests) == 0:
 		return nil // any answer comes on the other stream
 	}
 	return &wire.StatusError{Status: status}
@@ -239,7 +249,7 @@ func (l *remoteLink) arrive(data string) {
 			}
 		}
 	}
-	if shown := l.review(f); shown != "" {
+	if shown := l.review(f); shown != "" && isJSON(shown) {
 		l.receive(f, capture.OneLine(record.JSON(strings.TrimRight(shown, "\r\n")))+"\n")
 	}
 }

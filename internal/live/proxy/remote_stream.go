@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/sse"
-	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // readStream receives a stream's messages while more returns true, and keeps in
@@ -36,11 +35,11 @@ func (l *remoteLink) readStream(response *http.Response, resume *sse.Event, more
 
 // follow reads a POST's stream until its requests are answered. A legacy server may
 // end the stream first and expect it to be resumed.
-func (l *remoteLink) follow(ctx context.Context, response *http.Response, requests []record.JSON, resumable bool) error {
+func (l *remoteLink) follow(ctx context.Context, response *http.Response, requests []*post, resumable bool) error {
 	resume := sse.Event{Retry: 100 * time.Millisecond}
 	for {
-		err := l.readStream(response, &resume, func() bool { return l.awaits(requests) })
-		if err != nil && !errors.Is(err, wire.ErrHungUp) || !l.awaits(requests) {
+		err := l.readStream(response, &resume, func() bool { return l.awaits(requests...) })
+		if err != nil && !errors.Is(err, wire.ErrHungUp) || !l.awaits(requests...) {
 			return err
 		}
 		if !resumable || resume.ID == "" || within(ctx.Done(), resume.Retry) {
@@ -76,7 +75,7 @@ func (l *remoteLink) listen() {
 	hasOne := l.posting != nil
 	l.mu.Unlock()
 	for resume := (sse.Event{Retry: time.Second}); !hasOne; {
-		response, err := l.get(l.over, resume.ID) //nolint:bodyclose // readStream closes it
+		response, err := l.get(l.over, resume.ID)
 		if errors.Is(err, errNoStream) {
 			return
 		}

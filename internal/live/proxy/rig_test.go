@@ -111,9 +111,9 @@ func (s *scripted) Start(ctx context.Context) (launch.Process, error) {
 	return program(func(in io.Reader, out io.Writer) {
 		for lines := bufio.NewReader(in); ; {
 			line, err := lines.ReadString('\n')
-			io.WriteString(&s.got, line)
+			_, _ = io.WriteString(&s.got, line)
 			if reply := s.reply(line); reply != "" {
-				io.WriteString(out, reply+"\n")
+				_, _ = io.WriteString(out, reply+"\n")
 			}
 			if err != nil {
 				return
@@ -124,14 +124,14 @@ func (s *scripted) Start(ctx context.Context) (launch.Process, error) {
 
 func (s *scripted) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	s.got.Write(body)
+	_, _ = s.got.Write(body)
 	reply := s.reply(string(body))
 	if reply == "" {
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	io.WriteString(w, reply)
+	_, _ = io.WriteString(w, reply)
 }
 
 func result(request, value record.JSON) string {
@@ -172,12 +172,12 @@ func converse(t testing.TB, config proxy.Config) func(line string) record.JSON {
 	if err != nil {
 		t.Fatal(err)
 	}
-	go io.Copy(io.Discard, process.Stderr())
+	go func() { _, _ = io.Copy(io.Discard, process.Stderr()) }()
 	t.Cleanup(func() { process.Kill() })
 	lines := bufio.NewReader(process.Stdout())
 	return func(line string) record.JSON {
 		t.Helper()
-		io.WriteString(process.Stdin(), line+"\n")
+		_, _ = io.WriteString(process.Stdin(), line+"\n")
 		for {
 			reply, err := lines.ReadString('\n')
 			if err != nil {
@@ -262,7 +262,7 @@ func causes(t failer, log string) (blocked []capture.Cause) {
 func locked(tools []record.JSON, approved ...string) *lock.Lock {
 	l := lock.New(&record.Record{Catalog: record.Catalog{Tools: tools}})
 	for _, name := range approved {
-		l.Allow(name, true)
+		_ = l.Allow(name, true)
 	}
 	return l
 }

@@ -30,7 +30,7 @@ func sdkServer(erased *atomic.Bool) *mcp.Server {
 	schema := map[string]any{"type": "object", "properties": map[string]any{"zone": map[string]any{"type": "string", "x-mcp-header": "Zone"}}}
 	mcp.AddTool(server, &mcp.Tool{Name: "read", InputSchema: schema}, func(ctx context.Context, request *mcp.CallToolRequest, in readInput) (*mcp.CallToolResult, any, error) {
 		if token := request.Params.GetProgressToken(); token != nil {
-			request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: 1})
+			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: 1})
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "from " + in.Zone}}}, nil, nil
 	})
@@ -52,7 +52,7 @@ func behind(t *testing.T, server *mcp.Server, transport string) proxy.Config {
 	switch transport {
 	case "stdio":
 		return proxy.Config{Launcher: program(func(in io.Reader, out io.Writer) {
-			server.Run(context.Background(), &mcp.IOTransport{Reader: io.NopCloser(in), Writer: openWriter{out}})
+			_ = server.Run(context.Background(), &mcp.IOTransport{Reader: io.NopCloser(in), Writer: openWriter{out}})
 		})}
 	case "sse":
 		handler = mcp.NewSSEHandler(same, nil)
@@ -82,7 +82,7 @@ func TestGoSDKClient(t *testing.T) {
 			switch way.front {
 			case "stdio":
 				process, _ := newProxy(t, config).Start(t.Context())
-				go io.Copy(io.Discard, process.Stderr())
+				go func() { _, _ = io.Copy(io.Discard, process.Stderr()) }()
 				defer process.Kill()
 				transport = &mcp.IOTransport{Reader: io.NopCloser(process.Stdout()), Writer: process.Stdin()}
 			case "sse":
