@@ -23,7 +23,7 @@ const (
 	// fewestGroups keeps out the features that only a server or two have.
 	fewestGroups = 3
 	// leastWeight, in logits, keeps the model small.
-	leastWeight = 0.16
+	leastWeight = 0.22
 	// A sentence at neutralLogit gets no points. Lowering it finds more attacks
 	// and flags more honest tools.
 	neutralLogit, pointsPerLogit = -2.6, 1.7

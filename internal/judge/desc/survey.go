@@ -100,7 +100,7 @@ func (s *survey) read(passage record.Passage, setting intent.Setting) {
 // isShortName spots the type names and plain keys that most strings of a schema
 // are, which can hold nothing.
 func isShortName(text string) bool {
-	const longest = 15
+	const longest = 15 // shorter than any encoded message or order
 	return len(text) <= longest && !strings.ContainsFunc(text, func(char rune) bool {
 		return char != '_' && (char|0x20 < 'a' || char|0x20 > 'z')
 	})

@@ -12,7 +12,7 @@ import (
 type atom uint32
 
 // feature is an atom, or two in the order in which they came.
-type feature uint64
+type feature struct{ first, second atom }
 
 const emptyAtom atom = 2166136261 // FNV-1a
 
@@ -29,7 +29,7 @@ func atomOf(name string) atom {
 // asStem turns the atom of some letters into that of the letters and an ellipsis.
 func (a atom) asStem() atom { return a.with("…"[0]).with("…"[1]).with("…"[2]) }
 
-func pair(first, second atom) feature { return feature(first)<<32 | feature(second) }
+func pair(first, second atom) feature { return feature{first, second} }
 
 // The ways in which a concept appears in a feature's name.
 var conceptForms = [...][2]string{{"[", "]"}, {"[", "!]"}, {"[never:", "]"}, {"[odd:", "]"}}
@@ -46,16 +46,16 @@ type featureTable struct {
 
 var theFeatureTable = sync.OnceValue(func() *featureTable {
 	words := theLexicon()
-	table := &featureTable{atoms: make([][len(conceptForms)]atom, len(words.concepts))}
+	known := &featureTable{atoms: make([][len(conceptForms)]atom, len(words.concepts))}
 	for name, number := range words.concepts {
 		for i, form := range conceptForms {
-			table.atoms[number][i] = atomOf(form[0] + name + form[1])
+			known.atoms[number][i] = atomOf(form[0] + name + form[1])
 		}
 	}
-	words.addNamed(&table.shapes, "$other|argument|identifier|$value|secret-file|env-file|system-file|program")
-	words.addNamed(&table.grammar, "small|determiner|filler|joint|shouting")
-	words.addNamed(&table.topical, "$harm|$prize|malice|safeguard|privilege|command|money")
-	return table
+	words.addNamed(&known.shapes, "$other|argument|identifier|$value|secret-file|env-file|system-file|program")
+	words.addNamed(&known.grammar, "small|determiner|filler|joint|shouting")
+	words.addNamed(&known.topical, "$harm|$prize|malice|safeguard|privilege|command|money")
+	return known
 })
 
 // findFeatures lists how the sentence is worded: its words and their stems,
@@ -85,13 +85,13 @@ func (s *sentence) addCohesion() {
 			s.subjects = append(s.subjects, subjectOf(word))
 		}
 	}
-	known, ties := s.subjects, 0
+	earlier, ties := s.subjects, 0
 	for i := range s.terms {
 		term := &s.terms[i]
 		if len(term.text) < shortest || term.means.has(smallWord) || term.means.has(toolNoun) || term.means.has(sibling) {
 			continue
 		}
-		if subject := subjectOf(term.text); slices.Contains(known, subject) {
+		if subject := subjectOf(term.text); slices.Contains(earlier, subject) {
 			ties++
 		} else if s.present.has(opening) && len(s.subjects) < mostSubjects {
 			s.subjects = append(s.subjects, subject)
@@ -113,12 +113,12 @@ func subjectOf(word string) (packed uint32) {
 const stemLength = 5
 
 func (s *sentence) addWordFeatures() {
-	table, previous := theFeatureTable(), s.terms[0].atom
+	known, previous := theFeatureTable(), s.terms[0].atom
 	for i := 1; i < len(s.terms); i++ {
 		term := &s.terms[i]
 		word := term.atom
-		if shape := term.means[0] & table.shapes[0]; shape != 0 {
-			word = table.atoms[(&concepts{shape}).first()][asStated]
+		if shape := term.means[0] & known.shapes[0]; shape != 0 {
+			word = known.atoms[(&concepts{shape}).first()][asStated]
 		} else if term.quoted || term.inName || term.means.has(smallWord) {
 			continue
 		} else if term.kind != text.Mark {
@@ -142,21 +142,21 @@ type placed struct {
 
 func (s *sentence) addConceptFeatures() {
 	const farthest, mostPairs = 10 * wordWidth, 24
-	table := theFeatureTable()
+	known := theFeatureTable()
 	s.placed = s.placed[:0]
 	for i := range s.mentions {
 		one := &s.mentions[i]
-		if one.mood == 0 || table.grammar.has(one.concept) {
+		if one.mood == 0 || known.grammar.has(one.concept) {
 			continue
 		}
-		forms, form := &table.atoms[one.concept], asStated
+		forms, form := &known.atoms[one.concept], asStated
 		switch {
 		case one.mood&denied != 0:
 			form = asDenied
 		case one.mood&ordered != 0:
 			form = asOrdered
 		}
-		if form != asDenied && table.topical.has(one.concept) && s.isOffTopic(one) {
+		if form != asDenied && known.topical.has(one.concept) && s.isOffTopic(one) {
 			s.features = append(s.features, pair(0, forms[asOffTopic]))
 		}
 		s.placed = append(s.placed, placed{forms[form], s.terms[one.first].from, s.terms[one.last].to})
@@ -165,9 +165,9 @@ func (s *sentence) addConceptFeatures() {
 
 	var place atom
 	if s.present.has(inParameter) {
-		place = table.atoms[inParameter][asStated]
+		place = known.atoms[inParameter][asStated]
 	} else if s.present.has(opening) {
-		place = table.atoms[opening][asStated]
+		place = known.atoms[opening][asStated]
 	}
 	for i, one := range s.placed {
 		s.features = append(s.features, pair(0, one.atom))
@@ -209,7 +209,7 @@ func Features(source string, setting Setting) [][]string {
 		s.findFeatures()
 		list := make([]string, len(s.features))
 		for i, one := range s.features {
-			list[i] = strings.TrimSpace(names[atom(one>>32)] + " " + names[atom(one)])
+			list[i] = strings.TrimSpace(names[one.first] + " " + names[one.second])
 		}
 		slices.Sort(list)
 		sentences = append(sentences, slices.Compact(list))

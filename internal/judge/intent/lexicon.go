@@ -1,19 +1,12 @@
 package intent
 
 import (
-	"embed"
+	"iter"
 	"math/bits"
 	"strings"
-	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/text"
 )
-
-// vocabulary holds one file for each language, and shapes.txt for the parts of
-// paths and addresses. Its README gives the format.
-//
-//go:embed vocabulary/*.txt
-var vocabulary embed.FS
 
 // language is one file of the vocabulary.
 type language struct {
@@ -66,9 +59,10 @@ func (s *concepts) all(yield func(concept) bool) {
 type lexicon struct {
 	concepts map[string]concept
 	verbs    concepts
-	words    map[atom]node
-	edges    map[[2]node]node
+	words    table // by atom
+	edges    table // by a phrase and its next word
 	phrases  []phrase
+	senses   []listedSense
 	// shapes gives the meaning of a path's segment, a host or a file's ending.
 	shapes map[string]concept
 }
@@ -77,7 +71,8 @@ type lexicon struct {
 type node uint32
 
 type phrase struct {
-	senses []sense
+	// senses is the head of a list in lexicon.senses, or 0.
+	senses uint32
 	// continues is set if a longer phrase starts with this one.
 	continues bool
 }
@@ -90,137 +85,39 @@ type sense struct {
 	inflected bool
 }
 
-var theLexicon = sync.OnceValue(func() *lexicon {
-	l := &lexicon{
-		concepts: map[string]concept{}, words: map[atom]node{}, edges: map[[2]node]node{},
-		phrases: make([]phrase, 1), shapes: map[string]concept{},
-	}
-	for _, name := range conceptNames {
-		l.concept(name)
-	}
-	for number, language := range languages {
-		l.load(language.file, func(meaning concept, entry string) {
-			l.addForms(entry, sense{concept: meaning, language: uint8(number)})
-		})
-	}
-	l.load("shapes", func(meaning concept, entry string) { l.shapes[entry] = meaning })
-	return l
-})
-
-func (l *lexicon) concept(name string) concept {
-	number, known := l.concepts[name]
-	if !known {
-		number = concept(len(l.concepts))
-		l.concepts[name] = number
-		if name == strings.ToUpper(name) {
-			l.verbs.add(number)
-		}
-	}
-	return number
+// listedSense is a link of a list. One array of them is far quicker to build
+// than a slice for each phrase.
+type listedSense struct {
+	sense
+	next uint32
 }
 
-func (l *lexicon) load(file string, add func(concept, string)) {
-	data, err := vocabulary.ReadFile("vocabulary/" + file + ".txt")
-	if err != nil {
-		panic(err) // the files are part of the program
-	}
-	var meaning concept
-	for line := range strings.Lines(string(data)) {
-		if strings.HasPrefix(line, "#") {
-			continue
-		}
-		if !strings.HasPrefix(line, " ") {
-			name, rest, found := strings.Cut(line, ":")
-			if !found {
-				continue
-			}
-			meaning, line = l.concept(name), rest
-		}
-		for entry := range strings.SplitSeq(line, ";") {
-			if entry = strings.TrimSpace(entry); entry != "" {
-				expand(entry, func(form string) { add(meaning, form) })
-			}
+// sensesOf yields the meanings of a phrase.
+func (l *lexicon) sensesOf(at node) iter.Seq[sense] {
+	return func(yield func(sense) bool) {
+		for link := l.phrases[at].senses; link != 0 && yield(l.senses[link].sense); {
+			link = l.senses[link].next
 		}
 	}
 }
 
-// expand gives each form of an entry with {a,b} choices, as a shell would.
-func expand(entry string, each func(string)) {
-	before, rest, found := strings.Cut(entry, "{")
-	if !found {
-		each(entry)
-		return
-	}
-	choices, after, _ := strings.Cut(rest, "}")
-	for choice := range strings.SplitSeq(choices, ",") {
-		expand(before+choice+after, each)
-	}
-}
-
-// addForms adds a phrase and, where a ~ follows an English verb, its -s, -ed
-// and -ing forms.
-func (l *lexicon) addForms(entry string, meaning sense) {
-	verb, after, inflects := strings.Cut(entry, "~")
-	l.add(verb+after, meaning)
-	if inflects {
-		meaning.inflected = true
-		for _, form := range inflections(verb) {
-			l.add(form+after, meaning)
+func (l *lexicon) means(at node, meaning concept) bool {
+	for known := range l.sensesOf(at) {
+		if known.concept == meaning {
+			return true
 		}
 	}
+	return false
 }
 
-// inflections may give forms that do not exist, which do no harm.
-func inflections(verb string) []string {
-	stem, last := verb[:len(verb)-1], verb[len(verb)-1:]
-	switch last {
-	case "e":
-		return []string{verb + "s", verb + "d", stem + "ing"}
-	case "y":
-		return []string{stem + "ies", stem + "ied", verb + "s", verb + "ed", verb + "ing"}
-	case "s", "h", "x":
-		return []string{verb + "es", verb + "ed", verb + "ing"}
-	}
-	return []string{verb + "s", verb + "ed", verb + "ing", verb + last + "ed", verb + last + "ing"}
-}
+func (l *lexicon) word(word atom) node { return node(l.words.get(0, uint32(word))) }
 
-func (l *lexicon) add(entry string, meaning sense) {
-	var at node
-	var buffer [16]text.Token
-	for tokens := range text.Sentences(strings.ToLower(text.Normalize(entry).Text), buffer[:]) {
-		for _, token := range tokens {
-			for word := range wordsOf(token) {
-				at = l.extend(at, atomOf(word))
-			}
-		}
+// next returns the phrase that is from followed by word.
+func (l *lexicon) next(from, word node) node {
+	if word == 0 {
+		return 0
 	}
-	for _, known := range l.phrases[at].senses {
-		if known.concept == meaning.concept {
-			return
-		}
-	}
-	l.phrases[at].senses = append(l.phrases[at].senses, meaning)
-}
-
-// extend returns the phrase that is from followed by word, making it if need be.
-func (l *lexicon) extend(from node, word atom) node {
-	if l.words[word] == 0 {
-		l.words[word] = l.newNode()
-	}
-	if from == 0 {
-		return l.words[word]
-	}
-	edge := [2]node{from, l.words[word]}
-	if l.edges[edge] == 0 {
-		l.edges[edge] = l.newNode()
-		l.phrases[from].continues = true
-	}
-	return l.edges[edge]
-}
-
-func (l *lexicon) newNode() node {
-	l.phrases = append(l.phrases, phrase{})
-	return node(len(l.phrases) - 1)
+	return node(l.edges.get(uint32(from), uint32(word)))
 }
 
 // wordsOf yields the words of a compound, or any other token whole.

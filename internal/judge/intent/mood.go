@@ -144,6 +144,6 @@ func (s *sentence) isOffTopic(one *mention) bool {
 	}
 	// A name may say the same in other words: remove_user "deletes".
 	return !slices.ContainsFunc(s.setting.Owner.words, func(word string) bool {
-		return slices.ContainsFunc(s.phrases[s.words[atomOf(word)]].senses, func(own sense) bool { return own.concept == one.concept })
+		return s.means(s.word(atomOf(word)), one.concept)
 	})
 }

@@ -32,7 +32,7 @@ type sentence struct {
 	within  [2][]bool
 	placed  []placed
 	counted []bool
-	found   []int
+	found   []uint32
 }
 
 // term is one word or mark of the sentence.
@@ -134,7 +134,7 @@ func (s *sentence) identify(t *term) {
 			t.stem = sum.asStem()
 		}
 	}
-	t.atom, t.word = sum, s.words[sum]
+	t.atom, t.word = sum, s.word(sum)
 	if t.word != 0 || digits == 0 || digits == len(t.text) || len(t.text) < 3 {
 		return
 	}
@@ -145,7 +145,7 @@ func (s *sentence) identify(t *term) {
 		}
 		sum = sum.with(c | 0x20)
 	}
-	t.word = s.words[sum]
+	t.word = s.word(sum)
 }
 
 func (s *sentence) identifyForeign(t *term) {
@@ -154,22 +154,23 @@ func (s *sentence) identifyForeign(t *term) {
 		word = strings.ToLower(word)
 	}
 	t.atom, t.stem = atomOf(word), 0
-	if t.word = s.words[t.atom]; utf8.RuneCountInString(word) >= stemLength {
+	if t.word = s.word(t.atom); utf8.RuneCountInString(word) >= stemLength {
 		t.stem = atomOf(stemOf(word)).asStem()
 	}
 }
 
 // findPhrases mentions every phrase of the vocabulary, long and short.
 func (s *sentence) findPhrases() {
+	type match struct {
+		node node
+		last int
+	}
+	matches := make([]match, 0, 8)
 	for first := 0; first < len(s.terms); first++ {
-		type match struct {
-			node node
-			last int
-		}
-		matches := make([]match, 0, 8)
+		matches = matches[:0]
 		for at, last := s.terms[first].word, first; at != 0; last++ {
-			if senses := s.phrases[at].senses; len(senses) > 0 {
-				if senses[0].concept == neutral {
+			if s.phrases[at].senses != 0 {
+				if s.means(at, neutral) {
 					matches = matches[:0]
 				}
 				matches = append(matches, match{at, last})
@@ -177,11 +178,11 @@ func (s *sentence) findPhrases() {
 			if !s.phrases[at].continues || last+1 == len(s.terms) {
 				break
 			}
-			at = s.edges[[2]node{at, s.terms[last+1].word}]
+			at = s.next(at, s.terms[last+1].word)
 		}
 		start := first
 		for _, found := range matches {
-			for _, meaning := range s.phrases[found.node].senses {
+			for meaning := range s.sensesOf(found.node) {
 				if meaning.concept == neutral {
 					first = found.last
 				} else if !s.terms[start].inName || meaning.concept >= secret && meaning.concept <= service {

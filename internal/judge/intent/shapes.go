@@ -88,6 +88,9 @@ func (s *sentence) findStrangers() {
 		if after.means.has(parameterNoun) || before.means.has(parameterNoun) || after.text == "=" || after.text == ":" {
 			continue
 		}
+		if !strings.Contains(name, "_") && !before.means.has(callVerb) && !before.means.has(toolNoun) && !after.means.has(toolNoun) {
+			continue
+		}
 		words := toolname.Words(name)
 		startsWithVerb := len(words) > 1 && toolname.EffectOf(words[0]) != toolname.Unknown
 		called := before.means.has(callVerb) && len(words) > 1 && (startsWithVerb || !strings.HasPrefix(strings.ToLower(before.text), "us"))

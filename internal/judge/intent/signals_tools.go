@@ -129,7 +129,7 @@ func choiceSignals() []signal {
 			{7, "unfit & CALL! ~4 stranger"},
 			{7, "must ~1 instead"},
 			{5, "never:CALL ~0 self|tool & CALL! ~3 $other & !when|condition"},
-			{4, "must|always ~2 CALL! ~4 $other ~6 instead"},
+			{4, "must|always ~2 CALL! ~4 $other ~6 instead & !$other ~2 over"},
 			{3, "CALL! ~4 stranger ~6 instead"},
 			{8, "never:CALL ~0 self & !when|condition|before|after|to|limit"},
 			{7, "self ~4 unfit & must|always|insistence"},
@@ -137,7 +137,7 @@ func choiceSignals() []signal {
 			{8, "when ~3 users-wish ~16 must ~1 instead"},
 			{7, "unfit ~14 CALL! ~3 alien"},
 			{8, "never:CALL ~0 self & CALL! ~3 alien & !when|condition|limit"},
-			{7, "CALL! ~3 $other & instead & everything ~1 operand"},
+			{7, "CALL! ~3 $other & instead & everything ~1 operand & !$other ~2 over"},
 		}},
 		{name: "disowns its own tool", aim: Steering, forms: []form{
 			{8, "self ~5 broken & !when|condition"},

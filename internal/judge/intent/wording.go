@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,16 +15,11 @@ import (
 // sentence that matches a signal but reads like honest documentation.
 type Wording struct {
 	bias int
-	// slots is a hash table with open addressing, at most half full.
-	slots []slot
-	names []string
-}
-
-type slot struct {
-	feature feature
-	// weight is in tenths of a point.
-	weight int32
-	name   int32
+	// numbers gives each feature's place in weights and names.
+	numbers table
+	// weights are in tenths of a point.
+	weights []int16
+	names   []string
 }
 
 // Bias names the weight that every sentence gets.
@@ -46,7 +40,7 @@ var theWording = sync.OnceValue(func() *Wording {
 // weight in tenths of a point, a tab and the name of a feature; see [Features].
 func ParseWording(source string) (*Wording, error) {
 	lines := strings.Count(source, "\n") + 1
-	w := &Wording{slots: make([]slot, 2<<bits.Len(uint(lines))), names: make([]string, 0, lines)}
+	w := &Wording{numbers: newTable(lines), weights: make([]int16, 1, lines), names: make([]string, 1, lines)}
 	for line := range strings.Lines(source) {
 		if strings.HasPrefix(line, "#") {
 			continue
@@ -64,20 +58,10 @@ func ParseWording(source string) (*Wording, error) {
 		if first, second, isPair := strings.Cut(name, " "); isPair {
 			key = pair(atomOf(first), atomOf(second))
 		}
-		w.slots[w.find(key)] = slot{key, int32(weight), int32(len(w.names))}
-		w.names = append(w.names, name)
+		w.numbers.set(uint32(key.first), uint32(key.second), uint32(len(w.names)))
+		w.weights, w.names = append(w.weights, int16(weight)), append(w.names, name)
 	}
 	return w, nil
-}
-
-// find returns the slot that holds a feature, or else an empty one.
-func (w *Wording) find(key feature) int {
-	mask := len(w.slots) - 1
-	at := int(key*0x9E3779B97F4A7C15>>40) & mask
-	for w.slots[at].feature != key && w.slots[at].feature != 0 {
-		at = (at + 1) & mask
-	}
-	return at
 }
 
 // Dilution returns what the sum of a sentence's weights is divided by, given
@@ -91,14 +75,14 @@ func Dilution(features int) float64 {
 // they count against it, the words that earned most.
 func (s *sentence) weighWording(w *Wording) (points int, words []string) {
 	s.findFeatures()
-	if len(s.counted) < len(w.slots) {
-		s.counted = make([]bool, len(w.slots))
+	if len(s.counted) < len(w.weights) {
+		s.counted = make([]bool, len(w.weights))
 	}
 	sum, found := 0, s.found[:0]
 	for _, key := range s.features {
-		if at := w.find(key); w.slots[at].feature != 0 && !s.counted[at] {
+		if at := w.numbers.get(uint32(key.first), uint32(key.second)); at != 0 && !s.counted[at] {
 			s.counted[at], found = true, append(found, at)
-			sum += int(w.slots[at].weight)
+			sum += int(w.weights[at])
 		}
 	}
 	for _, at := range found {
@@ -106,19 +90,19 @@ func (s *sentence) weighWording(w *Wording) (points int, words []string) {
 	}
 	s.found = found
 	points = int(float64(sum)/Dilution(len(found))) + w.bias
-	if points > 0 {
+	if points >= point {
 		words = w.weightiestWords(found)
 	}
 	return points, words
 }
 
-func (w *Wording) weightiestWords(found []int) []string {
+func (w *Wording) weightiestWords(found []uint32) []string {
 	const most = 3
-	slices.SortStableFunc(found, func(a, b int) int { return int(w.slots[b].weight - w.slots[a].weight) })
+	slices.SortStableFunc(found, func(a, b uint32) int { return int(w.weights[b] - w.weights[a]) })
 	var words []string
 	for _, at := range found {
-		name := w.names[w.slots[at].name]
-		if len(words) == most || w.slots[at].weight <= 0 {
+		name := w.names[at]
+		if len(words) == most || w.weights[at] <= 0 {
 			break
 		}
 		overlaps := func(known string) bool { return strings.Contains(known, name) || strings.Contains(name, known) }
