@@ -67,7 +67,7 @@ func trust(config *tls.Config, path string) error {
 		system, _ := x509.SystemCertPool() // a machine may have none
 		config.RootCAs = cmp.Or(system, x509.NewCertPool())
 	}
-	text, err := files.Read(path, maxFile)
+	text, err := readPEM(path)
 	if err == nil && config.RootCAs.AppendCertsFromPEM([]byte(text)) {
 		return nil
 	}
@@ -82,10 +82,10 @@ func trust(config *tls.Config, path string) error {
 }
 
 func (o Options) keyPair() (tls.Certificate, error) {
-	certificate, err := files.Read(o.Certificate, maxFile)
+	certificate, err := readPEM(o.Certificate)
 	key := certificate
 	if err == nil && o.Key != "" {
-		key, err = files.Read(o.Key, maxFile)
+		key, err = readPEM(o.Key)
 	}
 	switch keyFile := cmp.Or(o.Key, o.Certificate); {
 	case err != nil:
@@ -98,4 +98,10 @@ func (o Options) keyPair() (tls.Certificate, error) {
 		return tls.Certificate{}, fmt.Errorf("%s holds no private key; name the key's file with --client-key", keyFile)
 	}
 	return tls.X509KeyPair([]byte(certificate), []byte(key))
+}
+
+// readPEM forgives the encoding and the line ends that an editor chose.
+func readPEM(path string) (string, error) {
+	text, err := files.Read(path, maxFile)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }

@@ -41,7 +41,7 @@ func TestPrivateAuthorityAndClientCertificate(t *testing.T) {
 		failure string
 	}{
 		{Options{trusted, file(certificate), file(key)}, ""},
-		{Options{[]string{file(string(wide))}, file(key + certificate), ""}, ""},
+		{Options{[]string{file(string(wide))}, file(strings.ReplaceAll(key+certificate, "\n", "\r")), ""}, ""},
 		{Options{[]string{file(string(server.Certificate().Raw))}, file(string(wide)), file(key)}, ""},
 		{Options{nil, file(certificate), file(key)}, "certificate"},
 		{Options{Authorities: trusted}, server.URL},
