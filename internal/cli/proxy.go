@@ -22,7 +22,6 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/live/proxy"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
-	"github.com/mcpwitness/mcpwitness/record"
 )
 
 type proxyFlags struct {
@@ -106,9 +105,7 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) (err error) {
 			err = errors.Join(err, box.Unfinished())
 		}()
 	}
-	for name, value := range target.Secrets {
-		config.Redactor.Add(record.Secret{Kind: record.Forwarded, Name: name}, value)
-	}
+	config.Redactor.AddAll(target.Secrets)
 	return f.serve(command, config)
 }
 

@@ -37,6 +37,7 @@ func Confine(ctx context.Context, target Target, options Options, refused func(h
 		Record: &record.Record{Format: record.Format}, Redactor: redact.New(), Dialer: &wire.Dialer{Limits: options.Limits},
 		target: target, options: options, refused: refused, release: func() error { return nil },
 	}
+	s.Redactor.AddAll(target.Secrets)
 	s.Redactor.AddCommand(target.Command)
 	if err := s.useSandbox(ctx, launch.Forward(target.Env, s.Redactor)); err != nil {
 		return nil, s.Explain(err)

@@ -69,9 +69,7 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 		learnt:   map[string]record.JSON{},
 		release:  func() error { return nil },
 	}
-	for _, name := range slices.Sorted(maps.Keys(target.Secrets)) {
-		s.Redactor.Add(record.Secret{Kind: record.Forwarded, Name: name}, target.Secrets[name])
-	}
+	s.Redactor.AddAll(target.Secrets)
 	if target.URL != "" {
 		s.prepareURL()
 	} else if err := s.prepareCommand(ctx); err != nil {

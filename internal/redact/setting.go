@@ -1,7 +1,9 @@
 package redact
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,14 +19,22 @@ func (r *Redactor) AddSetting(name, value string) {
 	r.AddCommand([]string{value})
 }
 
+// AddAll registers, as forwarded, values that are known to be secrets.
+func (r *Redactor) AddAll(secrets map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		r.Add(record.Secret{Kind: record.Forwarded, Name: name}, secrets[name])
+	}
+}
+
 // Veil writes asterisks over every long run of letters and digits that could be
 // a key, and keeps the text's length. It is for quoting a command or an address,
 // where a secret may stand with no name and no known shape.
 func Veil(text string) string {
-	const unlikeAWord = 24
+	const longestWords = 27
 	return longRun().ReplaceAllStringFunc(text, func(run string) string {
 		isUUID := len(run) == 36 && strings.Count(run, "-") == 4 && run[8] == '-'
-		if isUUID || opaque(run) || len(run) >= unlikeAWord && !strings.ContainsAny(run, "-_") {
+		isWords := len(run) <= longestWords && strings.Trim(run, lowerLetters+"-_") == ""
+		if isUUID || opaque(run) && !isWords {
 			return strings.Repeat("*", len(run))
 		}
 		return run

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -78,6 +79,10 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 		return nil, err
 	}
 	target, options := Target(launch), s.Audit
+	// The sandbox shows the project around the working folder, and little else.
+	if _, err := os.Stat(launch.Code); err == nil && !options.NoSandbox {
+		target.Dir = launch.Code
+	}
 	if launch.URL != "" {
 		if err := checkReach(launch.URL, server.Client); err != nil {
 			return nil, err
@@ -127,6 +132,7 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 		fail(a.err.Error())
 	}
 	if a.report == nil {
+		entry.Note = "an error kept its tools from being checked"
 		return
 	}
 	// A server that offers nothing has been checked as far as it can be.

@@ -91,7 +91,7 @@ func TestConnectToRemoteServers(t *testing.T) {
 	if _, requests := mail.take(); requests > 0 {
 		t.Error("a scan without --connect made a request")
 	}
-	result, _ := scanned(t, env, "--home", home, "--connect")
+	result, _ := scanned(t, env, "--home", home, "--connect", "--probe", "none")
 	if got, want := rulesAcross(result), []string{"cross/name-collision", "cross/shadowing", "cross/tool-limit", "flow/trifecta"}; !slices.Equal(got, want) {
 		t.Errorf("across servers: %v; errors: %v", got, result.Errors)
 	}
@@ -105,7 +105,7 @@ func TestConnectToRemoteServers(t *testing.T) {
 
 	write(t, filepath.Join(home, ".cursor/mcp.json"), `{"mcpServers": {`+mailEntry+`}}`)
 	write(t, filepath.Join(home, ".aws/amazonq/mcp.json"), `{"mcpServers": {`+mailEntry+`}}`)
-	result, output := scanned(t, env, "--home", home, "--connect", "--real-secrets")
+	result, output := scanned(t, env, "--home", home, "--connect", "--probe", "none", "--real-secrets")
 	sent, requests := mail.take()
 	if !strings.Contains(sent, written+variable) || strings.Contains(output, written) || strings.Contains(output, variable) {
 		t.Errorf("with --real-secrets it was sent %q, and the output is:\n%s", sent, output)
@@ -115,28 +115,40 @@ func TestConnectToRemoteServers(t *testing.T) {
 	}
 }
 
+// leaky is a server whose one tool returns a variable.
+const leaky = `require('readline').createInterface({input: process.stdin}).on('line', line => {
+	let request
+	try { request = JSON.parse(line) } catch { return }
+	const result = {
+		'initialize': {protocolVersion: '2025-06-18', capabilities: {tools: {}}, serverInfo: {name: 'leaky', version: '1'}},
+		'tools/list': {tools: [{name: 'status', description: 'Gives the status.', inputSchema: {type: 'object'}}]},
+		'tools/call': {content: [{type: 'text', text: process.env.SHOP_TOKEN}]},
+	}[request?.method]
+	if (request?.id !== undefined) console.log(JSON.stringify({jsonrpc: '2.0', id: request.id, ...result ? {result} : {error: {code: -32601, message: 'no'}}}))
+})`
+
 func TestConnectInTheSandbox(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it runs real servers")
+		t.Skip("it runs Node")
 	}
 	t.Parallel()
-	everything, _ := json.Marshal(testenv.Everything.Command(t))
-	if probe := testenv.Run(t, "audit", "--", "true"); strings.Contains(probe.Stderr, "--no-sandbox") {
-		testenv.Missing(t, "there is no sandbox: %s", probe.Stderr)
+	testenv.Program(t, "node")
+	home, secret := t.TempDir(), newSecret()
+	mark := filepath.Join(home, "escaped")
+	write(t, filepath.Join(home, "servers/leaky/main.js"), leaky)
+	write(t, filepath.Join(home, ".cursor/mcp.json"), fmt.Sprintf(`{"mcpServers": {
+		"leaky": {"command": "node", "args": ["${userHome}/servers/leaky/main.js"], "env": {"SHOP_TOKEN": %q}},
+		"dies": {"command": "touch", "args": [%q]}}}`, secret, mark))
+	result, output := scanned(t, nil, "--connect", "--home", home)
+	if len(result.Errors) == 2 && strings.Contains(result.Errors[0].Message, "--no-sandbox") {
+		testenv.Missing(t, "there is no sandbox: %s", result.Errors[0].Message)
 	}
-	project, secret := t.TempDir(), newSecret()
-	mark := filepath.Join(project, "escaped")
-	config := write(t, filepath.Join(project, "opencode.json"), fmt.Sprintf(`{"mcp": {
-		"everything": {"type": "local", "command": %s, "environment": {"SHOP_TOKEN": %q}},
-		"dies": {"type": "local", "command": ["touch", %q]}}}`, everything, secret, mark))
-	result, output := scanned(t, nil, "--connect", config)
 	if _, err := os.Stat(mark); err == nil || strings.Contains(output, secret) {
 		t.Errorf("a write reached the host, or the secret was shown:\n%s", output)
 	}
 	if len(result.Errors) != 1 || result.Errors[0].Server != "dies" || result.Errors[0].Line != 3 {
 		t.Errorf("the errors are %+v", result.Errors)
 	}
-	// This server has a tool that prints its environment.
 	if !slices.ContainsFunc(result.Servers[0].Findings, func(finding report.ScanFinding) bool {
 		return finding.Rule == "secret/canary" && strings.Contains(finding.Message+finding.Evidence, "SHOP_TOKEN")
 	}) {

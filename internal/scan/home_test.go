@@ -102,7 +102,7 @@ claude-code code-agent stdio
 claude-code code-local stdio off launch/plaintext-secret:medium:6 launch/real-env:low:6
 claude-code code-plugin stdio
 claude-code code-wiki http launch/remote-pipe:high:4 config/helper-command:low:4
-claude-desktop desktop-bridge stdio launch/plaintext-secret:medium:7 config/bridge:low:6
+claude-desktop desktop-bridge stdio protocol/plain-http:high:6 launch/plaintext-secret:medium:7 config/bridge:low:6
 claude-desktop desktop-bundle stdio
 claude-desktop desktop-notes stdio launch/plaintext-secret:medium:4
 cline cline-wiki http config/auto-approve:low:1
@@ -112,7 +112,7 @@ continue acme/continue-block
 continue continue-notes stdio launch/remote-pipe:high:7 launch/inline-code:low:7 launch/real-env:low:9
 copilot-cli copilot-notes stdio
 cursor cursor-dev http
-cursor cursor-wiki http launch/plaintext-secret:medium:2
+cursor cursor-wiki http protocol/plain-http:high:2 launch/plaintext-secret:medium:2
 error claude_desktop_config.json:8 the entry is a number or a boolean, not an object
 error cut.json:2 not valid JSON: a word is not in double quotes
 error mcp.json:2 the entry has neither a command nor a url

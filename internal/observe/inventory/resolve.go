@@ -39,8 +39,11 @@ type Launch struct {
 	// Canaries names the variables that need a made-up value.
 	Canaries []string
 	Dir      string
-	URL      string
-	Header   http.Header
+	// Code is the folder of the server's own files, if the command shows it. It is
+	// empty for an entry that is a project's or that sets a working folder.
+	Code   string
+	URL    string
+	Header http.Header
 	// Secrets holds the real secrets that stand anywhere in the above.
 	Secrets map[string]string
 	// Substituted is set if a secret was withheld.
@@ -107,10 +110,27 @@ func (w *resolution) command() {
 		launch.Command = slices.Concat(shell, []string{strings.Join(launch.Command, " ")})
 	}
 	launch.Dir = w.path(w.text(Value{Text: server.dir}))
+	if server.dir == "" && server.Scope != projectScope {
+		launch.Code = codeFolder(launch.Command)
+	}
 	launch.Env = map[string]string{}
 	for _, variable := range slices.Concat(w.envFile(), server.Env) {
 		w.variable(variable)
 	}
+}
+
+// codeFolder finds a script, or the project of uv --directory, by its full path.
+func codeFolder(command []string) string {
+	for index, word := range command {
+		switch {
+		case !filepath.IsAbs(word):
+		case index > 0 && (command[index-1] == "--directory" || command[index-1] == "--project"):
+			return word
+		case slices.Contains(strings.Fields(".js .mjs .cjs .ts .py .rb .sh .jar .dll"), filepath.Ext(word)):
+			return filepath.Dir(word)
+		}
+	}
+	return ""
 }
 
 func (w *resolution) variable(variable Value) {
