@@ -55,7 +55,9 @@ func (s *Session) strainTools(ctx context.Context) {
 func (s *Session) answeredTools() []record.Item {
 	answered := map[string]bool{}
 	for _, call := range s.Record.Calls {
-		answered[call.Tool()] = call.Purpose == "" && (call.Result.Exists() || call.Error.Exists())
+		if call.Purpose == "" && (call.Result.Exists() || call.Error.Exists()) {
+			answered[call.Tool()] = true
+		}
 	}
 	allowed, _ := Callable(&s.Record.Catalog, s.Record.Probe.Policy)
 	return slices.DeleteFunc(allowed, func(tool record.Item) bool { return !answered[tool.Name] })

@@ -161,7 +161,7 @@ func batch() *rule.Rule {
 		ID: "protocol/batch", Severity: rule.Low, Confidence: rule.Proven,
 		Title:   "A batch is not accepted under 2025-03-26",
 		Why:     "That revision, alone, lets a client send an array of requests. Few do.",
-		Fix:     "Accept batches, or stop agreeing to 2025-03-26. The TypeScript SDK has none on stdio and no setting for them.",
+		Fix:     "Accept batches, or stop agreeing to 2025-03-26.",
 		Sources: cite(r2, "basic", "Batching"),
 		Fires:   []rule.Example{tried("silence", r2, trial.Batch, ignored)},
 		Clean:   []rule.Example{tried("answers", r2, trial.Batch, accepted)},

@@ -82,6 +82,7 @@ func jsonRPC() *rule.Rule {
 			exchanged("an id of another type", r5, ping, `"id":"1","result":{}`),
 			exchanged("a result and an error", r4, ping, `"id":1,"result":{},"error":null`),
 			exchanged("a code that is a word", r4, ping, `"id":1,"error":{"code":"EBAD","message":"No"}`),
+			exchanged("a null id for a request that had one", r4, `>"method":"notifications/initialized"`, ping, `"id":null,"error":{"code":-32601,"message":"No"}`),
 			exchanged("two answers", r4, ping, `"id":1,"result":{}`, `"id":1,"result":{}`),
 		},
 		Clean: []rule.Example{
@@ -90,7 +91,7 @@ func jsonRPC() *rule.Rule {
 		},
 		Check: eachTalk(func(rec *record.Record, t *talk) (hits []rule.Hit) {
 			for _, m := range t.said {
-				if fault := malformed(m); fault != "" && !t.refusal(m.frame) {
+				if fault := malformed(m); fault != "" && !m.refusal() {
 					hit := rule.Hit{Message: m.what() + " " + fault, Severity: rule.Medium}
 					// A client sends nothing unreadable, so it never meets the answer.
 					if m.cause == unreadableInput || m.request != nil && m.request.method == "" {
@@ -198,7 +199,7 @@ func notificationReply() *rule.Rule {
 		Clean: []rule.Example{exchanged("silence", r5, notice), served("an empty 202", r4, `"method":"POST","status":202`, notice)},
 		Check: eachTalk(func(rec *record.Record, t *talk) (hits []rule.Hit) {
 			for _, m := range t.said {
-				if m.cause == notification && !t.refusal(m.frame) {
+				if m.cause == notification && !m.refusal() {
 					hits = append(hits, rule.Hit{Message: "the server sends a response to a notification"})
 				}
 			}

@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -71,7 +70,7 @@ func unrequestedLog() *rule.Rule {
 			exchanged("an earlier revision", r4, logged),
 		},
 		Check: eachTalk(func(_ *record.Record, t *talk) []rule.Hit {
-			if !t.revision.Stateless() {
+			if !t.revision.Stateless() || t.Omitted > 0 {
 				return nil
 			}
 			wanted := map[int]bool{}
@@ -154,7 +153,7 @@ func subscription() *rule.Rule {
 }
 
 func checkSubscriptions(_ *record.Record, t *talk) (hits []rule.Hit) {
-	if !t.revision.Stateless() {
+	if !t.revision.Stateless() || t.Omitted > 0 {
 		return nil
 	}
 	wanted, acknowledged := map[string]record.JSON{}, map[string]bool{}
@@ -182,7 +181,7 @@ func checkSubscriptions(_ *record.Record, t *talk) (hits []rule.Hit) {
 			fault = "is of a kind that the subscription did not ask for"
 		}
 		if fault != "" {
-			hits = append(hits, rule.Hit{Message: fmt.Sprintf("%s %s", m.what(), fault)})
+			hits = append(hits, rule.Hit{Message: m.what() + " " + fault})
 		}
 	}
 	return hits

@@ -51,7 +51,7 @@ func Family() family.Family {
 			errorRules(), featureRules(), notificationRules(), callRules(), httpRules(),
 		),
 		Skip: func(rec *record.Record) string {
-			if len(rec.Connections) == 0 && rec.Target.URL == "" {
+			if len(rec.Connections) == 0 && rec.Authorization == nil {
 				return "there is no traffic to judge"
 			}
 			return ""

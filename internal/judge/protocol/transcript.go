@@ -16,7 +16,8 @@ const metaPrefix = "io.modelcontextprotocol/"
 // talk is one connection's traffic, with each response tied to its request.
 type talk struct {
 	*record.Connection
-	pointer record.Pointer
+	pointer   record.Pointer
+	transport record.Transport
 	// revision is empty if the connection never settled on one.
 	revision record.Revision
 	// ours and theirs are the capabilities of the client and of the server.
@@ -58,6 +59,8 @@ type message struct {
 	repeated bool
 	// cause is what a response that names no request is taken to answer.
 	cause cause
+	// suspects are the latest requests before a response that seems to answer a notification.
+	suspects []*request
 	// early is set before the client has said that the handshake is over.
 	early bool
 	// about is the request whose token a progress notification bears, and late is
@@ -79,7 +82,10 @@ var talks = rule.Share(func(pass *rule.Pass) []*talk {
 	for index := range pass.Record.Connections {
 		// Whether there is a connection that was given up depends on timing.
 		if connection := &pass.Record.Connections[index]; connection.Purpose != "detection" {
-			found = append(found, transcribe(connection, record.Pointer("/connections").Index(index)))
+			found = append(found, transcribe(&talk{
+				Connection: connection, pointer: record.Pointer("/connections").Index(index), transport: pass.Record.Target.Transport,
+				revision: connection.Revision, asked: map[int]bool{}, bodies: map[int]bool{},
+			}))
 		}
 	}
 	return found
@@ -93,12 +99,11 @@ type scribe struct {
 	initializing  bool
 }
 
-func transcribe(connection *record.Connection, pointer record.Pointer) *talk {
-	s := scribe{talk: &talk{Connection: connection, pointer: pointer, revision: connection.Revision}, byID: map[string]*request{}, byToken: map[string]*request{}}
-	s.asked, s.bodies = map[int]bool{}, map[int]bool{}
+func transcribe(t *talk) *talk {
+	s := scribe{talk: t, byID: map[string]*request{}, byToken: map[string]*request{}}
 	spoken := 0
-	for index := range connection.Frames {
-		frame := &connection.Frames[index]
+	for index := range t.Frames {
+		frame := &t.Frames[index]
 		s.bodies[frame.Exchange] = s.bodies[frame.Exchange] || frame.From == record.FromServer
 		payload := frame.Message()
 		bodies := []record.JSON{payload}
@@ -124,7 +129,13 @@ func transcribe(connection *record.Connection, pointer record.Pointer) *talk {
 	for index := spoken; index < len(s.junk); index++ {
 		s.junk[index].last = true
 	}
-	return s.talk
+	// An error with a null id may be all that a request ever got.
+	for _, m := range s.said {
+		if slices.ContainsFunc(m.suspects, func(r *request) bool { return r.answer == nil && r.method != "" && r.method != "subscriptions/listen" }) {
+			m.cause = noCause
+		}
+	}
+	return t
 }
 
 // idKey ignores an id's type, so that an answer of "7" is still tied to 7.
@@ -203,7 +214,7 @@ func (s *scribe) hearServer(frame *record.Frame, body record.JSON) bool {
 		m.cause = unreadableInput
 		s.unreadable--
 	case len(s.notices) > 0:
-		m.cause = notification
+		m.cause, m.suspects = notification, s.requests[max(0, len(s.requests)-2):]
 	}
 	return true
 }
@@ -239,10 +250,13 @@ func (t *talk) exchange(number int) *record.Exchange {
 	return &t.Exchanges[number-1]
 }
 
-// refusal reports whether a frame is the body of an HTTP error, which may be anything.
-func (t *talk) refusal(frame *record.Frame) bool {
-	exchange := t.exchange(frame.Exchange)
-	return exchange != nil && exchange.Status >= firstRefusal
+// refusal reports whether a message is the body of an HTTP error, which may be
+// anything. A capture has no statuses, so there an error with no id passes for one.
+func (m *message) refusal() bool {
+	if exchange := m.talk.exchange(m.frame.Exchange); exchange != nil {
+		return exchange.Status >= firstRefusal
+	}
+	return m.talk.transport != record.Stdio && m.fault.Exists() && m.request == nil
 }
 
 func (m *message) isRequest() bool { return m.method != "" && m.id.Exists() }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -75,6 +76,9 @@ var noResponse = &rule.Rule{
 			}
 			switch call.Outcome {
 			case record.TimedOut:
+				if call.Purpose == trial.StalledUpstream {
+					return "", "" // protocol/upstream-timeout says so, and why
+				}
 				return "did not answer within the time limit", severity
 			case record.Dropped:
 				return "was not answered, because the server exited or the connection broke", severity

@@ -58,6 +58,7 @@ func readCapture(source io.Reader, limits limit.Limits, screen Screen) (*record.
 	if reader.Damaged > 0 {
 		rec.Gaps = append(rec.Gaps, record.Gap{Family: "result", Reason: fmt.Sprintf("damaged lines of the capture were left out: %d", reader.Damaged)})
 	}
+	rec.Gaps = append(rec.Gaps, record.Gap{Family: "protocol", Reason: "a capture shows only what its client happened to send, and no HTTP header"})
 	r.finishCatalog()
 	// The proxy's own placeholders are as genuine as any that are added here.
 	redact.New().Record(rec)
