@@ -99,6 +99,11 @@ func TestRealServers(t *testing.T) {
 					t.Errorf("%s gives %q, want %q", name, got, want)
 				}
 			}
+			for _, tried := range rec.Trials {
+				if tried.Name == trial.Ping && tried.Revision.Stateless() && outcome(tried) != "-32601" {
+					t.Errorf("a stateless ping gives %q", outcome(tried))
+				}
+			}
 			if fired(result) != test.rules || gaps(result) != "" {
 				t.Errorf("fired %q, want %q; gaps %q%s", fired(result), test.rules, gaps(result), describe(result))
 			}

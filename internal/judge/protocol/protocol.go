@@ -68,7 +68,7 @@ func cite(revision record.Revision, page, section string, more ...rule.Source) [
 func reportSorted(pass *rule.Pass, hits []rule.Hit) {
 	const most = 25
 	slices.SortStableFunc(hits, func(a, b rule.Hit) int {
-		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Pointer, b.Pointer), cmp.Compare(a.Text, b.Text))
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Text, b.Text))
 	})
 	hits = slices.CompactFunc(hits, func(a, b rule.Hit) bool { return a.Message == b.Message })
 	if len(hits) > most {

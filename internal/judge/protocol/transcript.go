@@ -80,12 +80,17 @@ const (
 var talks = rule.Share(func(pass *rule.Pass) []*talk {
 	var found []*talk
 	for index := range pass.Record.Connections {
-		// Whether there is a connection that was given up depends on timing.
-		if connection := &pass.Record.Connections[index]; connection.Purpose != "detection" {
-			found = append(found, transcribe(&talk{
-				Connection: connection, pointer: record.Pointer("/connections").Index(index), transport: pass.Record.Target.Transport,
-				revision: connection.Revision, asked: map[int]bool{}, bodies: map[int]bool{},
-			}))
+		connection := &pass.Record.Connections[index]
+		t := &talk{
+			Connection: connection, pointer: "/connections", transport: pass.Record.Target.Transport,
+			revision: connection.Revision, asked: map[int]bool{}, bodies: map[int]bool{},
+		}
+		// How many connections were opened for other purposes can depend on timing.
+		if connection.Purpose == "" {
+			t.pointer = t.pointer.Index(index)
+		}
+		if connection.Purpose != "detection" {
+			found = append(found, transcribe(t))
 		}
 	}
 	return found

@@ -9,7 +9,7 @@ import (
 func checklist() []category {
 	return []category{
 		{"definitions", "Tool definitions", 0.30, definitions()},
-		{"protocol", "Transport and protocol", 0.25, protocol()},
+		{"protocol", "Transport and protocol", 0.25, transport()},
 		{"errors", "Errors and resilience", 0.25, resilience()},
 		{"security", "Security and capabilities", 0.20, security()},
 	}
@@ -36,7 +36,7 @@ func definitions() []item {
 	}
 }
 
-func protocol() []item {
+func transport() []item {
 	return []item{
 		{"ab-001833", rule.Critical, "All traffic is well-formed JSON-RPC 2.0", of("protocol", "jsonrpc", "shape", "request-id"), traffic},
 		{"ab-001834", rule.Critical, "Stdout carries only protocol messages", of("protocol", "stdout"), stdout},

@@ -7,6 +7,7 @@ package conform
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os/signal"
@@ -74,13 +75,13 @@ func sideBySide(ctx context.Context, session *wire.Conn, lanes []*lane) {
 	running.Go(session.Close)
 	for group := range slices.Chunk(lanes, 3) {
 		for _, l := range group {
+			l.accompanied = true
 			running.Go(func() { l.run(ctx) })
 		}
 		running.Wait()
 	}
-	// A server that takes a lock or a port cannot run beside a copy of itself.
 	for _, l := range lanes {
-		if l.crowded {
+		if errors.Is(l.stopped, errCrowded) {
 			*l = lane{Subject: l.Subject, purpose: l.purpose, revision: l.revision, ending: l.ending, plan: l.plan}
 			l.run(ctx)
 		}

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,13 +11,14 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 const (
 	// grace is how long the answers that were overtaken by later ones have, all
 	// together, to catch up. A server that answers everything never waits for it.
-	grace = 2 * time.Second
+	grace = time.Second
 	// maxMishaps bounds the crashes and stalls that one lane recovers from.
 	maxMishaps = 5
 	// firstID is beyond the ids that a borrowed session has used.
@@ -28,6 +30,7 @@ var (
 	errUnreachable = errors.New("the server could not be reached again")
 	errFragile     = errors.New("the server crashed or stalled too often")
 	errBusy        = errors.New("the server asked for fewer requests")
+	errCrowded     = errors.New("the server may not run beside a copy of itself")
 )
 
 // lane is a series of trials in one revision, on one connection at a time.
@@ -45,10 +48,10 @@ type lane struct {
 	// overtaken are the trials that have no answer yet, though a later request has.
 	overtaken []*flight
 	trials    []*record.Trial
-	// stopped is why the rest of the plan cannot run, and crowded is set if that
-	// may be the fault of another lane's process.
+	// stopped is why the rest of the plan cannot run.
 	stopped error
-	crowded bool
+	// accompanied is set while other processes of the server may be running.
+	accompanied bool
 }
 
 // flight is a trial that waits for its answer.
@@ -74,6 +77,14 @@ func (l *lane) run(ctx context.Context) {
 
 func (l *lane) piped() bool { return l.Dialer.Transport == record.Stdio }
 
+// hesitation is how long an answer is awaited before another request follows.
+func (l *lane) hesitation() time.Duration {
+	if l.piped() {
+		return 50 * time.Millisecond
+	}
+	return time.Second
+}
+
 // open replaces the lane's connection.
 func (l *lane) open(ctx context.Context, greet func(context.Context, *wire.Conn) error) error {
 	if l.conn != nil {
@@ -82,8 +93,18 @@ func (l *lane) open(ctx context.Context, greet func(context.Context, *wire.Conn)
 	conn, err := l.Dialer.OpenWith(ctx, l.purpose, greet)
 	if l.conn = conn; err == nil {
 		l.Opened(conn)
+	} else if outcomeOf(wire.Response{}, err) == record.Dropped && !errors.As(err, new(*wire.AnswerError)) {
+		l.suspectCrowding()
 	}
 	return err
+}
+
+// suspectCrowding is for a process that has died for no plain reason. One that
+// takes a lock or a port dies beside a copy of itself, which is no trial's fault.
+func (l *lane) suspectCrowding() {
+	if l.accompanied {
+		l.stopped = errCrowded
+	}
 }
 
 // ready reports whether there is a connection to use, opening one if need be.
@@ -104,10 +125,10 @@ func (l *lane) ready(ctx context.Context) bool {
 
 // lose stops a lane that cannot open a connection.
 func (l *lane) lose(err error) {
-	l.stopped, l.crowded = errUnreachable, errors.As(err, new(*wire.ExitError))
 	if isBusy(wire.Response{}, err) {
 		l.stopped = errBusy
 	}
+	l.stopped = cmp.Or(l.stopped, errUnreachable)
 }
 
 func (l *lane) nextID() record.JSON {
@@ -163,15 +184,11 @@ func (l *lane) try(ctx context.Context, name, sent string, message wire.Message)
 	if !l.ready(ctx) {
 		return t
 	}
-	hesitation := time.Second
-	if l.piped() {
-		hesitation = 50 * time.Millisecond
-	}
 	mark := len(l.conn.Traffic().Frames)
 	f := l.launch(ctx, t, message)
 	// Only Streamable HTTP ties what comes back to a message that has no id.
 	tied := message.ID.Exists() || l.Dialer.Transport == record.StreamableHTTP
-	if !f.landsWithin(hesitation) || outcomeOf(f.response, f.err) != record.Answered || !tied && f.err == nil {
+	if !f.landsWithin(l.hesitation()) || outcomeOf(f.response, f.err) != record.Answered || !tied && f.err == nil {
 		l.follow(ctx, f, mark)
 	} else {
 		l.note(t, f.response, f.err)
@@ -198,8 +215,11 @@ func (l *lane) follow(ctx context.Context, f *flight, mark int) {
 		l.note(f.trial, f.response, f.err)
 		f.trial.Outcome = fate
 		l.mishaps++
-		if l.conn.End(wire.ByKill); !l.piped() && l.stopped == nil {
-			l.stopped = errUnreachable
+		l.conn.End(wire.ByKill)
+		if !l.piped() {
+			l.lose(fence.err)
+		} else if fate == record.Dropped && f.trial.Name != trial.BadJSON && f.trial.Name != trial.BadEnvelope {
+			l.suspectCrowding()
 		}
 		return
 	}
@@ -237,7 +257,9 @@ func (l *lane) catchUp(ctx context.Context) {
 		<-f.landed
 		stop()
 		f.trial.Status = f.response.Status
-		if f.response.Message.Exists() || errors.As(f.err, new(*wire.StatusError)) {
+		// Over HTTP one request's connection can break while the server lives on.
+		broke := !l.piped() && f.err != nil && !errors.Is(f.err, context.Canceled) && !errors.Is(f.err, wire.ErrClosed)
+		if f.response.Message.Exists() || broke {
 			l.note(f.trial, f.response, f.err)
 		}
 	}

@@ -144,10 +144,8 @@ func (l *lane) repeat(call *record.Call) wire.Message {
 	return l.compose(record.CallTool, record.JSON("{}").With("name", record.Quote(call.Name)).With("arguments", call.Arguments))
 }
 
-// subscribe listens until the server acknowledges it. The acknowledgement stands
-// as the trial's result.
+// subscribe listens until the server acknowledges it, which stands as an empty result.
 func (l *lane) subscribe(ctx context.Context, capabilities record.JSON) {
-	const poll = 2 * time.Millisecond
 	lists := []string{"tools", "prompts", "resources"}
 	index := slices.IndexFunc(lists, func(list string) bool { return capabilities.Get(list, "listChanged").IsTrue() })
 	if index < 0 || !l.ready(ctx) {
@@ -157,16 +155,9 @@ func (l *lane) subscribe(ctx context.Context, capabilities record.JSON) {
 	t := &record.Trial{Name: trial.Subscription, Revision: l.revision, Sent: "subscriptions/listen " + string(params), Outcome: record.Ignored}
 	message, mark := l.compose("subscriptions/listen", params), len(l.conn.Traffic().Frames)
 	f := l.launch(ctx, t, message)
-	for giveUp := time.Now().Add(grace); !t.Result.Exists() && time.Now().Before(giveUp); {
-		if f.landsWithin(poll) {
-			l.note(t, f.response, f.err)
-			break
-		}
-		for _, frame := range l.conn.Traffic().Frames[mark:] {
-			if strings.HasSuffix(frame.Message().Get("method").Text(), "/subscriptions/acknowledged") {
-				t.Outcome, t.Result = record.Answered, "{}"
-			}
-		}
+	if !l.acknowledged(f, mark, l.hesitation()) {
+		<-l.launch(ctx, nil, l.harmless()).landed
+		l.acknowledged(f, mark, grace)
 	}
 	f.cancel()
 	if l.piped() {
@@ -175,6 +166,24 @@ func (l *lane) subscribe(ctx context.Context, capabilities record.JSON) {
 	if ctx.Err() == nil && l.stopped == nil {
 		l.trials = append(l.trials, t)
 	}
+}
+
+// acknowledged reports whether a subscription was acknowledged or ended in time.
+func (l *lane) acknowledged(f *flight, mark int, patience time.Duration) bool {
+	const poll = 2 * time.Millisecond
+	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); {
+		if f.landsWithin(poll) {
+			l.note(f.trial, f.response, f.err)
+			return true
+		}
+		for _, frame := range l.conn.Traffic().Frames[mark:] {
+			if mark++; frame.Message().Get("method").Text() == "notifications/subscriptions/acknowledged" {
+				f.trial.Outcome, f.trial.Result = record.Answered, "{}"
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (l *lane) malformed(ctx context.Context) {
