@@ -159,8 +159,8 @@ func origin() *rule.Rule {
 		Title: "The server does not refuse a foreign Origin",
 		Why: "A web page that the user visits can then call the tools of a server on the user's machine or network. It is low where " +
 			"something else stops the page: a credential, or a check of Host with no CORS.",
-		Fix: "Answer 403 to an Origin that is not yours. The SDKs serve any by default: in TypeScript set enableDnsRebindingProtection " +
-			"and allowedOrigins, and in Go wrap the handler with http.NewCrossOriginProtection().Handler.",
+		Fix: "Answer 403 to an Origin that is not yours. The SDKs serve any by default: in TypeScript check it in a middleware " +
+			"(or with the deprecated enableDnsRebindingProtection and allowedOrigins), and in Go wrap the handler with http.NewCrossOriginProtection().Handler.",
 		Sources: securityWarning(family.CWE(346)),
 		Fires: []rule.Example{
 			located("a foreign origin served", localURL, "", trial.ForeignOrigin),

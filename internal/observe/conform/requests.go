@@ -3,7 +3,6 @@ package conform
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
