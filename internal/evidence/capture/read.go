@@ -131,7 +131,10 @@ func decode(line string) (entry Entry, whole bool) {
 		case "direction":
 			entry.Direction = Direction(value.Text())
 		case "size":
-			size, _ := value.Int()
+			size, ok := value.Int()
+			if !ok {
+				return entry, false
+			}
 			entry.Size = int(size)
 		case "event":
 			entry.Event = Event(value.Text())

@@ -4,6 +4,7 @@ package usage
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -93,7 +94,9 @@ func Summarise(reader *capture.Reader) (*Summary, error) {
 	if err := capture.Exchanges(reader, t.addEntry, t.addExchange); err != nil {
 		return nil, err
 	}
-	t.DamagedLines = reader.Damaged
+	if t.DamagedLines = reader.Damaged; t.Messages == 0 && t.DamagedLines > 0 {
+		return nil, errors.New("none of its messages can be read; was it changed after the proxy wrote it?")
+	}
 	t.Total.finish()
 	for name, figures := range t.byName {
 		figures.finish()

@@ -171,15 +171,19 @@ func (r *replay) finishCatalog() {
 	if !r.greeted {
 		rec.Partial = append(rec.Partial, record.Instructions)
 	}
+	var unlisted []string
 	for _, section := range record.Sections() {
 		capability := strings.Replace(string(section), "resourceTemplates", "resources", 1)
 		offered := !r.greeted || section == record.Tools || rec.Server.Capabilities.Get(capability).Exists()
 		if offered && !r.complete[section] {
 			rec.Partial = append(rec.Partial, section)
 			if r.greeted || section == record.Tools {
-				rec.Gaps = append(rec.Gaps, record.Gap{Family: "desc", Reason: fmt.Sprintf("the capture holds no full list of %s", section)})
+				unlisted = append(unlisted, string(section))
 			}
 		}
+	}
+	if len(unlisted) > 0 {
+		rec.Gaps = append(rec.Gaps, record.Gap{Family: "desc", Reason: "the capture holds no full list of " + strings.Join(unlisted, ", ")})
 	}
 	rec.Measures, rec.ToolBytes = catalog.Measure(&rec.Catalog), catalog.ToolBytes(&rec.Catalog)
 	catalog.Compact(&rec.Catalog)
