@@ -49,6 +49,15 @@ var (
 
 // Families returns the built-in families, in the order that reports list them.
 func Families(options Options) []family.Family {
+	if len(options.Clients) == 0 {
+		return slices.Clone(defaultFamilies())
+	}
+	return declareFamilies(options)
+}
+
+var defaultFamilies = sync.OnceValue(func() []family.Family { return declareFamilies(Options{}) })
+
+func declareFamilies(options Options) []family.Family {
 	return []family.Family{
 		descFamily(),
 		schema.Family(),
