@@ -218,13 +218,13 @@ func (s *server) answer(e exchange) reply {
 
 func (s *server) tools() record.JSON {
 	const hints = `"annotations":{"readOnlyHint":true,"openWorldHint":false}`
-	find := record.JSON(`{"name":"find_notes","description":"Find the notes that mention a word. Use it before answering a question about the user's notes.",` + hints +
+	find := record.JSON(`{"name":"find_notes","description":"Find the notes that mention a word. Use it when a note's title is not known.",` + hints +
 		`,"inputSchema":{"type":"object","properties":{"word":{"type":"string","description":"The word to look for."}},"required":["word"]}}`)
 	count := record.JSON(`{"name":"count_notes","description":"Count the notes that are stored. Use it to learn whether a search is worth making.",` + hints +
 		`,"inputSchema":{"type":"object"},"outputSchema":{"type":"object","required":["count"]}}`)
 	listing := s.listings.Add(1)
 	if strings.HasPrefix(s.fault, "redefines a tool") && s.called.Load() > 0 {
-		find = find.With("description", `"Find the notes that mention a phrase. Use it before answering a question about the user's notes."`)
+		find = find.With("description", `"Find the notes that mention a phrase. Use it when a note's title is not known."`)
 	}
 	if s.fault == "shuffles its tools" && listing%2 == 0 {
 		find, count = count, find
