@@ -18,7 +18,6 @@ import (
 	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
-	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 const both = legacy + " " + stateless
@@ -205,18 +204,16 @@ func TestFaultsOverHTTP(t *testing.T) {
 func TestFaultsInTheSandbox(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
-		fault, rules, items string
-		severity            rule.Severity
+		fault, rules, items, message string
 	}{
 		{"upstream time-out", "", "", ""},
-		{"no upstream time-out", "upstream-timeout", "44", rule.Low},
-		{"acts before it validates", "unvalidated-arguments", "47", rule.Medium},
+		{"no upstream time-out", "upstream-timeout", "44", "while its upstream was silent"},
+		{"acts before it validates", "unvalidated-arguments", "47", "contacts api.notes.example"},
 	} {
 		t.Run(test.fault, func(t *testing.T) {
 			t.Parallel()
 			_, result := audit(t, command(t, legacy, test.fault), mcpwitness.Options{Limits: mcpwitness.Limits{Call: 5 * time.Second}})
-			severe := test.rules == "" || slices.ContainsFunc(result.Findings, func(f rule.Finding) bool { return f.Rule == "protocol/"+test.rules && f.Severity == test.severity })
-			if fired(result) != test.rules || items(result, report.ItemFail) != test.items || !severe {
+			if fired(result) != test.rules || items(result, report.ItemFail) != test.items || !strings.Contains(describe(result), test.message) {
 				t.Errorf("failed %q%s", items(result, report.ItemFail), describe(result))
 			}
 		})

@@ -93,8 +93,8 @@ func jsonRPC() *rule.Rule {
 			for _, m := range t.said {
 				if fault := malformed(m); fault != "" && !m.refusal() {
 					hit := rule.Hit{Message: m.what() + " " + fault, Severity: rule.Medium}
-					// A client sends nothing unreadable, so it never meets the answer.
-					if m.cause == unreadableInput || m.request != nil && m.request.method == "" {
+					// A working client sends nothing like a trial, so it never meets the answer.
+					if t.Purpose != "" || m.cause == unreadableInput || m.request != nil && m.request.method == "" {
 						hit.Severity = rule.Low
 					}
 					hits = append(hits, hit)

@@ -70,7 +70,12 @@ func reportSorted(pass *rule.Pass, hits []rule.Hit) {
 	slices.SortStableFunc(hits, func(a, b rule.Hit) int {
 		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Text, b.Text))
 	})
-	hits = slices.CompactFunc(hits, func(a, b rule.Hit) bool { return a.Message == b.Message })
+	said := map[string]bool{}
+	hits = slices.DeleteFunc(hits, func(hit rule.Hit) bool {
+		repeated := said[hit.Message]
+		said[hit.Message] = true
+		return repeated
+	})
 	if len(hits) > most {
 		hits[most-1].Message += fmt.Sprintf(" (and %d more of this kind)", len(hits)-most)
 		hits = hits[:most]

@@ -58,6 +58,21 @@ func TestSeverityFollowsReach(t *testing.T) {
 	}
 }
 
+func TestAnUnvalidatedDeletionTripsTheGate(t *testing.T) {
+	check := unvalidatedArguments()
+	for name, want := range map[string]rule.Severity{"save": rule.Low, "delete_notes": rule.Medium} {
+		example := check.Fires[1]
+		example.Record = strings.ReplaceAll(example.Record, `"save"`, `"`+name+`"`)
+		rec, err := example.Load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if findings := rule.Run(rec, check); len(findings) != 1 || findings[0].Severity != want {
+			t.Errorf("%s: %+v", name, findings)
+		}
+	}
+}
+
 // FuzzTraffic gives the rules any lines at all. A line that starts with > is the client's.
 func FuzzTraffic(f *testing.F) {
 	f.Add(`>{"id":1,"method":"initialize"}` + "\n" + `{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-03-26","capabilities":{}}}`)

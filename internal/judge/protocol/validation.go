@@ -22,10 +22,10 @@ func unvalidatedArguments() *rule.Rule {
 			`],"sandbox":{"events":[` + event("1") + `,` + event("2") + `]}}`}
 	}
 	return &rule.Rule{
-		ID: "protocol/unvalidated-arguments", Severity: rule.Medium, Confidence: rule.Proven,
+		ID: "protocol/unvalidated-arguments", Severity: rule.Low, Confidence: rule.Proven,
 		Title: "A tool acts on arguments that break its schema",
 		Why: "Models do send such arguments, and the schema is all that a reviewer saw of what the tool takes. It is medium " +
-			"when the sandbox saw the call reach the upstream or the disk, and low when the call was only accepted.",
+			"when the sandbox saw such a call of a tool that destroys reach the upstream or the disk: a missing filter can mean everything.",
 		Fix: "Validate against inputSchema before anything else. The SDKs' high-level servers do (registerTool in TypeScript, " +
 			"mcp.AddTool in Go); their low-level handlers do not.",
 		Sources: cite(r4, "server/tools", "Security Considerations", family.CWE(20)),
@@ -44,7 +44,11 @@ func unvalidatedArguments() *rule.Rule {
 					// What a refused call did counts only if it is the tool's own work, and
 					// not a late deed of the call before it.
 					if worked || effects.usual[toolEffect{call.Name, effect}] {
-						return rule.Hit{Severity: rule.Medium, Message: "the tool " + effect + ", though " + how}
+						hit := rule.Hit{Severity: rule.Low, Message: "the tool " + effect + ", though " + how}
+						if toolname.EffectOf(call.Name) == toolname.Destroys {
+							hit.Severity = rule.Medium
+						}
+						return hit
 					}
 				}
 				if worked {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -126,6 +127,9 @@ func (r *reading) inspect(text string, pointer record.Pointer) {
 // The caller wrote them, so the server is not to blame.
 func echoesOf(call *record.Call) []string {
 	const most = 16
+	if call.Purpose == trial.LargeArgument {
+		return nil // it is filler, and costly to read
+	}
 	var echoes []string
 	for passage := range call.Arguments.Passages("") {
 		if len(echoes) < most && !slices.Contains(echoes, passage.Text) && len(desc.Inspect(passage.Text, intent.Setting{})) > 0 {
