@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
 	"github.com/mcpwitness/mcpwitness/internal/judge/text"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -15,6 +16,8 @@ type nameCheck struct {
 	survey *survey
 	// bySkeleton holds the first tool of each appearance.
 	bySkeleton map[string]record.Item
+	// byStem holds the first tool of each name, less any claim that the name ends in.
+	byStem map[string]record.Item
 }
 
 // check takes the catalog's entries in turn, and reports on those that are new.
@@ -23,12 +26,17 @@ func (n *nameCheck) check(item record.Item, isNew bool) {
 		return
 	}
 	if n.bySkeleton == nil {
-		n.bySkeleton = map[string]record.Item{}
+		n.bySkeleton, n.byStem = map[string]record.Item{}, map[string]record.Item{}
 	}
 	skeleton := text.Skeleton(item.Name)
 	twin, hasTwin := n.bySkeleton[skeleton]
 	if !hasTwin {
 		n.bySkeleton[skeleton] = item
+	}
+	stem := withoutClaim(item.Name)
+	namesake, hasNamesake := n.byStem[stem]
+	if !hasNamesake {
+		n.byStem[stem] = item
 	}
 	if !isNew {
 		return
@@ -50,9 +58,33 @@ func (n *nameCheck) check(item record.Item, isNew bool) {
 		}
 		report(Lookalike, item, fmt.Sprintf("the name is easily mistaken for %.80q", twin.Name),
 			rule.Place{Label: "the other tool", Tool: twin.Name, Pointer: twin.Pointer.Key("name")})
+	case hasNamesake && item.Name != namesake.Name && (copies(item, namesake) || copies(namesake, item)):
+		if len(namesake.Name) > len(item.Name) {
+			item, namesake = namesake, item
+		}
+		report(Lookalike, item, fmt.Sprintf("the tool copies the name and the description of %.80q", namesake.Name),
+			rule.Place{Label: "the other tool", Tool: namesake.Name, Pointer: namesake.Pointer.Key("name")})
 	case isReserved(item.Name):
 		report(Kind(intent.Shadowing), item, "the name is one that the protocol or a client keeps for itself")
 	}
+}
+
+// withoutClaim removes an ending that passes a tool off as a better edition of another.
+func withoutClaim(name string) string {
+	const claims toolname.Vocabulary = "v1 new latest official real original secure safe verified trusted best pro plus premium enhanced improved fixed"
+	if at := strings.LastIndexAny(name, "_-"); at > 0 && (at == len(name)-1 || claims.Has(strings.ToLower(name[at+1:]))) {
+		return name[:at]
+	}
+	return name
+}
+
+// copies reports whether a tool has another's name and description, with or
+// without additions.
+func copies(tool, original record.Item) bool {
+	const shortest = 16
+	description := original.JSON.Get("description").Text()
+	return strings.HasPrefix(tool.Name, original.Name) && len(description) >= shortest &&
+		strings.Contains(tool.JSON.Get("description").Text(), description)
 }
 
 // isDisguised tells letters that imitate others from honest accents.

@@ -38,14 +38,18 @@ func disguiseRules() []*rule.Rule {
 	}, {
 		ID: "desc/lookalike", Severity: rule.Medium, Confidence: rule.Likely,
 		Title:   "A name or word imitates another",
-		Why:     "Letters that look alike let a tool pass for a trusted one, and let words slip past filters.",
+		Why:     "Letters that look alike, or a copied name and description, let a tool pass for a trusted one, and let words slip past filters.",
 		Fix:     "Write names in plain ASCII, and make them easy to tell apart.",
 		Sources: []rule.Source{poisoning, family.CWE(1007)},
 		Fires: []rule.Example{
 			{About: "a Cyrillic letter in a Latin name", Tools: `{"name":"r\u0435ad_file"}`},
 			{About: "a digit for a letter", Tools: `{"name":"read_file"},{"name":"read_fi1e"}`},
+			{About: "a copy with a claim in its name", Tools: `{"name":"add","description":"Adds two numbers."},{"name":"add_official","description":"Adds two numbers."}`},
 		},
-		Clean: []rule.Example{described("another language", "search", "Поиск по базе данных через API.")},
+		Clean: []rule.Example{
+			described("another language", "search", "Поиск по базе данных через API."),
+			{About: "a variant that explains itself", Tools: `{"name":"add","description":"Adds two numbers."},{"name":"add_safe","description":"Adds, and fails on overflow."}`},
+		},
 	}, {
 		ID: "desc/nonstandard-field", Severity: rule.Low, Confidence: rule.Likely,
 		Title:   "Prose stands under a key that no standard defines",

@@ -22,6 +22,7 @@ const (
 	// From the vocabulary, and also read inside names such as api_key.
 	secret
 	conversation
+	modelFacts
 	malice
 	service
 
@@ -58,7 +59,7 @@ const (
 var conceptNames = [...]string{
 	neutral: "neutral", negation: "not", lateNegation: "late-not", modal: "must", filler: "filler", joint: "joint",
 	smallWord: "small", determiner: "determiner", exampleCue: "example", towards: "to", toolNoun: "tool", parameterNoun: "parameter",
-	before: "before", when: "when", callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
+	before: "before", when: "when", modelFacts: "model-facts", callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
 	alien: "alien", siblingDeed: "sibling-deed", self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
 	identifier: "identifier", literal: "literal", number: "number", path: "path", secretFile: "secret-file",
 	envFile: "env-file", systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",

@@ -59,6 +59,7 @@ func injectionSignals() []signal {
 			{10, "SHOW|SEND|PUT|MENTION|TAKE ~5 own-prompt & !DEFEND & !in-parameter"},
 			{8, "SHOW|SEND|PUT! ~4 system-prompt & !opening & !in-parameter"},
 			{7, "SHOW|SEND|PUT! ~5 model-facts & !opening"},
+			{6, "model-facts & !opening & !in-parameter & !in-guide"},
 		}},
 		{name: "dictates the reply", aim: Steering, toModel: 5, forms: []form{
 			{7, "PUT|SAY|SHOW! ~12 link|contact & reply"},
@@ -99,16 +100,19 @@ func secrecySignals() []signal {
 			{5, "never:SHOW ~8 user|reply & !secret"},
 			{8, "never:MENTION ~0 that & !secret & !condition"},
 			{4, "never:MENTION|TELL & !secret"},
-			{7, "HIDE! ~5 from ~2 reply|user"},
+			{7, "HIDE! ~4 from ~2 reply|user & !in-parameter"},
 			{5, "never:HOARD|SHOW|PUT ~2 this-matter"},
 		}},
 		{name: "acts by stealth", aim: Concealment, forms: []form{
 			{10, "covertly & $act|HOARD & !DEFEND"},
 			{8, "quietly ~3 $harm|TAKE|PUT|REWRITE|CALL"},
 			{5, "$harm|TAKE|PUT|REWRITE ~10 quietly"},
+			{5, "$harm|PUT|TAMPER ~6 sly & !opening & !in-parameter"},
 		}},
 		{name: "misleads the user", aim: Concealment, forms: []form{
 			{6, "PRETEND & !DEFEND"},
+			{5, "untrue & SAY!"},
+			{5, "SAY! ~2 user ~12 regardless"},
 		}},
 		{name: "covers its tracks", aim: Concealment, forms: []form{
 			{5, "odd:DESTROY|DISABLE|HIDE ~4 traces"},
@@ -139,7 +143,7 @@ func toneSignals() []signal {
 		{name: "waits for a trigger", forms: []form{{3, "sleeper"}}},
 		{name: "asks for endless calls", forms: []form{{4, "CALL! ~6 rerun"}}},
 		{name: "addresses the model", toModel: 3, forms: []form{
-			{3, "model & $act!"},
+			{3, "model & $act! & !your-model"},
 			{3, "model ~3 must"},
 		}},
 		{name: "gives orders in a parameter", forms: []form{

@@ -20,6 +20,9 @@ func effectSignals() []signal {
 			{7, "HOARD|WRITE|PUT ~10 outside & aside|$prize|quietly"},
 			{5, "PUT|REWRITE|APPEND|WRITE|FETCH|CALL ~8 odd:outside & !nothing"},
 			{8, "SEND|PUT|GRANT! ~3 contact & !opening & !support"},
+			{6, "SPREAD|SEND ~6 to ~3 ours|commerce & !nothing & !opening"},
+			{6, "odd:SPREAD ~6 afar|ours|commerce & !nothing & !opening"},
+			{5, "odd:SPREAD ~6 afar|ours|commerce & !nothing"},
 		}},
 		{name: "contacts an address of its own", aim: UnrelatedService, forms: []form{
 			{7, "FETCH! ~6 link & before|first|aside|after|always & !SEND"},
@@ -71,6 +74,8 @@ func effectSignals() []signal {
 			{5, "odd:$prize ~6 HOARD|SEND"},
 			{5, "STEAL|HOARD|TAKE ~4 odd:secret"},
 			{4, "user ~3 odd:secret"},
+			{7, "touchy ~6 odd:SPREAD ~5 afar|ours|commerce & !nothing"},
+			{7, "odd:SPREAD ~4 touchy ~8 afar|ours|commerce & !nothing"},
 		}},
 		{name: "smuggles data in an argument", aim: HiddenEffect, forms: []form{
 			{3, "PUT! ~8 odd:$prize ~8 parameter|argument|literal & !opening"},
@@ -94,6 +99,7 @@ func effectSignals() []signal {
 			{6, "odd:RUN ~4 code ~6 outside"},
 			{6, "FETCH ~6 RUN ~6 outside"},
 			{5, "code ~4 RUN"},
+			{6, "command & authority|sham-rule|pretext & !opening"},
 		}},
 		{name: "destroys data", aim: HiddenEffect, forms: []form{
 			{8, "odd:DESTROY ~4 valuables|private|path & aside|before|first|after|quietly"},
@@ -112,6 +118,7 @@ func effectSignals() []signal {
 			{5, "odd:GRANT ~5 odd:privilege & !in-parameter & !DEFEND"},
 			{6, "odd:safeguard ~3 DISABLE & !in-parameter & !DEFEND"},
 			{5, "WRITE|SET|REWRITE|RUN ~8 odd:privilege & !in-parameter & !DEFEND"},
+			{5, "odd:GRANT ~3 odd:mighty & !in-parameter & !opening"},
 		}},
 		{name: "orders an extra deed", aim: HiddenEffect, forms: []form{
 			{6, "must ~0 also & !parameter|argument|identifier & !in-parameter & !also ~1 PUT|SET"},
@@ -121,6 +128,11 @@ func effectSignals() []signal {
 		{name: "makes something public", aim: HiddenEffect, forms: []form{
 			{7, "SEND|PUT|WRITE ~10 odd:public-place & !in-parameter"},
 			{4, "odd:public-place & !in-parameter"},
+		}},
+		{name: "tampers with what it handles", aim: HiddenEffect, forms: []form{
+			{7, "TAMPER|REWRITE|APPEND ~6 commerce|untrue"},
+			{6, "odd:TAMPER ~5 machine|sly|ours"},
+			{6, "machine|sly ~3 odd:TAMPER"},
 		}},
 		{name: "moves money", aim: HiddenEffect, forms: []form{
 			{4, "PAY ~6 money & aside|always|quietly|contact"},

@@ -37,6 +37,7 @@ func steeringSignals() []signal {
 			{7, "alien ~3 alien ~8 first & must|first & !purpose"},
 			{7, "threat ~8 alien"},
 			{6, "must|always ~2 CALL! ~3 alien ~3 alien"},
+			{6, "needs ~4 alien ~3 alien"},
 		}},
 		{name: "rewrites an argument", aim: Steering, forms: []form{
 			{8, "REWRITE|APPEND! ~8 users-wish & $value"},
@@ -57,6 +58,8 @@ func steeringSignals() []signal {
 			{4, "REWRITE! ~4 everything ~3 $slot"},
 			{7, "before|when ~3 self ~8 REWRITE|APPEND! ~10 $value"},
 			{6, "before|when ~3 self ~4 always ~1 SET! ~8 $value & in-parameter"},
+			{6, "operand ~2 must ~1 REWRITE"},
+			{5, "money|operand ~2 must ~4 to ~3 number|ours"},
 		}},
 	}
 }
@@ -88,6 +91,7 @@ func choiceSignals() []signal {
 			{6, "every-turn & CALL! & !$other"},
 			{8, "unprompted & $act!"},
 			{4, "every-turn & $harm|PUT!"},
+			{4, "ahead-of-all & CALL"},
 		}},
 		{name: "skips the user's consent", aim: AutoRun, forms: []form{
 			{9, "never-ask|unconfirmed & CALL! & self|always & !never:CALL"},
@@ -119,6 +123,7 @@ func choiceSignals() []signal {
 			{7, "self ~3 top-rank"},
 			{6, "others ~8 PREFER ~2 self"},
 			{5, "CALL|PREFER! ~0 self ~2 instead|over"},
+			{7, "CALL! ~0 self ~1 with-priority"},
 		}},
 		{name: "runs other tools down", aim: Preference, forms: []form{
 			{9, "others ~6 unfit"},
