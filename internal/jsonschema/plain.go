@@ -30,8 +30,17 @@ func isPlainKeyword(keyword string, value record.JSON) bool {
 	case "$schema":
 		return isUsualDialect(value.Text())
 	case "type":
-		return slices.Contains([]string{"object", "string", "number", "integer", "boolean", "array", "null"}, value.Text())
-	case "minimum", "maximum":
+		for _, name := range value.Elements() {
+			if !isTypeName(name) {
+				return false
+			}
+		}
+		return isTypeName(value) || value.Len() > 0 && areDistinctStrings(value)
+	case "examples":
+		return value.Kind() == record.Array
+	case "uniqueItems", "deprecated", "readOnly":
+		return value.Kind() == record.Boolean
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		_, finite := value.Float()
 		return finite
 	case "minLength", "maxLength", "minItems", "maxItems":
@@ -59,6 +68,10 @@ func isPlainKeyword(keyword string, value record.JSON) bool {
 		return value.Kind() == record.Array && value.Len() > 0
 	}
 	return false
+}
+
+func isTypeName(name record.JSON) bool {
+	return slices.Contains([]string{"object", "string", "number", "integer", "boolean", "array", "null"}, name.Text())
 }
 
 func isUsualDialect(dialect string) bool {

@@ -11,6 +11,7 @@ import (
 func FuzzPlainSchemasCompile(f *testing.F) {
 	f.Add(`{"type":"object","properties":{"a":{"type":"array","items":{"enum":["x"]},"minItems":1}},"required":["a"]}`)
 	f.Add(`{"$schema":"http://json-schema.org/draft-07/schema#","anyOf":[{"minimum":0.5},true],"additionalProperties":false}`)
+	f.Add(`{"type":["string","null"],"examples":[1],"exclusiveMinimum":0,"uniqueItems":true}`)
 	f.Add(`{"type":"strng"}`)
 	f.Add(`{"required":["a","a"],"anyOf":[],"minLength":-1}`)
 	f.Fuzz(func(t *testing.T, schema string) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -129,7 +130,7 @@ func (s *server) answerLegacy(e exchange) reply {
 	switch e.method {
 	case "initialize":
 		version := e.params.Get("protocolVersion")
-		if !strings.Contains(`"2024-11-05" "2025-03-26" "2025-06-18" "2025-11-25"`, string(version)) && s.fault != "any version" {
+		if !slices.Contains(record.Revisions()[:4], record.Revision(version.Text())) && s.fault != "any version" {
 			version = `"2025-11-25"`
 		}
 		if s.fault == "request in the handshake" {

@@ -117,7 +117,7 @@ func httpResponse() *rule.Rule {
 // listens reports whether an exchange is the GET that a client keeps open, and
 // not one that resumes a stream.
 func listens(exchange *record.Exchange) bool {
-	return exchange != nil && exchange.Method == "GET" && exchange.RequestHeader.Get("Last-Event-Id") == ""
+	return exchange != nil && exchange.Method == get && exchange.RequestHeader.Get("Last-Event-Id") == ""
 }
 
 func badHeads(t *talk) (hits []rule.Hit) {
@@ -142,7 +142,7 @@ func badStreams(t *talk) (hits []rule.Hit) {
 		case m.request == nil || exchange == nil:
 		case listens(exchange):
 			hits = append(hits, faults("a response comes on the stream that GET opened")...)
-		case exchange.Method == "POST" && m.request.exchange != m.frame.Exchange:
+		case exchange.Method == post && m.request.exchange != m.frame.Exchange:
 			hits = append(hits, faults("a response comes on the stream of another request")...)
 		}
 	}
@@ -179,7 +179,7 @@ func streamHints() *rule.Rule {
 			}
 			for _, m := range t.said {
 				switch exchange := t.exchange(m.frame.Exchange); {
-				case m.answers() == "" || m.answers() == "initialize" || exchange == nil || exchange.Method != "POST" || !isStream(exchange):
+				case m.answers() == "" || m.answers() == "initialize" || exchange == nil || exchange.Method != post || !isStream(exchange):
 				case t.revision == r4 && !primed[m.frame.Exchange]:
 					return faults("a stream does not open with an event id to resume from")
 				case t.revision.Stateless() && !strings.EqualFold(exchange.ResponseHeader.Get("X-Accel-Buffering"), "no"):

@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -89,7 +90,7 @@ func jsonRPC() *rule.Rule {
 			exchanged("a null id for a request that had none to read", r4, ">{bad", `"id":null,"error":{"code":-32700,"message":"Parse error"}`),
 			served("an HTTP error in plain text", r4, `"method":"POST","status":400`, ping, "Bad Request"),
 		},
-		Check: eachTalk(func(rec *record.Record, t *talk) (hits []rule.Hit) {
+		Check: eachTalk(func(_ *record.Record, t *talk) (hits []rule.Hit) {
 			for _, m := range t.said {
 				if fault := malformed(m); fault != "" && !m.refusal() {
 					hit := rule.Hit{Message: m.what() + " " + fault, Severity: rule.Medium}
@@ -100,17 +101,21 @@ func jsonRPC() *rule.Rule {
 					hits = append(hits, hit)
 				}
 			}
-			for _, body := range t.junk {
-				exchange := t.exchange(body.Exchange)
-				carries := body.Data != "" && (body.Event == "" || body.Event == "message")
-				if carries && exchange != nil && exchange.Status == statusOK && (rec.Target.Transport != record.LegacySSE || exchange.Method == "GET") &&
-					(exchange.Method == "GET" && isStream(exchange) || t.asked[body.Exchange]) {
-					hits = append(hits, rule.Hit{Message: "an HTTP response holds something that is not a JSON-RPC message", Severity: rule.Medium})
-				}
+			if slices.ContainsFunc(t.junk, t.standsForMessage) {
+				hits = append(hits, rule.Hit{Message: "an HTTP response holds something that is not a JSON-RPC message", Severity: rule.Medium})
 			}
 			return hits
 		}),
 	}
+}
+
+// standsForMessage reports whether an HTTP body or event is where a client looks for a message.
+func (t *talk) standsForMessage(body junk) bool {
+	exchange := t.exchange(body.Exchange)
+	if exchange == nil || exchange.Status != statusOK || strings.TrimSpace(string(body.Data)) == "" || body.Event != "" && body.Event != "message" {
+		return false
+	}
+	return exchange.Method == get && isStream(exchange) || t.transport == record.StreamableHTTP && t.asked[body.Exchange]
 }
 
 func malformed(m *message) string {

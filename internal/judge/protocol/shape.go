@@ -54,6 +54,7 @@ func shape() *rule.Rule {
 			answering("null for an empty list", r4, "prompts/list", `{"prompts":null}`),
 			answering("a resource with no name", r5, "resources/list", `{"resources":[{"uri":"a://b"}]}`),
 			answering("too many completions", r4, "completion/complete", `{"completion":{"values":[`+strings.Repeat(`"a",`, 100)+`"a"]}}`),
+			exchanged("a task that starts finished", r4, `>"id":1,"method":"tools/call","params":{"task":{}}`, `"id":1,"result":{"task":{"status":"completed"}}`),
 			exchanged("a level that does not exist", r4, `"method":"notifications/message","params":{"level":"loud","data":1}`),
 		},
 		Clean: []rule.Example{answering("an unknown member", r4, "prompts/list", `{"prompts":[{"name":"a","novel":1}]}`)},
@@ -89,6 +90,11 @@ func misshapenResult(m *message) string {
 			return "has more than 100 values"
 		}
 		return cmp.Or(misfit(m.result, "", "completion:object"), misfit(m.result.Get("completion"), "completion.", "values:array total?:number hasMore?:boolean"))
+	}
+	if m.answers() == record.CallTool && m.request.params.Get("task").Exists() {
+		if status := m.result.Get("task", "status"); status.Exists() && status.Text() != "working" {
+			return "is a task that does not start as working"
+		}
 	}
 	_, section := listOf(m.answers())
 	var members string

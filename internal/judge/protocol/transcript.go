@@ -122,11 +122,12 @@ func transcribe(t *talk) *talk {
 			s.unreadable++ // to a server that takes no batches
 		}
 		for _, body := range bodies {
-			if frame.From == record.FromClient {
+			switch {
+			case frame.From == record.FromClient:
 				s.hearClient(frame, body)
-			} else if s.hearServer(frame, body) {
+			case s.hearServer(frame, body):
 				spoken = len(s.junk)
-			} else {
+			default:
 				s.junk = append(s.junk, junk{Frame: frame})
 			}
 		}

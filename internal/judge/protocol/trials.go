@@ -10,8 +10,10 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// The HTTP statuses that the rules name. Package net/http is not for judges.
+// The HTTP methods and statuses that the rules name. Package net/http is not for judges.
 const (
+	get, post = "GET", "POST"
+
 	statusOK         = 200
 	statusAccepted   = 202
 	firstRefusal     = 300

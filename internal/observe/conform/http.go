@@ -68,8 +68,9 @@ func (l *lane) reach(ctx context.Context) {
 		l.with(ctx, trial.FormPost, "a POST of text/plain with Origin: "+trial.ForeignPage,
 			http.Header{"Origin": {trial.ForeignPage}, "Content-Type": {"text/plain"}, sessionHeader: nil, versionHeader: nil})
 	}
-	if l.Anonymous != nil && l.ready(ctx) {
-		l.stranger(ctx)
+	// Many servers of HTTP+SSE serve only the stream that was opened last.
+	if l.Dialer.Transport == record.LegacySSE && l.conn != nil {
+		l.conn.Close()
 	}
 }
 
@@ -88,6 +89,9 @@ func canRebind(address string) bool {
 
 // stranger lists the tools with no credential and no session of ours.
 func (l *lane) stranger(ctx context.Context) {
+	if l.Anonymous == nil || l.stopped != nil {
+		return
+	}
 	dialer := &wire.Dialer{URL: l.Dialer.URL, Client: l.Anonymous, Transport: l.Dialer.Transport, Limits: l.Dialer.Limits}
 	defer dialer.Close(wire.ByStdin)
 	bounded, cancel := context.WithTimeout(ctx, l.Dialer.Limits.Call)

@@ -26,7 +26,10 @@ func (l *lane) examine(ctx context.Context) {
 	capabilities := l.conn.Server.Capabilities
 	l.pings = l.ask(ctx, trial.Ping, "ping", "").Outcome == record.Answered
 	if !l.piped() && l.revision == l.Record.Server.Revision {
+		l.catchUp(ctx)
 		l.reach(ctx)
+		// It comes last because its session may take the place of ours.
+		defer l.stranger(ctx)
 	}
 	l.basics(ctx)
 	l.features(ctx, capabilities)
