@@ -104,7 +104,7 @@ func TestRealServers(t *testing.T) {
 				}
 			}
 			for _, tried := range rec.Trials {
-				if tried.Name == trial.Ping && tried.Revision.Stateless() && outcome(tried) != "-32601" {
+				if tried.Name == trial.Ping && tried.Revision.Stateless() && !strings.HasSuffix(outcome(tried), "-32601") {
 					t.Errorf("a stateless ping gives %q", outcome(tried))
 				}
 			}
