@@ -64,6 +64,8 @@ type Record struct {
 	// entry in a configuration file and of one client's servers.
 	Entry *Entry `json:"entry,omitempty"`
 	Setup *Setup `json:"setup,omitempty"`
+	// Experiments is present only in the record of a probe file.
+	Experiments []Experiment `json:"experiments,omitempty"`
 	// Secrets lists the values whose placeholders may stand in this record.
 	Secrets []Secret `json:"secrets,omitempty"`
 	// Gaps lists what could not be observed.

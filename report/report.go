@@ -22,6 +22,8 @@ type Report struct {
 	Catalog  record.Measures `json:"catalog"`
 	Calls    Calls           `json:"calls"`
 	Coverage []Coverage      `json:"coverage"`
+	// Probes holds the figures of a probe file, in its order.
+	Probes []Probe `json:"probes,omitempty"`
 	// Findings are ordered worst first.
 	Findings []rule.Finding `json:"findings"`
 	// Waivers are the baseline's, each with its status.

@@ -30,6 +30,9 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 	for _, waiver := range r.Waivers {
 		row(page, "waiver", "%s, %s", waiver.Status, display.Waiver(waiver))
 	}
+	for _, probe := range r.Probes {
+		probe.write(page)
+	}
 	display.Findings{Rules: r.Rules, Gate: r.Verdict.Gate, Verbose: options.Verbose}.Write(page, r.Findings)
 	r.Scorecard.write(page, options.Verbose)
 	_, err := page.WriteTo(out)

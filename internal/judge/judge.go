@@ -92,7 +92,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 		result.Notice = "the server ran on this machine, unconfined, because no sandbox could start (" + why + ")"
 	}
 	var rules []*rule.Rule
-	for _, group := range Families(options) {
+	for _, group := range familiesFor(rec, options) {
 		coverage, runs := cover(rec, group)
 		group.Rules = narrow(group, options.Only, &coverage)
 		result.Coverage = append(result.Coverage, coverage)
@@ -105,8 +105,11 @@ func Run(rec *record.Record, options Options) *report.Report {
 	}
 	result.Findings = append([]rule.Finding{}, rule.Run(rec, rules...)...)
 	applyWaivers(result, options.Waivers, options.Now)
+	addProbes(rec, result)
 	decide(rec, result)
-	result.Scorecard = scorecard.Fill(rec, result)
+	if len(result.Probes) == 0 {
+		result.Scorecard = scorecard.Fill(rec, result)
+	}
 	return result
 }
 

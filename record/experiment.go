@@ -1,0 +1,70 @@
+package record
+
+// ExperimentKind is the fault that an [Experiment] looks for.
+type ExperimentKind string
+
+// The kinds.
+const (
+	LostUpdate       ExperimentKind = "lost-update"
+	StaleRead        ExperimentKind = "stale-read"
+	DuplicateOnRetry ExperimentKind = "duplicate-on-retry"
+	PartialFailure   ExperimentKind = "partial-failure"
+	IgnoredParameter ExperimentKind = "ignored-parameter"
+	FalseAnnotation  ExperimentKind = "annotation"
+	FreeSteps        ExperimentKind = "steps"
+)
+
+// Experiment is what one entry of a probe file measured.
+type Experiment struct {
+	Name string         `json:"name"`
+	Kind ExperimentKind `json:"kind"`
+	// Tool is the tool under test, if there is one.
+	Tool string `json:"tool,omitempty"`
+
+	// Probe provokes the fault. Control does the same work without the
+	// provocation, or without the server.
+	Probe   Arm `json:"probe"`
+	Control Arm `json:"control,omitzero"`
+	// Rerun repeats a probe that found something, on clean fixtures.
+	Rerun Arm `json:"rerun,omitzero"`
+	// Failure says why the experiment stopped short.
+	Failure string `json:"failure,omitempty"`
+}
+
+// Arm is one way of doing an experiment's work, tried several times.
+type Arm struct {
+	// Method says how the work was done, as in "10 writes at once".
+	Method string `json:"method,omitempty"`
+	// Direct is set if the work went to the server's backend, and not through it.
+	Direct bool    `json:"direct,omitempty"`
+	Trials []Tally `json:"trials,omitempty"`
+}
+
+// Tally is the count of one trial, which had a fixture to itself.
+type Tally struct {
+	// Run is the id under which the trial's raw traffic was kept.
+	Run string `json:"run,omitempty"`
+	// Faults of the Of attempts that could be judged went wrong.
+	Faults int `json:"faults"`
+	Of     int `json:"of"`
+	// Minor counts those of the faults that break no promise of the server's.
+	Minor int `json:"minor,omitempty"`
+	// Uncounted attempts prove nothing, as a write that was not acknowledged does not.
+	Uncounted int `json:"uncounted,omitempty"`
+	// Seen describes the faults, and Remarks what was not counted, in words that
+	// do not vary between runs.
+	Seen    []string `json:"seen,omitempty"`
+	Remarks []string `json:"remarks,omitempty"`
+
+	// Changed lists the protected objects that the trial did not leave as they were.
+	Changed []Change `json:"changed,omitempty"`
+	// Leaked names the planted canaries that showed in the server's output.
+	Leaked []string `json:"leaked,omitempty"`
+}
+
+// Change is what the query for a protected object returned around a trial.
+type Change struct {
+	Name   string `json:"name"`
+	Before JSON   `json:"before,omitempty"`
+	After  JSON   `json:"after,omitempty"`
+}

@@ -1,0 +1,94 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/stats"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// ProbeOutcome says whether a probe found its fault, and whose it is.
+type ProbeOutcome string
+
+// The outcomes.
+const (
+	// ProbeClean found none.
+	ProbeClean ProbeOutcome = "clean"
+	// ProbeServer found one that its control does not account for.
+	ProbeServer ProbeOutcome = "server"
+	// ProbeBackend found one that its control shares.
+	ProbeBackend ProbeOutcome = "backend"
+	// ProbeInconclusive found none, but measured nothing or stopped short.
+	ProbeInconclusive ProbeOutcome = "inconclusive"
+)
+
+// Probe is the result of one entry of a probe file.
+type Probe struct {
+	Name    string                `json:"name"`
+	Kind    record.ExperimentKind `json:"kind"`
+	Tool    string                `json:"tool,omitempty"`
+	Outcome ProbeOutcome          `json:"outcome"`
+	// Reason says why the probe measured nothing or stopped short.
+	Reason string `json:"reason,omitempty"`
+	// Counts says what a fault is for this kind, as in "acknowledged writes lost".
+	Counts  string    `json:"counts"`
+	Probe   FaultRate `json:"probe"`
+	Control FaultRate `json:"control,omitzero"`
+	Rerun   FaultRate `json:"rerun,omitzero"`
+}
+
+// FaultRate sums the trials of a probe, of its control or of its re-run.
+type FaultRate struct {
+	Method string `json:"method"`
+	Faults int    `json:"faults"`
+	Of     int    `json:"of"`
+	// Interval is the 95% Wilson interval of Faults in Of. Attempts in one trial
+	// are not independent, so FaultyTrials of Trials is the more cautious figure.
+	Interval     [2]float64 `json:"interval"`
+	Trials       int        `json:"trials"`
+	FaultyTrials int        `json:"faultyTrials"`
+	// Uncounted attempts prove nothing either way, and Remarks says why.
+	Uncounted int      `json:"uncounted"`
+	Remarks   []string `json:"remarks,omitempty"`
+}
+
+// String writes the rate as in "3/4 75.0% (30.1–95.4%)".
+func (f FaultRate) String() string { return stats.NewProportion(f.Faults, f.Of).String() }
+
+func (p *Probe) write(page *display.Page) {
+	style, outcome := display.Yellow, string(p.Outcome)
+	switch p.Outcome {
+	case ProbeClean:
+		style = display.Green
+	case ProbeServer:
+		style, outcome = display.Red, "the server's fault"
+	case ProbeBackend:
+		outcome = "the backend's fault, since the control shares it"
+	case ProbeInconclusive:
+	}
+	page.Line("")
+	page.Line("probe %s (%s): %s", page.Paint(display.Bold, display.Name(p.Name)), rule.Visible(p.Counts), page.Paint(style, outcome))
+	if p.Reason != "" {
+		row(page, "because", "%s", rule.Visible(p.Reason))
+	}
+	rates := []FaultRate{p.Probe, p.Control, p.Rerun}
+	width := 0
+	for _, rate := range rates {
+		width = max(width, display.Width(rate.String()))
+	}
+	for index, label := range []string{"probe", "control", "re-run"} {
+		rate := rates[index]
+		if rate.Trials == 0 {
+			continue
+		}
+		figures := rate.String() + strings.Repeat(" ", width-display.Width(rate.String()))
+		trials := fmt.Sprintf("in %d of %s", rate.FaultyTrials, display.Count(rate.Trials, "trial"))
+		row(page, label, "%s  %s  %s", figures, trials, page.Paint(display.Dim, rule.Visible(rate.Method)))
+		if rate.Uncounted > 0 {
+			row(page, "", "%s not counted: %s", display.Number(rate.Uncounted), rule.Visible(strings.Join(rate.Remarks, "; ")))
+		}
+	}
+}
