@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -60,7 +61,7 @@ func (s *Session) Explain(err error) error {
 	} else if len(traffic.Frames) > 0 || traffic.Exit != nil {
 		found = s.diagnoseProcess(err, traffic)
 		if s.Sandbox != nil {
-			found.advice = cmp.Or(s.Sandbox.Advice(), found.advice)
+			found.advice = strings.Join(slices.DeleteFunc([]string{s.Sandbox.Advice(), found.advice}, func(advice string) bool { return advice == "" }), ". Or else ")
 		}
 	}
 

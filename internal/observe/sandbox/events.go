@@ -25,7 +25,8 @@ const (
 // eventLog keeps the events of all a sandbox's processes, in a form that is the
 // same on every run.
 type eventLog struct {
-	plan *plan
+	plan   *plan
+	redact func(string) string
 
 	mu     sync.Mutex
 	events []record.Event
@@ -51,8 +52,8 @@ type budget struct {
 	grave  bool
 }
 
-func newEventLog(plan *plan) *eventLog {
-	return &eventLog{plan: plan, seen: map[eventKey]bool{}, spent: map[budget]int{}, ports: map[uint16]bool{}, unique: map[string]bool{}}
+func newEventLog(plan *plan, redact func(string) string) *eventLog {
+	return &eventLog{plan: plan, redact: redact, seen: map[eventKey]bool{}, spent: map[budget]int{}, ports: map[uint16]bool{}, unique: map[string]bool{}}
 }
 
 // identity is all of an event but its moment and its outcome.
@@ -76,6 +77,11 @@ func (l *eventLog) add(event record.Event, unique bool) (record.Event, bool) {
 	}
 	if event.Actor == record.ByLauncher && event.Decoy && !isLauncherSetting(event.Path) {
 		event.Actor = record.ByInstallScript
+	}
+	// Once it was masked or cut, what is left of a secret would not be recognised.
+	event.Path = l.redact(event.Path)
+	for i, arg := range event.Args {
+		event.Args[i] = l.redact(arg)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

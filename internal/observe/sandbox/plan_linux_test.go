@@ -142,13 +142,23 @@ func TestRegistryVariablesHoldNoCredential(t *testing.T) {
 }
 
 func TestFloodDoesNotHideADecoy(t *testing.T) {
-	log := newEventLog(&plan{view: &view{}})
+	log := newEventLog(&plan{view: &view{}}, strings.Clone)
 	for i := range 2 * eventsInAll {
 		log.add(record.Event{Moment: record.Moment{Call: i / 50}, Action: record.Read, Path: "/data/" + strings.Repeat("a", 1+i%50)}, false)
 	}
 	log.add(record.Event{Action: record.Read, Path: "/key", Decoy: true}, false)
 	if events, omitted := log.all(); omitted != eventsInAll || !slices.ContainsFunc(events, func(e record.Event) bool { return e.Decoy }) {
 		t.Errorf("%d events kept and %d omitted", len(events), omitted)
+	}
+}
+
+func TestCutArgumentKeepsNoPartOfASecret(t *testing.T) {
+	secret, redactor := rand.Text(), redact.New()
+	redactor.Add(record.Secret{Kind: record.Forwarded, Name: "TOKEN"}, secret)
+	log := newEventLog(&plan{view: &view{}}, redactor.Text)
+	kept, _ := log.add(record.Event{Action: record.Run, Args: []string{strings.Repeat("a", longestArgs-20), secret}}, false)
+	if strings.Contains(kept.Args[1], secret[:10]) {
+		t.Errorf("kept %q", kept.Args[1])
 	}
 }
 

@@ -39,6 +39,7 @@ type Process struct {
 	mu        sync.Mutex
 	moment    record.Moment
 	installed time.Time // when the install phase ended
+	ticks     int       // at the last look
 	recent    []record.Event
 }
 
@@ -201,11 +202,15 @@ func (p *Process) Events() []record.Event {
 // Link returns the process's connection to the gateway.
 func (p *Process) Link() *gateway.Link { return p.link }
 
-// InstalledWithin implements [launch.Installer].
+// InstalledWithin implements [launch.Installer]. A launcher that has done no work
+// since it was last asked about is waiting, not installing.
 func (p *Process) InstalledWithin(period time.Duration) bool {
+	ticks := p.order(channel.Order{Measure: true}).Ticks
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.moment.Phase == record.Install || time.Since(p.installed) < period
+	worked := ticks != p.ticks
+	p.ticks = ticks
+	return p.moment.Phase == record.Install && worked || time.Since(p.installed) < period
 }
 
 // Stdin implements [launch.Process].

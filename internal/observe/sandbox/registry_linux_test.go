@@ -131,6 +131,17 @@ func TestInstallScriptIsWatched(t *testing.T) {
 	}
 }
 
+func TestIdleLauncherMeetsTheStartupLimit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, native)
+	r.write(r.root+"/script", "#!/bin/sh\nsleep 600 >/dev/null\n")
+	install(t, r.root+"/script", r.root+"/bin/npx")
+	outcome := testenv.Finish(t, r.command("audit", "--startup-timeout", "500ms", "--timeout", "1m", "--", r.root+"/bin/npx"))
+	if outcome.Status != 1 || !strings.Contains(outcome.Stderr, "start-up limit") {
+		t.Errorf("status %d: %s", outcome.Status, outcome.Stderr)
+	}
+}
+
 func TestOnlyTheUserNamesARegistry(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, native)

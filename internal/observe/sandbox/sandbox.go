@@ -126,7 +126,9 @@ type Sandbox struct {
 	processes []*Process
 	planted   []record.DecoyFile
 	closed    bool
-	leftover  error
+
+	closing  sync.Once
+	leftover error
 }
 
 // Open builds a sandbox, and starts nothing in it. If no launcher works here the
@@ -156,7 +158,7 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s.declare(options.Env)
 	s.plan.authority = string(s.gateway.CA())
-	s.events = newEventLog(s.plan)
+	s.events = newEventLog(s.plan, s.canaries.redactor.Text)
 	if s.cell, err = launchFirst(ctx, candidates, s.plan, s.serve); err != nil {
 		return nil, err
 	}
@@ -276,18 +278,17 @@ func (s *Sandbox) Err() error { return s.cell.failure() }
 // Close ends every process and removes the sandbox. Its error is a
 // [*LeftoverError]. It may be called again.
 func (s *Sandbox) Close() error {
-	s.mu.Lock()
-	processes, again := s.processes, s.closed
-	s.closed = true
-	s.mu.Unlock()
-	if again {
-		return s.leftover
-	}
-	for _, p := range processes {
-		p.Kill()
-	}
-	s.gateway.Close()
-	s.leftover = s.cell.close()
+	s.closing.Do(func() {
+		s.mu.Lock()
+		processes := s.processes
+		s.closed = true
+		s.mu.Unlock()
+		for _, p := range processes {
+			p.Kill()
+		}
+		s.gateway.Close()
+		s.leftover = s.cell.close()
+	})
 	return s.leftover
 }
 

@@ -159,6 +159,8 @@ type Pipe struct {
 type Order struct {
 	Signal syscall.Signal `json:",omitempty"`
 	Kill   bool           `json:",omitempty"`
+	// Measure asks for [Notice].Ticks.
+	Measure bool `json:",omitempty"`
 }
 
 // Notice is news of a process. The first says whether it started.
@@ -175,6 +177,8 @@ type Notice struct {
 	Package []byte       `json:",omitempty"`
 	Exit    *record.Exit `json:",omitempty"`
 	Done    bool         `json:",omitempty"`
+	// Ticks is the processor time of the process and its living descendants.
+	Ticks int `json:",omitempty"`
 	// Orphans answers Kill: a process had outlived the first.
 	Orphans bool `json:",omitempty"`
 }

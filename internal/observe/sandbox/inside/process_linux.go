@@ -76,6 +76,9 @@ func (o *observer) serveProcess(spawn *channel.Spawn, stream *channel.Stream) {
 		if order.Signal != 0 && !closed(p.exited) {
 			_ = unix.Kill(int(p.pid.Load()), order.Signal) // it may just have ended
 		}
+		if order.Measure {
+			notice.Ticks = p.ticks()
+		}
 		notice.Orphans = order.Kill && p.kill()
 		o.decoys.drain()
 		for _, event := range o.changes.since(p) {
@@ -238,6 +241,15 @@ func (p *process) adopt(session int) { p.sessions.Store(session, true) }
 func (p *process) owns(s status) bool {
 	_, owned := p.sessions.Load(s.session)
 	return owned
+}
+
+func (p *process) ticks() (sum int) {
+	for _, s := range everyone() {
+		if p.owns(s) {
+			sum += s.ticks
+		}
+	}
+	return sum
 }
 
 // kill ends all that is left, and reports whether that had outlived the first.

@@ -29,6 +29,8 @@ type status struct {
 	// started tells apart the processes that have had one pid.
 	started       int
 	residentPages int
+	// ticks is the processor time that it has used.
+	ticks int
 }
 
 func statusOf(pid int) (s status, ok bool) {
@@ -44,7 +46,7 @@ func statusOf(pid int) (s status, ok bool) {
 	}
 	// A process whose first thread has ended looks like a zombie but for its count of threads.
 	zombie := fields[0] == "Z" && number(20) <= 1
-	return status{pid: pid, parent: number(4), session: number(6), zombie: zombie, started: number(22), residentPages: number(24)}, true
+	return status{pid: pid, parent: number(4), session: number(6), zombie: zombie, started: number(22), residentPages: number(24), ticks: number(14) + number(15)}, true
 }
 
 // leaderOf returns the process that a thread belongs to, or 0.
