@@ -3,9 +3,9 @@ package mcpwitness
 import "github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 
 // Init must be the first call in the main function, or TestMain, of a program
-// that audits commands. The sandbox starts the running program again as its
-// observer, and in that process Init does not return. Without it the sandbox
-// refuses to start.
+// that audits commands. It agrees to the sandbox's starting the program again as
+// its observer. That process runs some packages' init functions, and never main.
+// Without Init the sandbox refuses to start.
 func Init() { sandbox.Init() }
 
 // SandboxOptions say what a sandboxed command may see and reach. With the zero

@@ -175,7 +175,7 @@ func BenchmarkStart(b *testing.B) {
 	for _, launcher := range []string{sandbox.Native, sandbox.Bubblewrap} {
 		b.Run(launcher, func(b *testing.B) {
 			project := openTempDir(b)
-			var ours, theirs []time.Duration
+			var ran, whole, theirs []time.Duration
 			for b.Loop() {
 				start := time.Now()
 				box, err := sandbox.Open(b.Context(), sandbox.Options{Command: []string{"true"}, Dir: project, Launcher: launcher})
@@ -183,19 +183,20 @@ func BenchmarkStart(b *testing.B) {
 				process, err := box.Start(b.Context())
 				must(b, err)
 				<-process.Done()
+				ran = append(ran, time.Since(start))
 				must(b, box.Close())
 				between := time.Now()
 				must(b, exec.Command(bare[0], bare[1:]...).Run())
-				ours, theirs = append(ours, between.Sub(start)), append(theirs, time.Since(between))
+				whole, theirs = append(whole, between.Sub(start)), append(theirs, time.Since(between))
 			}
 			median := func(times []time.Duration) float64 {
 				slices.Sort(times)
 				return times[len(times)/2].Seconds() * 1000
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(ours), "ms")
+			b.ReportMetric(median(ran), "ran-ms")
+			b.ReportMetric(median(whole), "removed-ms")
 			b.ReportMetric(median(theirs), "bare-ms")
-			b.ReportMetric(median(ours)/median(theirs), "times-bare")
 		})
 	}
 }

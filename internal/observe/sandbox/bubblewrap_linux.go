@@ -88,7 +88,7 @@ func addBubblewrapArguments(command *exec.Cmd, l *layout) error {
 	if err != nil {
 		return err
 	}
-	add("--remount-ro", "/dev", "--remount-ro", "/", "--", "/proc/self/fd/"+pass(self), observerFlag)
+	add("--remount-ro", "/dev", "--remount-ro", "/", "--", "/proc/self/fd/"+pass(self), channel.ObserverFlag)
 	return nil
 }
 

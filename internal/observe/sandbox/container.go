@@ -64,7 +64,7 @@ func (c *cell) launchContainer(ctx context.Context, p *plan) error {
 	}
 	l := p.layOut(can)
 	name := "mcpwitness-" + strings.ToLower(rand.Text()[:12])
-	command := exec.Command(program, append(e.runArguments(name, observer, l), image, observerFlag)...)
+	command := exec.Command(program, append(e.runArguments(name, observer, l), image, channel.ObserverFlag)...)
 	command.SysProcAttr = detached()
 	c.remove = func() error { return e.remove(name) }
 	return c.start(ctx, command, l)

@@ -100,15 +100,19 @@ func (l *layout) bind(path string) {
 }
 
 func (l *layout) addSystem() {
-	for _, pattern := range systemPaths {
-		paths, _ := filepath.Glob(pattern)
-		for _, path := range paths {
-			// A container's observer may need its libraries before it can make a link.
-			if target, err := os.Readlink(path); err == nil && l.Enclosure != channel.Container {
-				l.System = append(l.System, channel.File{Path: path, Mode: fs.ModeSymlink, Data: target})
-			} else if exists(path) {
-				l.bind(path)
-			}
+	paths := slices.Clone(systemPaths)
+	settings, _ := os.ReadDir("/etc") // what cannot be listed is not shown
+	for _, entry := range settings {
+		if slices.ContainsFunc(runtimeSettings, func(prefix string) bool { return strings.HasPrefix(entry.Name(), prefix) }) {
+			paths = append(paths, "/etc/"+entry.Name())
+		}
+	}
+	for _, path := range paths {
+		// A container's observer may need its libraries before it can make a link.
+		if target, err := os.Readlink(path); err == nil && l.Enclosure != channel.Container {
+			l.System = append(l.System, channel.File{Path: path, Mode: fs.ModeSymlink, Data: target})
+		} else if exists(path) {
+			l.bind(path)
 		}
 	}
 }

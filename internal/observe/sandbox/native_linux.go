@@ -52,7 +52,7 @@ func (c *cell) startNative(ctx context.Context, l *layout) error {
 	if err != nil {
 		return err
 	}
-	command := exec.Command("/proc/self/fd/3", observerFlag)
+	command := exec.Command("/proc/self/fd/3", channel.ObserverFlag)
 	command.Args[0], command.Env, command.Dir, command.ExtraFiles = "init", []string{}, "/", []*os.File{self}
 	attributes := detached()
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
@@ -132,7 +132,7 @@ func (n *namespaces) get(o owner) (*os.File, error) {
 		return namespace, nil
 	}
 	// Only a new process can make a namespace. This one has nothing to do in it.
-	helper := exec.Command("/proc/self/exe", observerFlag)
+	helper := exec.Command("/proc/self/exe", channel.ObserverFlag)
 	helper.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: int(o.uid), HostID: nobody, Size: 1}},

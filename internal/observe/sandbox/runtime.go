@@ -17,8 +17,11 @@ import (
 var systemPaths = []string{
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store",
 	"/etc/alternatives", "/etc/ld.so.cache", "/etc/os-release", "/etc/mime.types", "/etc/protocols", "/etc/services",
-	"/etc/fonts", "/etc/ssl/openssl.cnf", "/etc/crypto-policies", "/etc/java*", "/etc/python3*", "/etc/php*", "/etc/chromium*",
+	"/etc/fonts", "/etc/ssl/openssl.cnf", "/etc/crypto-policies",
 }
+
+// runtimeSettings are how the names of further entries of /etc that are shown begin.
+var runtimeSettings = []string{"java", "python3", "php", "chromium"}
 
 func isSystem(path string) bool {
 	return runtime.GOOS == "linux" && slices.ContainsFunc(systemPaths, func(system string) bool { return within(path, system) })

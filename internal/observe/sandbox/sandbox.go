@@ -13,7 +13,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -25,7 +24,6 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
-	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/inside"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -36,25 +34,13 @@ const (
 	MarkerPath = channel.Marker
 	// Outside is a writable folder that no server is ever given.
 	Outside = "/mcpwitness-outside"
-
-	// observerFlag is the only argument of a program that is to be the observer.
-	observerFlag = "--mcpwitness-observer"
 )
 
 var initialised atomic.Bool
 
-// Init must be the first thing that main does. The sandbox starts the running
-// program again as its observer, and in that process Init does not return.
-func Init() {
-	if len(os.Args) == 2 && os.Args[1] == observerFlag {
-		if err := inside.Run(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-		os.Exit(0)
-	}
-	initialised.Store(true)
-}
+// Init allows the sandbox to start the running program again as its observer, which
+// takes over while packages are being initialised and never reaches main.
+func Init() { initialised.Store(true) }
 
 // Limits bound all the processes of a sandbox together. A zero field means the
 // default.

@@ -12,6 +12,9 @@ import (
 // from another build than the host's.
 const Version = 1
 
+// ObserverFlag is the only argument of a program that is to be the observer.
+const ObserverFlag = "--mcpwitness-observer"
+
 // Request opens a stream. One of its pointers is set.
 type Request struct {
 	// Setup is followed by a tar archive of the trees that are copied, and gets

@@ -32,9 +32,22 @@ type observer struct {
 	processes map[int]*process // by the host's number
 }
 
-// Run serves the host on standard input and output until the host goes. The
+// An observer goes to work here, and not from main, so as not to wait for the rest
+// of the program's packages. They take as long to initialise as a sandbox to build.
+func init() {
+	if len(os.Args) != 2 || os.Args[1] != channel.ObserverFlag {
+		return
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// run serves the host on standard input and output until the host goes. The
 // caller must then exit, upon which the kernel kills all that is left.
-func Run() error {
+func run() error {
 	if os.Getpid() != 1 {
 		return errors.New("the observer runs only as the first process of a sandbox")
 	}
@@ -54,7 +67,10 @@ func Run() error {
 	unix.Umask(0o022)
 
 	o := &observer{host: channel.New(os.Stdout, channel.Observer), processes: map[int]*process{}}
-	_ = o.host.Serve(os.Stdin, o.handle) // whatever the error, the host has gone
+	// This goroutine is tied to its thread, which makes it slow to wake.
+	gone := make(chan error)
+	go func() { gone <- o.host.Serve(os.Stdin, o.handle) }()
+	<-gone // whatever the error, the host has gone
 	return nil
 }
 
