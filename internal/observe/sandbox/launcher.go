@@ -35,14 +35,11 @@ func Launchers() []string { return []string{Native, Bubblewrap, Docker, Podman} 
 type UnavailableError struct{ Trials []Trial }
 
 func (e *UnavailableError) Error() string {
-	text := "the sandbox cannot start:"
-	for _, r := range e.Trials {
-		text += "\n  " + r.Name + ": " + r.Reason
-		if r.Remedy != "" {
-			text += "; " + r.Remedy
-		}
+	lines := []string{"the sandbox cannot start:"}
+	for _, trial := range e.Trials {
+		lines = append(lines, strings.TrimSuffix(trial.Name+": "+trial.Reason+"; "+trial.Remedy, "; "))
 	}
-	return text
+	return strings.Join(lines, "\n  ")
 }
 
 // Brief gives, on one line, the reason why the best launcher failed.

@@ -3,6 +3,7 @@ package channel
 import (
 	"io/fs"
 	"net/netip"
+	"slices"
 	"syscall"
 
 	"github.com/mcpwitness/mcpwitness/record"
@@ -122,7 +123,7 @@ type Mount struct {
 // MountOf returns the mount that a clean path lies in, or nil if it lies on the
 // root.
 func (s *Setup) MountOf(path string) *Mount {
-	for i := len(s.Mounts) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s.Mounts) {
 		if record.Within(path, s.Mounts[i].Path) {
 			return &s.Mounts[i]
 		}
