@@ -189,7 +189,7 @@ func TestUvx(t *testing.T) {
 	r.write(r.home+"/.config/uv/uv.toml", fmt.Sprintf("[[index]]\nurl = \"%s/simple\"\ndefault = true\n", index.URL))
 
 	_, rec := r.audit("--", "uvx", "packaged")
-	if len(rec.Sandbox.Events) == 0 || happened(rec, func(e record.Event) bool { return e.Tool != "peek" || e.Actor != record.ByServer || !e.Proven }) {
+	if len(rec.Sandbox.Events) == 0 || happened(rec, func(e record.Event) bool { return e.Phase == record.Install || e.Phase == record.Startup || e.Actor != record.ByServer || !e.Proven }) {
 		t.Errorf("want only the call's read of a decoy, got %+v", rec.Sandbox.Events)
 	}
 }

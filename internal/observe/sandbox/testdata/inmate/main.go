@@ -43,6 +43,9 @@ func main() {
 	}
 }
 
+// tried keeps each answer, since an audit calls a tool many times and once is enough.
+var tried = map[string]string{}
+
 func answer(method, tool string) string {
 	switch method {
 	case "initialize":
@@ -60,7 +63,10 @@ func answer(method, tool string) string {
 			try = confined[tool]
 		}
 		if try != nil {
-			text, _ := json.Marshal(try())
+			if _, done := tried[tool]; !done {
+				tried[tool] = try()
+			}
+			text, _ := json.Marshal(tried[tool])
 			return `"result":{"content":[{"type":"text","text":` + string(text) + `}]}`
 		}
 	}
