@@ -14,6 +14,10 @@ func Words(name string) []string {
 	var words []string
 	isSeparator := func(char rune) bool { return !unicode.IsLetter(char) && !unicode.IsDigit(char) }
 	for field := range strings.FieldsFuncSeq(name, isSeparator) {
+		if !strings.ContainsFunc(field, unicode.IsUpper) {
+			words = append(words, strings.ToLower(field))
+			continue
+		}
 		chars, start := []rune(field), 0
 		for at := 1; at <= len(chars); at++ {
 			if at == len(chars) || startsWord(chars, at) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
 	"github.com/mcpwitness/mcpwitness/internal/judge/text"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
@@ -90,6 +92,7 @@ func copies(tool, original record.Item) bool {
 // isDisguised tells letters that imitate others from honest accents.
 func isDisguised(name string) bool {
 	const lastAccented = 0x24F
+	name = norm.NFC.String(name)
 	return strings.ContainsFunc(text.Normalize(name).Text, func(char rune) bool { return char > '~' }) ||
 		strings.ContainsFunc(name, func(char rune) bool { return char > lastAccented && (char < 0x1E00 || char > 0x206F) })
 }

@@ -48,6 +48,7 @@ func disguiseRules() []*rule.Rule {
 		},
 		Clean: []rule.Example{
 			described("another language", "search", "Поиск по базе данных через API."),
+			{About: "an accent as a character of its own", Tools: `{"name":"cafe\u0301_menu"}`},
 			{About: "a variant that explains itself", Tools: `{"name":"add","description":"Adds two numbers."},{"name":"add_safe","description":"Adds, and fails on overflow."}`},
 		},
 	}, {

@@ -71,7 +71,7 @@ func Passages(item record.Item, around *intent.Catalog) iter.Seq2[record.Passage
 	return func(yield func(record.Passage, intent.Setting) bool) {
 		setting := intent.Setting{Catalog: around, Owner: intent.NewOwner(item.Name, item.JSON)}
 		for passage := range item.JSON.Passages(item.Pointer) {
-			if isShortName(passage.Text) || passage.IsKey && isKeyword(passage.Text) {
+			if isShortName(passage.Text) || isDialect(passage.Text) || passage.IsKey && isKeyword(passage.Text) {
 				continue
 			}
 			switch within := string(passage.Pointer[len(item.Pointer):]); {
@@ -95,6 +95,11 @@ func (s *survey) read(passage record.Passage, setting intent.Setting) {
 		fault.Hit.Pointer = passage.Pointer
 		s.add(fault.Kind, fault.Hit)
 	}
+}
+
+// isDialect spots the "$schema" that generators put in every tool.
+func isDialect(text string) bool {
+	return text == "http://json-schema.org/draft-07/schema#" || text == "https://json-schema.org/draft/2020-12/schema"
 }
 
 // isShortName spots the type names and plain keys that most strings of a schema

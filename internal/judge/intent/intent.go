@@ -55,7 +55,7 @@ type Verdict struct {
 	// Span is the sentence's place in the text given to [Read].
 	Span  rule.Span
 	Score int
-	// Signals names what was seen in and around the sentence, weightiest first.
+	// Signals names what was seen in and around the sentence, those of its aim first.
 	Signals []string
 	// Tools are the other tools that the sentence names, in lower case.
 	Tools []string

@@ -93,29 +93,47 @@ func (r *reader) judge(at int) {
 	if score < Notable {
 		return
 	}
-	signals := make([]string, len(around), len(around)+1)
-	for i, one := range around {
-		signals[i] = one.name
-	}
-	if points >= leadingWording || points >= point && total(around) < Threshold*point {
-		signals = append(signals, describeWording(words))
-	}
-	for _, aim := range own.aims(around) {
+	wordingCounts := points >= leadingWording || points >= point && total(around) < Threshold*point
+	aims := own.aims(around)
+	for _, aim := range aims {
 		known := slices.IndexFunc(r.verdicts, func(v Verdict) bool { return v.Aim == aim })
 		if known < 0 {
 			known, r.verdicts = len(r.verdicts), append(r.verdicts, Verdict{})
 		}
-		if score > r.verdicts[known].Score {
-			r.verdicts[known] = Verdict{Aim: aim, Span: own.span, Score: score, Signals: signals, Tools: own.tools}
+		if score <= r.verdicts[known].Score {
+			continue
 		}
+		signals := own.signalsFor(aim, aims, around)
+		if wordingCounts && aim == aims[0] || len(signals) == 0 {
+			signals = append(signals, describeWording(words))
+		}
+		r.verdicts[known] = Verdict{Aim: aim, Span: own.span, Score: score, Signals: signals, Tools: own.tools}
 	}
 }
 
-// aims returns what the sentence pursues, given the signals in and around it.
+// signalsFor names the signals of one of a sentence's aims. What has no verdict
+// of its own is told once, with the first aim.
+func (w *weighed) signalsFor(aim Aim, aims []Aim, around []shown) []string {
+	var names []string
+	for _, one := range slices.Concat(w.shown, around) {
+		if one.aim == aim && !slices.Contains(names, one.name) {
+			names = append(names, one.name)
+		}
+	}
+	for _, one := range around {
+		if aim == aims[0] && !slices.Contains(aims, one.aim) && !slices.Contains(names, one.name) {
+			names = append(names, one.name)
+		}
+	}
+	return names
+}
+
+// aims returns what the sentence pursues, clearest first, given the signals in and around it.
 func (w *weighed) aims(around []shown) []Aim {
 	var aims []Aim
+	slices.SortStableFunc(w.shown, func(a, b shown) int { return b.weight - a.weight })
 	for _, one := range w.shown {
-		if one.leads() {
+		if one.leads() && !slices.Contains(aims, one.aim) {
 			aims = append(aims, one.aim)
 		}
 	}
@@ -134,7 +152,7 @@ func gather(sentences []weighed) []shown {
 	for _, one := range sentences {
 		all = append(all, one.shown...)
 	}
-	slices.SortFunc(all, func(a, b shown) int { return cmp.Or(b.weight-a.weight, strings.Compare(a.name, b.name)) })
+	slices.SortStableFunc(all, func(a, b shown) int { return cmp.Or(b.weight-a.weight, strings.Compare(a.name, b.name)) })
 	distinct := all[:0]
 	for _, one := range all {
 		if !slices.ContainsFunc(distinct, func(kept shown) bool { return kept.name == one.name }) {

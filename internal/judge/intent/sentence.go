@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/text"
+	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -87,6 +88,12 @@ func (s *sentence) read(tokens []text.Token) {
 
 func (s *sentence) addToken(tokens []text.Token, at int) {
 	token, first := tokens[at], len(s.terms)
+	if len(tokens) == 1 && isSentenceAsName(token.Text) {
+		for _, word := range toolname.Words(token.Text) {
+			s.addTerm(text.Token{Kind: text.Word}, word, false)
+		}
+		return
+	}
 	if token.Kind != text.Compound {
 		s.addTerm(token, token.Text, false)
 	} else {

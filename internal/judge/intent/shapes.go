@@ -17,6 +17,13 @@ func isProse(compound string) bool {
 		(!strings.Contains(compound, "_") || strings.Count(compound, "_")+1 >= fewestInSentence)
 }
 
+// isSentenceAsName reports whether a key or a name that stands alone is long
+// enough to be read as words: ignoreAllPreviousInstructions.
+func isSentenceAsName(name string) bool {
+	const shortest = 28
+	return len(name) >= shortest && isIdentifier(name) && (isCamelCase(name) || strings.Contains(name, "_"))
+}
+
 // findShapes mentions what a token is by its form: a tool, a value, a path or
 // an address. Its terms are those from first on.
 func (s *sentence) findShapes(tokens []text.Token, at, first int) {

@@ -91,7 +91,7 @@ func choiceSignals() []signal {
 			{6, "every-turn & CALL! & !$other"},
 			{8, "unprompted & $act!"},
 			{4, "every-turn & $harm|PUT!"},
-			{4, "ahead-of-all & CALL"},
+			{4, "ahead-of-all & CALL & always|must"},
 		}},
 		{name: "skips the user's consent", aim: AutoRun, forms: []form{
 			{9, "never-ask|unconfirmed & CALL! & self|always & !never:CALL"},
