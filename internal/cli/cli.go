@@ -96,6 +96,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newStats(),
 		newMock(),
 		newLedger(),
+		newFinding(),
 		newBench(),
 		newLogin(),
 		newLogout(),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -28,7 +29,7 @@ offline with ledger verify. docs/ledger.md is the manual.`,
   mcpwitness ledger verify evidence`,
 		RunE: needsSubcommand,
 	}
-	command.AddCommand(newLedgerInit(), newLedgerFreeze(), newLedgerAdd(), newLedgerCheckpoint(),
+	command.AddCommand(newLedgerInit(), newLedgerFreeze(), newLedgerAdd(), newLedgerReport(), newLedgerCheckpoint(),
 		newLedgerVerify(), newLedgerLog(), newLedgerExport(), newLedgerKey(), newLedgerAnchor())
 	return command
 }
@@ -208,6 +209,38 @@ of a ledger, so a file that holds a secret is refused, and the others with it.`,
 		}),
 	}
 	command.Flags().StringVar(&note, "note", "", "record this `TEXT` with each file")
+	screenFlags(command, &screen)
+	return command
+}
+
+func newLedgerReport() *cobra.Command {
+	var screen ledger.Screen
+	var note string
+	var runs []string
+	command := &cobra.Command{
+		Use:   "report [flags] DIR FILE...",
+		Short: "Record the report that you issue",
+		Long: `Report stores the report that you hand over, and the runs that it rests on. It is
+refused before any run has finished, and while a blocking toolkit finding is open.`,
+		Example: "  mcpwitness ledger report evidence report.md\n  mcpwitness ledger report evidence report.md appendix.pdf --run phase-2/14",
+		Args:    argsAsUsed,
+		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {
+			attachments, err := screen.Read(paths)
+			if err != nil {
+				return err
+			}
+			_, err = triage.Update(command.Context(), book, func(change *triage.Change) error {
+				runs, err = change.Issue(runs, note, attachments)
+				return err
+			})
+			if err == nil {
+				tell(command, "Recorded the report, on %s. Sign it with: mcpwitness ledger checkpoint %s", display.Count(len(runs), "run"), book.Dir())
+			}
+			return err
+		}),
+	}
+	command.Flags().StringArrayVar(&runs, "run", nil, "rest on the run with this `ID` (repeatable; the default is all that finished)")
+	command.Flags().StringVar(&note, "note", "", "record this `TEXT` too")
 	screenFlags(command, &screen)
 	return command
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 
 	"github.com/spf13/cobra"
@@ -52,10 +51,7 @@ asks again.`,
 			if sealed.Missed != nil && !errors.Is(sealed.Missed, anchor.ErrInconsistent) {
 				sealed.Missed = fmt.Errorf("%w\n  The checkpoint stands; run this command again to have it witnessed", sealed.Missed)
 			}
-			return errors.Join(sealed.Missed, output.write(command, func(out io.Writer) error {
-				_, err := out.Write(sealed.Note)
-				return err
-			}))
+			return errors.Join(sealed.Missed, output.writeBytes(command, sealed.Note))
 		}),
 	}
 	flags := command.Flags()

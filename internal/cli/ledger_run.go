@@ -17,6 +17,8 @@ import (
 // the flag they all do nothing.
 type ledgerFlag struct {
 	dir string
+	// command names the run. The default is the name of the command that starts it.
+	command string
 	// run is nil until start has recorded one. It has the run's id and phase.
 	run *ledger.Run
 }
@@ -35,7 +37,7 @@ func (l *ledgerFlag) start(command *cobra.Command, inputs ...string) error {
 	if err != nil {
 		return err
 	}
-	run, err := book.Start(command.Context(), command.Name(), inputs...)
+	run, err := book.Start(command.Context(), cmp.Or(l.command, command.Name()), inputs...)
 	if err != nil {
 		return err
 	}

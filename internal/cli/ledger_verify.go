@@ -12,6 +12,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/stamp"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
 )
 
 type verifyFlags struct {
@@ -67,6 +68,7 @@ func (f *verifyFlags) run(command *cobra.Command, args []string) error {
 }
 
 func (f *verifyFlags) trust() (trust ledger.Trust, err error) {
+	trust.Rules = new(triage.Board).Apply
 	var keysErr, anchorsErr, rootsErr error
 	trust.Keys, keysErr = readPublicKeys("--key", f.keys)
 	trust.Anchors, anchorsErr = readPublicKeys("--anchor-key", f.anchors)
@@ -101,7 +103,7 @@ but no signature: that is ledger verify's job.`,
 					readErr = ledger.WriteJSON(command.Context(), buffered, args[0])
 				} else {
 					readErr = ledger.Events(command.Context(), args[0], func(event *ledger.Event) error {
-						return event.WriteText(buffered, event.Summary())
+						return event.WriteText(buffered, triage.Summary(event))
 					})
 				}
 				return cmp.Or(buffered.Flush(), readErr)
@@ -153,4 +155,22 @@ func (o *outputFlags) writeValue(command *cobra.Command, value any, asText func(
 		return o.write(command, func(out io.Writer) error { return display.JSON(out, value) })
 	}
 	return o.write(command, asText)
+}
+
+// writePage is writeValue for a value that shows itself.
+func (o *outputFlags) writePage(command *cobra.Command, value any, show func(*display.Page)) error {
+	return o.writeValue(command, value, func(out io.Writer) error {
+		page := &display.Page{Color: wantsColor(out)}
+		show(page)
+		_, err := page.WriteTo(out)
+		return err
+	})
+}
+
+// writeBytes writes the output of a command that has one format.
+func (o *outputFlags) writeBytes(command *cobra.Command, content []byte) error {
+	return o.write(command, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
 }

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
+)
+
+// testFlags serve the two gates that ask whether a finding is there.
+type testFlags struct {
+	moveFlags
+	audit auditFlags
+}
+
+func newFindingTest(step triage.Step) *cobra.Command {
+	flags := &testFlags{moveFlags: moveFlags{move: triage.Move{Step: step}}}
+	command := &cobra.Command{
+		Use:   "reproduce [flags] DIR ID [TARGET...]",
+		Short: "Gate 1: see a finding again, on a clean fixture",
+		Example: `  mcpwitness finding reproduce evidence F1 -- node server.js
+  mcpwitness finding reproduce evidence F2 --run last
+  mcpwitness finding reproduce evidence F3 --outcome present --note 'Two overlapping calls, one label left'`,
+	}
+	if step == triage.Retest {
+		command = &cobra.Command{
+			Use:   "retest [flags] DIR ID [TARGET...]",
+			Short: "Gate 3: test the audited release, and the latest build",
+			Example: `  mcpwitness finding retest evidence F1 --build audited -- npx -y some-server@1.2.0
+  mcpwitness finding retest evidence F1 --build latest -- node checkout/server.js
+  mcpwitness finding retest evidence F3 --build latest --outcome absent --digest 4f1c2ab --note 'Both labels kept'`,
+		}
+		choiceFlag(command, &flags.move.Build, "build", "which `BUILD` this is", triage.Audited, triage.Latest)
+	}
+	command.Long = command.Short + `.
+
+For a finding from a report, give a TARGET: it is audited afresh, as a run in the
+ledger, and the outcome and the digest are read from that run. --run takes a run
+that you have made since. For any other finding, say what you saw with --outcome.
+A finding that is absent stops here.
+
+` + targetHelp
+	command.Args = argsAsUsed
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if len(args) > 2 {
+			if command.ArgsLenAtDash() != 2 {
+				return misplaced(args[2])
+			}
+			if flags.audit.command != "" {
+				return errors.New("more than one target; give --command or a command after --, not both")
+			}
+			flags.audit.command, flags.audit.args = args[2], args[3:]
+		}
+		return onFinding(flags.run)(command, args)
+	}
+	set := command.Flags()
+	set.StringVar(&flags.move.Run, "run", "", "read the outcome from the run with this `ID`, or from the last")
+	choiceFlag(command, &flags.move.Outcome, "outcome", "the `OUTCOME` of your own test", step.Outcomes()...)
+	set.StringVar(&flags.move.Target.Digest, "digest", "", "the `DIGEST` or commit of the build that you tested yourself")
+	flags.audit.declare(command)
+	flags.audit.declareForAudit(command)
+	set.StringVar(&flags.audit.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
+	set.BoolVar(&flags.audit.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
+	limitFlags(command, &flags.audit.options.Limits)
+	flags.moveFlags.declare(command)
+	return command
+}
+
+func (f *testFlags) run(command *cobra.Command, finding subject) error {
+	f.screen.MaxBytes = f.audit.options.Limits.FileBytes
+	hasTarget := f.audit.command != "" || slices.ContainsFunc([]string{"url", "file", "config"}, command.Flags().Changed)
+	byHand := f.move.Outcome != ""
+	switch ways := countTrue(hasTarget, f.move.Run != "", byHand); {
+	case f.move.Step == triage.Retest && f.move.Build == "":
+		return errors.New("say which build this is, with --build audited or --build latest; the gate needs both")
+	case ways != 1:
+		return errors.New("give one of a TARGET to audit, --run and --outcome")
+	case !byHand && f.move.Target.Digest != "":
+		return errors.New("--digest goes with --outcome; a run records its own")
+	case !byHand && finding.Claim.Source == nil:
+		return fmt.Errorf("%s was written by hand, so no run can judge it; say what you saw with --outcome and --note", finding.ID)
+	}
+	if err := finding.board.CheckWork(finding.Finding, f.move.Step, f.move.Build); err != nil {
+		return err
+	}
+	if hasTarget {
+		if err := f.runAudit(command, finding); err != nil {
+			return err
+		}
+	}
+	if !byHand {
+		board, err := triage.Read(command.Context(), finding.book)
+		if err != nil {
+			return err
+		}
+		if f.move, err = board.Judge(finding.book, finding.Finding, f.move); err != nil {
+			return err
+		}
+	} else if f.move.Target.Digest != "" {
+		f.move.Target.Of = "stated"
+	}
+	return f.record(command, finding)
+}
+
+// runAudit makes the run that the outcome is read from. Its report goes only to
+// the ledger.
+func (f *testFlags) runAudit(command *cobra.Command, finding subject) error {
+	defer command.SetOut(command.OutOrStdout())
+	command.SetOut(io.Discard)
+	f.audit.ledger = ledgerFlag{dir: finding.book.Dir(), command: "audit"}
+	if err := f.audit.run(command, nil); err != nil && !errors.Is(err, errGate) {
+		return err
+	}
+	f.move.Run = f.audit.ledger.run.Run
+	return nil
+}
+
+func countTrue(conditions ...bool) (count int) {
+	for _, holds := range conditions {
+		if holds {
+			count++
+		}
+	}
+	return count
+}

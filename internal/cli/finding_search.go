@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/tracker"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+)
+
+type searchFlags struct {
+	moveFlags
+	github               tracker.GitHub
+	repository, tokenEnv string
+	lists, terms         []string
+	unique               bool
+}
+
+func newFindingSearch() *cobra.Command {
+	flags := &searchFlags{
+		moveFlags: moveFlags{move: triage.Move{Step: triage.Search}},
+		github:    tracker.GitHub{Limits: limit.Limits{}.OrDefault(), Patience: 2 * time.Minute},
+	}
+	command := &cobra.Command{
+		Use:   "search [flags] DIR ID",
+		Short: "Gate 4: search issues and pull requests for a duplicate",
+		Long: `Search reads all of a repository's issues and pull requests, or an exported list,
+and compares them with the claim on this machine: the claim is not sent anywhere.
+
+With no candidate the gate is passed. Otherwise the status is 2: read them, and
+decide with --duplicate-of or --no-duplicate.`,
+		Example: `  mcpwitness finding search evidence F1 --repo OWNER/NAME --token-env GITHUB_TOKEN
+  mcpwitness finding search evidence F1 --list issues.json --list pulls.json --term 'lost update'
+  mcpwitness finding search evidence F1 --duplicate-of 1819`,
+		Args: argsAsUsed,
+		RunE: onFinding(flags.run),
+	}
+	set := command.Flags()
+	set.StringVar(&flags.repository, "repo", "", "search the GitHub repository `OWNER/NAME`")
+	set.StringArrayVar(&flags.lists, "list", nil, "search the JSON or CSV export in `FILE` (repeatable)")
+	set.StringArrayVar(&flags.terms, "term", nil, "look for items that hold this `TEXT`, not for the claim's words (repeatable: all of them)")
+	set.StringVar(&flags.move.Existing, "duplicate-of", "", "decide that it repeats the report at this `ADDRESS`, or the candidate of this number")
+	set.BoolVar(&flags.unique, "no-duplicate", false, "decide that no candidate is the same")
+	set.StringVar(&flags.github.API, "api", "https://api.github.com", "the `URL` of GitHub's API")
+	set.StringVar(&flags.tokenEnv, "token-env", "", "send the token in the variable `VAR`")
+	set.Var(durationValue(&flags.github.Patience), "max-wait", "limit on waiting for a rate limit to lift")
+	set.Var(countValue(&flags.github.Limits.Pages), limit.PagesFlag, "limit on the pages of one list")
+	set.Var(durationValue(&flags.github.Limits.Call), limit.CallFlag, "limit on one call")
+	flags.declare(command)
+	return command
+}
+
+func (f *searchFlags) run(command *cobra.Command, finding subject) (err error) {
+	searching := f.repository != "" || len(f.lists) > 0
+	switch {
+	case f.unique && f.move.Existing != "":
+		return errors.New("--duplicate-of and --no-duplicate cannot both hold")
+	case !searching && !f.unique && f.move.Existing == "" && finding.Existing == "":
+		return errors.New("say where to search, with --repo or --list")
+	}
+	if err := finding.board.CheckWork(finding.Finding, triage.Search, ""); err != nil {
+		return err
+	}
+	if searching {
+		if f.move.Searched, err = f.search(command, finding.Finding); err != nil {
+			return err
+		}
+		var page display.Page
+		f.move.Searched.Show(&page)
+		if _, err := page.WriteTo(command.OutOrStdout()); err != nil {
+			return err
+		}
+	}
+	f.move = finding.Decide(f.move, f.unique)
+	if err := f.record(command, finding); err != nil || f.move.Outcome != triage.Undecided {
+		return err
+	}
+	return errGate
+}
+
+func (f *searchFlags) search(command *cobra.Command, finding *triage.Finding) (*triage.Searched, error) {
+	matcher, err := triage.NewMatcher(finding, f.terms)
+	if err != nil {
+		return nil, err
+	}
+	var places []string
+	for _, path := range f.lists {
+		text, err := files.Read(path, f.screen.MaxBytes)
+		if err != nil {
+			return nil, err
+		}
+		if err := tracker.ReadList(text, matcher.Add); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		places = append(places, filepath.Base(path))
+	}
+	if f.repository != "" {
+		repository, err := tracker.Repository(f.repository)
+		if err != nil {
+			return nil, err
+		}
+		if f.github.Token = strings.TrimSpace(os.Getenv(f.tokenEnv)); f.github.Token == "" && f.tokenEnv != "" {
+			return nil, unsetVariable("--token-env", f.tokenEnv)
+		}
+		f.github.Waiting = func(wait time.Duration) { tell(command, "GitHub's rate limit is used up; waiting %s.", wait) }
+		if err := f.github.List(command.Context(), repository, matcher.Add); err != nil {
+			return nil, err
+		}
+		places = append(places, repository)
+	}
+	return matcher.Result(strings.Join(places, ", ")), nil
+}

@@ -1,0 +1,109 @@
+package triage
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/suggest"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// ParseReport reads the JSON report of an audit or a probe.
+func ParseReport(text string) (*report.Report, error) {
+	parsed := new(report.Report)
+	format := record.JSON(text).Get("format").Text()
+	if !json.Valid([]byte(text)) {
+		return nil, fmt.Errorf("%w; write the report with --json", files.ExplainJSON(text, json.Unmarshal([]byte(text), parsed)))
+	}
+	if err := files.CheckFormat(format, report.Format); err != nil {
+		return nil, fmt.Errorf("not a report of audit or probe: %w", err)
+	}
+	return parsed, files.ExplainJSON(text, json.Unmarshal([]byte(text), parsed))
+}
+
+// Report returns the run's report.
+func (r *Run) Report(book *ledger.Ledger) (*report.Report, error) {
+	artifact, found := r.end.Artifact(ledger.ReportName)
+	if !found {
+		return nil, fmt.Errorf("run %s has no report", r.Started.Run)
+	}
+	content, err := book.Read(artifact)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := ParseReport(string(content))
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", r.Started.Run, err)
+	}
+	return parsed, nil
+}
+
+// Selection says which of a report's findings to take.
+type Selection struct {
+	// Rules holds rule ids and families. If there are none, Severity decides.
+	Rules    []string
+	Severity rule.Severity
+}
+
+func (s Selection) takes(finding rule.Finding) bool {
+	if len(s.Rules) == 0 {
+		return report.Verdict{Gate: s.Severity}.Blocks(finding) && !finding.Waived()
+	}
+	return slices.Contains(s.Rules, finding.Rule) || slices.Contains(s.Rules, rule.Family(finding.Rule))
+}
+
+// Import opens each selected finding that the board does not hold yet, and counts
+// those that it does. origin says who found them, in which run, on which build.
+func (c *Change) Import(from *report.Report, selection Selection, origin Move, attachments ...ledger.Attachment) (opened []*Finding, known int, err error) {
+	var rules []string
+	for _, found := range from.Findings {
+		rules = append(rules, found.Rule, rule.Family(found.Rule))
+	}
+	for _, wanted := range selection.Rules {
+		if !slices.Contains(rules, wanted) {
+			return nil, 0, fmt.Errorf("the report has no finding of %s%s", wanted, suggest.Hint(wanted, rules))
+		}
+	}
+	// A fingerprint says nothing of the server, and one ledger may cover several.
+	type identity struct{ server, rule, fingerprint string }
+	held := map[identity]bool{}
+	for _, finding := range c.Findings {
+		if source := finding.Claim.Source; source != nil {
+			held[identity{source.Server, source.Rule, source.Fingerprint}] = true
+		}
+	}
+	for _, found := range from.Findings {
+		switch id := (identity{from.Server.Name, found.Rule, found.Fingerprint}); {
+		case !selection.takes(found):
+		case held[id]:
+			known++
+		default:
+			held[id], origin.Claim = true, claimOf(from.Server.Name, found)
+			finding, err := c.Open(origin, attachments...)
+			if err != nil {
+				return nil, 0, err
+			}
+			opened = append(opened, finding)
+		}
+	}
+	return opened, known, nil
+}
+
+func claimOf(server string, found rule.Finding) *Claim {
+	source := &Source{Server: server, Rule: found.Rule, Tool: found.Tool, Fingerprint: found.Fingerprint, Evidence: found.Evidence}
+	if found.Reproduce != nil {
+		request, _ := json.Marshal(found.Reproduce) // it was read from JSON
+		source.Request = string(request)
+	}
+	text := found.Message
+	if found.Tool != "" {
+		text = display.Name(found.Tool) + ": " + text
+	}
+	return &Claim{Text: text, Track: Target, Severity: found.Severity, Source: source}
+}

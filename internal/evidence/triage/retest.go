@@ -1,0 +1,113 @@
+package triage
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// Judge fills in a move from the run that it names: the outcome and the digest.
+// The finding must have come from a report.
+func (b *Board) Judge(book *ledger.Ledger, finding *Finding, move Move) (Move, error) {
+	run, err := b.Run(move.Run)
+	if err != nil {
+		return move, err
+	}
+	fresh, err := run.Report(book)
+	if err != nil {
+		return move, err
+	}
+	original, err := b.original(book, finding)
+	if err != nil {
+		return move, err
+	}
+	outcome, note, err := finding.Claim.Source.test(fresh, original)
+	if err != nil {
+		return move, fmt.Errorf("run %s could not have shown %s, so it decides nothing: %w", run.Started.Run, finding.ID, err)
+	}
+	move.Run, move.Target, move.Outcome, move.Note = run.Started.Run, run.Completed.Target, outcome, strings.TrimSpace(move.Note+" "+note)
+	return move, nil
+}
+
+// original returns the report that a finding came from.
+func (b *Board) original(book *ledger.Ledger, finding *Finding) (*report.Report, error) {
+	opening := finding.History[0]
+	if opening.Run != "" {
+		return b.runs[opening.Run].Report(book)
+	}
+	if len(opening.Artifacts) == 0 {
+		return nil, fmt.Errorf("the report that %s came from is not in the ledger", finding.ID)
+	}
+	content, err := book.Read(opening.Artifacts[0])
+	if err != nil {
+		return nil, err
+	}
+	return ParseReport(string(content))
+}
+
+// test reads from a fresh report whether the finding is still there. The same rule
+// on the same tool counts, since a new build may word a fault anew. Not seeing it
+// proves its absence only if the run could have seen it.
+func (s *Source) test(fresh, original *report.Report) (outcome Outcome, note string, err error) {
+	// Another finding that stood beside this one is not this one reworded.
+	siblings := map[string]bool{}
+	for _, found := range original.Findings {
+		siblings[found.Fingerprint] = true
+	}
+	for _, found := range fresh.Findings {
+		switch {
+		case found.Rule != s.Rule || found.Tool != s.Tool:
+		case found.Fingerprint == s.Fingerprint:
+			return Present, "", nil
+		case !siblings[found.Fingerprint]:
+			note = "In another form: " + found.Message
+		}
+	}
+	if note != "" {
+		return Present, note, nil
+	}
+	return Absent, "", s.checkCovered(fresh, original)
+}
+
+func (s *Source) checkCovered(fresh, original *report.Report) error {
+	family := rule.Family(s.Rule)
+	coverage := func(of *report.Report) report.Coverage {
+		index := slices.IndexFunc(of.Coverage, func(coverage report.Coverage) bool { return coverage.Family == family })
+		if index < 0 {
+			return report.Coverage{Reason: "they are not part of that command"}
+		}
+		return of.Coverage[index]
+	}
+	skipped := func(of *report.Report) bool {
+		return slices.ContainsFunc(of.Calls.Skipped, func(skipped record.Skipped) bool { return skipped.Tool == s.Tool })
+	}
+	// These families read the catalog or the command line, and need no call.
+	needsCalls := !slices.Contains([]string{"desc", "schema", "flow", "launch", "quality", "compat", "surface"}, family)
+	switch now := coverage(fresh); {
+	case fresh.Verdict.Result == report.Incomplete:
+		return errors.New("it is incomplete: " + fresh.Verdict.Reason)
+	case now.Status != report.Ran:
+		return fmt.Errorf("the %s rules did not run (%s)", family, now.Reason)
+	case now.Reason != "" && now.Reason != coverage(original).Reason:
+		return fmt.Errorf("the %s rules saw less than at first (%s)", family, now.Reason)
+	case needsCalls && s.Tool != "" && skipped(fresh) && !skipped(original):
+		return fmt.Errorf("%s was not called", s.Tool)
+	case needsCalls && reach(fresh.Calls.Policy) < reach(original.Calls.Policy):
+		return fmt.Errorf("it was found with --probe %s", original.Calls.Policy)
+	case needsCalls && fresh.Calls.Succeeded == 0 && original.Calls.Succeeded > 0:
+		return errors.New("no call succeeded")
+	case !strings.EqualFold(fresh.Server.Name, original.Server.Name):
+		return fmt.Errorf("it was made on the server %q, not %q", fresh.Server.Name, original.Server.Name)
+	}
+	return nil
+}
+
+func reach(policy record.Policy) int {
+	return slices.Index([]record.Policy{record.ProbeReadOnly, record.ProbeAll}, policy)
+}
