@@ -97,7 +97,8 @@ func (l *Ledger) hashHarness(ctx context.Context, harness *manifest) (map[string
 		return nil, err
 	}
 	walk := &walker{base: resolve(l.dir), files: map[string]string{}, skip: func(name string, info fs.FileInfo) bool {
-		return os.SameFile(info, self) || excluded(name, harness.Exclude)
+		// The raw runs of probe and eval are output, which every run adds to.
+		return os.SameFile(info, self) || info.IsDir() && info.Name() == "mcpwitness-runs" || excluded(name, harness.Exclude)
 	}}
 	for _, root := range harness.Roots {
 		if err := walk.visit(ctx, root, nil); err != nil {

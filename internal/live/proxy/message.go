@@ -199,3 +199,9 @@ func errorResponse(id record.JSON, code int, text string) record.JSON {
 	}
 	return record.JSON(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, record.Quote(text)))
 }
+
+// IsOwnError reports whether an error object is the proxy's word that no answer came.
+func IsOwnError(fault record.JSON) bool {
+	code, _ := fault.Get("code").Int()
+	return code == internalCode && strings.HasPrefix(fault.Get("message").Text(), "mcpwitness: ")
+}

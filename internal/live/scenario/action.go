@@ -1,0 +1,144 @@
+package scenario
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+// request follows no redirect, which could lead a credential out of the fixture.
+func (t *Trial) request(ctx context.Context, given *Request, scope *Scope) (Outcome, error) {
+	address, headers := scope.Text(given.URL), header(scope.Map(given.Headers))
+	body := scope.Text(given.Body) + string(scope.JSON(record.JSON(given.JSON)))
+	if scope.err != nil {
+		return Outcome{}, scope.err
+	}
+	t.run.Redactor.AddURL(address)
+	for name := range headers {
+		t.run.Redactor.AddSetting(name, headers.Get(name))
+	}
+	if given.JSON != "" && headers.Get("Content-Type") == "" {
+		headers.Set("Content-Type", "application/json")
+	}
+	ctx, cancel := t.run.Patience(ctx)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, given.method(), address, strings.NewReader(body))
+	if err != nil {
+		return Outcome{}, err
+	}
+	request.Header = headers
+	client := *t.run.options.Client
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := client.Do(request)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer response.Body.Close()
+	text, err := ReadAll(response.Body, t.run.options.Limits)
+	if err != nil {
+		return Outcome{}, err
+	}
+	fields := record.JSON("{}")
+	for _, name := range slices.Sorted(maps.Keys(response.Header)) {
+		fields = fields.With(strings.ToLower(name), record.Quote(response.Header.Get(name)))
+	}
+	value := t.output(response.StatusCode, "body", text)
+	return Outcome{Output: value.With("headers", fields), Value: value, Refused: response.StatusCode >= http.StatusMultipleChoices}, nil
+}
+
+func (t *Trial) output(status int, key, text string) record.JSON {
+	output := record.JSON("{}").With("status", record.JSON(strconv.Itoa(status))).With(key, record.Quote(text))
+	if limit.CheckDepth(text, t.run.options.Limits.Depth) == nil && json.Valid([]byte(text)) {
+		output = output.With("json", record.JSON(text).Compact())
+	}
+	return output
+}
+
+// ReadAll reads as much as one message may hold.
+func ReadAll(reader io.Reader, limits limit.Limits) (string, error) {
+	var text strings.Builder
+	size, err := io.Copy(&text, io.LimitReader(reader, limits.MessageBytes+1))
+	if size > limits.MessageBytes {
+		return "", limit.MessageTooLarge(limits.MessageBytes)
+	}
+	return text.String(), err
+}
+
+func (t *Trial) command(ctx context.Context, step Step, scope *Scope) (Outcome, error) {
+	command, env, stdin := scope.List(step.Command), scope.Map(step.Env), scope.Text(step.Stdin)
+	if scope.err != nil {
+		return Outcome{}, scope.err
+	}
+	if t.confined.Load() && step.Mentions("TMP") {
+		return Outcome{}, errors.New("with --sandbox the server has its own copy of ${TMP}, which a command cannot see once the server has started; use a tool step")
+	}
+	host, err := t.host(command, t.run.options.Dir, env)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer host.Close()
+	limits := t.run.options.Limits
+	ctx, cancel := context.WithTimeoutCause(ctx, limits.Startup, limit.Exceeded(limit.StartupFlag, "the command did not end within the limit of %s", limits.Startup))
+	defer cancel()
+	var stdout string
+	exit, stderr, err := Execute(ctx, host, stdin, limits, func(output io.Reader) (err error) {
+		stdout, err = ReadAll(output, limits)
+		return err
+	})
+	if err == nil && exit.Signal != "" {
+		err = fmt.Errorf("the command was ended by %s", exit.Signal)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	value := t.output(exit.Status, "stdout", stdout)
+	return Outcome{Output: value.With("stderr", record.Quote(stderr)), Value: value, Refused: exit.Status != 0}, nil
+}
+
+// Execute runs a program to its end, and then ends whatever it started. An error from
+// read, which is given its stdout, or the end of the context, ends it early.
+func Execute(ctx context.Context, launcher launch.Launcher, stdin string, limits limit.Limits, read func(io.Reader) error) (exit record.Exit, stderr string, err error) {
+	process, err := launcher.Start(ctx)
+	if err != nil {
+		return exit, "", err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var streams sync.WaitGroup
+	drain := func(stream io.Reader, read func(io.Reader) error) {
+		if err := read(stream); err != nil {
+			stop(err)
+		}
+		_, _ = io.Copy(io.Discard, stream) // it ends with the process
+	}
+	streams.Go(func() { drain(process.Stdout(), read) })
+	streams.Go(func() {
+		drain(process.Stderr(), func(stream io.Reader) (err error) {
+			stderr, err = ReadAll(stream, limits)
+			return err
+		})
+	})
+	go func() {
+		_, _ = io.WriteString(process.Stdin(), stdin) // a program need not read it
+		process.Stdin().Close()
+	}()
+	select {
+	case <-process.Done():
+	case <-ctx.Done():
+	}
+	process.Kill()
+	streams.Wait()
+	return process.Exit(), stderr, context.Cause(ctx)
+}
