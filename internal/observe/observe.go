@@ -64,7 +64,7 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 	session.Record.Source, session.Record.Package = readme, source.Installed(target.Command, target.Dir)
 	err = session.audit(bounded)
 	if ctx.Err() != nil {
-		err = context.Cause(ctx)
+		return nil, errors.Join(context.Cause(ctx), session.Abort())
 	}
 	if locked := session.lockedOut(bounded, err); locked != nil {
 		return nil, locked

@@ -79,18 +79,22 @@ type prober struct {
 	lingers bool
 }
 
-// Run probes each entry, and ends before ctx does if that has a deadline. What it
-// could not try is in the result.
+// Run probes each entry. If ctx has a deadline, a quarter of the time is left for
+// the rest of the audit. What could not be tried is in the result.
 func Run(ctx context.Context, subject Subject, plan Plan) *record.Escapes {
 	p := &prober{subject: subject, plan: plan, pending: map[string]*attempt{}}
 	p.scene = newScenery(subject, plan)
+	end, bounded := ctx.Deadline()
+	if bounded {
+		end = end.Add(-time.Until(end) / 4)
+	}
 	var stopped error
 	entries := worthProbing(plan.Entries)
 	for index, item := range entries {
 		err := stopped
 		if err == nil {
 			plan.Progress("probing %d of %d: %s", index+1, len(entries), item.Name)
-			err = p.probe(ctx, item, share(ctx, len(entries)-index))
+			err = p.probe(ctx, item, share(end, len(entries)-index))
 		}
 		if errors.As(err, new(*fatalError)) {
 			stopped = err
@@ -107,13 +111,12 @@ func Run(ctx context.Context, subject Subject, plan Plan) *record.Escapes {
 
 // share returns when the work on one of the remaining entries must end. Most
 // take far less than an equal part, so one may take several.
-func share(ctx context.Context, remaining int) time.Time {
-	deadline, bounded := ctx.Deadline()
-	if !bounded {
-		return time.Time{}
+func share(end time.Time, remaining int) time.Time {
+	if end.IsZero() {
+		return end
 	}
 	const parts = 4
-	return time.Now().Add(time.Until(deadline) * parts / time.Duration(remaining+parts))
+	return time.Now().Add(time.Until(end) * parts / time.Duration(remaining+parts-1))
 }
 
 // fatalError is an error after which no entry can be probed.
