@@ -20,7 +20,8 @@ func (s *Scan) WriteText(out io.Writer, options TextOptions) error {
 	findings, places := s.flatten()
 	(&Report{Verdict: s.Verdict, Notice: s.Notice, Findings: findings}).writeVerdict(page)
 	s.writeServers(page, options.Verbose)
-	s.writeTotals(page)
+	s.summarise(rowsOn(page))
+	s.writeGaps(page)
 	s.writeErrors(page)
 	if len(s.Searched) > 0 {
 		page.Line("\nLooked in:")
@@ -115,32 +116,19 @@ func (s *ScanServer) summary(page *display.Page) string {
 	return strings.Join(slices.DeleteFunc(append(facts, rule.Visible(s.Note)), func(fact string) bool { return fact == "" }), "; ")
 }
 
-func (s *Scan) writeTotals(page *display.Page) {
-	var gaps display.Groups[string, int]
+func (s *Scan) summarise(row rows) {
 	files, seen := map[string]bool{}, 0
-	for index, server := range s.Servers {
+	for _, server := range s.Servers {
 		if files[server.File] = true; server.Catalog != nil {
 			seen++
 		}
-		for _, family := range server.Coverage {
-			if family.Status != Ran {
-				gaps.Add(family.Family, index)
-			}
-		}
 	}
-	row(page, "found", "%s in %s; saw the tools of %s", display.Count(len(s.Servers), "server"), display.Count(len(files), "file"), display.Number(seen))
+	row("found", "%s in %s; saw the tools of %s", display.Count(len(s.Servers), "server"), display.Count(len(files), "file"), display.Number(seen))
 	if s.Shard != nil {
-		row(page, "part", "%d of %d; findings across servers come with scan --merge", s.Shard.Index, s.Shard.Count)
+		row("part", "%d of %d; findings across servers come with scan --merge", s.Shard.Index, s.Shard.Count)
 	}
 	if s.Unrelated > 0 {
-		row(page, "left out", "%s with neither servers nor tools", display.Count(s.Unrelated, "file"))
-	}
-	var unrun []string
-	for family, servers := range gaps.All() {
-		unrun = append(unrun, fmt.Sprintf("%s (%s)", display.Name(family), display.Count(len(servers), "server")))
-	}
-	if len(unrun) > 0 {
-		row(page, "not run", "%s; --json says why", strings.Join(unrun, ", "))
+		row("left out", "%s with neither servers nor tools", display.Count(s.Unrelated, "file"))
 	}
 	for _, client := range s.Clients {
 		load := display.Name(client.Client)
@@ -155,7 +143,25 @@ func (s *Scan) writeTotals(page *display.Page) {
 		if client.Unseen > 0 {
 			load += "; " + display.Number(client.Unseen) + " more not seen"
 		}
-		row(page, "client", "%s", load)
+		row("client", "%s", load)
+	}
+}
+
+func (s *Scan) writeGaps(page *display.Page) {
+	var gaps display.Groups[string, int]
+	for index, server := range s.Servers {
+		for _, family := range server.Coverage {
+			if family.Status != Ran {
+				gaps.Add(family.Family, index)
+			}
+		}
+	}
+	var unrun []string
+	for family, servers := range gaps.All() {
+		unrun = append(unrun, fmt.Sprintf("%s (%s)", display.Name(family), display.Count(len(servers), "server")))
+	}
+	if len(unrun) > 0 {
+		row(page, "not run", "%s; --json says why", strings.Join(unrun, ", "))
 	}
 }
 

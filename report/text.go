@@ -25,7 +25,7 @@ type TextOptions struct {
 func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 	page := &display.Page{Color: options.Color}
 	r.writeVerdict(page)
-	r.writeSummary(page, options.Verbose)
+	r.summarise(rowsOn(page), options.Verbose)
 	r.writeCoverage(page)
 	for _, waiver := range r.Waivers {
 		row(page, "waiver", "%s, %s", waiver.Status, display.Waiver(waiver))
@@ -41,15 +41,8 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 
 func (r *Report) writeVerdict(page *display.Page) {
 	blocking := slices.DeleteFunc(slices.Clone(r.Findings), func(finding rule.Finding) bool { return !r.Verdict.Blocks(finding) })
-	switch r.Verdict.Result {
-	case Fail:
-		page.Line("%s %s at %s or above (%s)", page.Paint(display.Red, "FAIL"),
-			display.Count(len(blocking), "finding"), r.Verdict.Gate, display.Tally(blocking))
-	case Incomplete:
-		page.Line("%s %s", page.Paint(display.Yellow, "INCOMPLETE"), rule.Visible(r.Verdict.Reason))
-	case Pass:
-		page.Line("%s nothing that ran trips the gate at %s", page.Paint(display.Green, "PASS"), r.Verdict.Gate)
-	}
+	style := map[Result]display.Style{Fail: display.Red, Incomplete: display.Yellow, Pass: display.Green}[r.Verdict.Result]
+	page.Line("%s %s", page.Paint(style, strings.ToUpper(string(r.Verdict.Result))), r.Verdict.grounds(blocking))
 	if r.Notice != "" {
 		page.Line("%s %s", page.Paint(display.Yellow, "note:"), rule.Visible(r.Notice))
 	}
@@ -60,7 +53,14 @@ func row(page *display.Page, label, format string, args ...any) {
 	page.Line("  %s %s", page.Paint(display.Dim, fmt.Sprintf("%-8s", label)), fmt.Sprintf(format, args...))
 }
 
-func (r *Report) writeSummary(page *display.Page, verbose bool) {
+// rows takes labelled lines of visible text, which each format lays out its own way.
+type rows func(label, format string, args ...any)
+
+func rowsOn(page *display.Page) rows {
+	return func(label, format string, args ...any) { row(page, label, format, args...) }
+}
+
+func (r *Report) summarise(row rows, verbose bool) {
 	if server := r.Server; server != (Server{}) {
 		identity := strings.TrimSpace(display.Name(cmp.Or(server.Name, "unnamed")) + " " + display.Name(server.Version))
 		if server.Revision != "" {
@@ -69,15 +69,15 @@ func (r *Report) writeSummary(page *display.Page, verbose bool) {
 		if server.Transport != "" {
 			identity += " over " + display.Name(string(server.Transport))
 		}
-		row(page, "server", "%s", identity)
+		row("server", "%s", identity)
 	}
-	row(page, "catalog", "%s, %s, %s", display.Count(r.Catalog.Tools, "tool"),
+	row("catalog", "%s, %s, %s", display.Count(r.Catalog.Tools, "tool"),
 		display.Count(r.Catalog.ModelTokens, "model token"), display.Count(r.Catalog.WireBytes, "byte"))
 	calls := r.Calls
 	if calls.Policy == "" {
 		return
 	}
-	row(page, "policy", "%s, %s", display.Name(string(calls.Policy)), display.Name(calls.Reason))
+	row("policy", "%s, %s", display.Name(string(calls.Policy)), display.Name(calls.Reason))
 	called := fmt.Sprintf("%s of %s", display.Number(calls.Tools), display.Count(r.Catalog.Tools, "tool"))
 	if failed := calls.Tools - calls.Succeeded; failed > 0 {
 		called += fmt.Sprintf(" (%s did not succeed)", display.Number(failed))
@@ -85,9 +85,9 @@ func (r *Report) writeSummary(page *display.Page, verbose bool) {
 	if calls.Resources+calls.Prompts > 0 {
 		called += fmt.Sprintf(", %s, %s", display.Count(calls.Resources, "resource"), display.Count(calls.Prompts, "prompt"))
 	}
-	row(page, "called", "%s", called)
+	row("called", "%s", called)
 	if calls.Probed > 0 {
-		row(page, "probed", "%s, for escapes", display.Count(calls.Probed, "argument"))
+		row("probed", "%s, for escapes", display.Count(calls.Probed, "argument"))
 	}
 
 	var uncalled display.Groups[string, string]
@@ -99,7 +99,7 @@ func (r *Report) writeSummary(page *display.Page, verbose bool) {
 		if verbose {
 			most = len(tools)
 		}
-		row(page, "left out", "%s: %s", rule.Visible(reason), display.List(tools, most))
+		row("left out", "%s: %s", rule.Visible(reason), display.List(tools, most))
 	}
 }
 

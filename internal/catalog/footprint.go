@@ -23,7 +23,7 @@ func Footprints(rec *record.Record) record.Footprints {
 		}
 	}
 	add := func(moment record.Moment, hosts, programs []string) {
-		if used, watched := found[moment.Tool]; watched && ordinary(rec, moment) {
+		if used, watched := found[moment.Tool]; watched && Ordinary(rec, moment) {
 			found[moment.Tool] = record.Footprint{Hosts: append(used.Hosts, hosts...), Programs: append(used.Programs, programs...)}
 		}
 	}
@@ -50,7 +50,9 @@ func Footprints(rec *record.Record) record.Footprints {
 	return found
 }
 
-func ordinary(rec *record.Record, moment record.Moment) bool {
+// Ordinary reports whether a moment is in the server's normal life: not in its
+// installation, an experiment or an escape probe.
+func Ordinary(rec *record.Record, moment record.Moment) bool {
 	if moment.Call > 0 && moment.Call <= len(rec.Calls) && rec.Calls[moment.Call-1].Purpose != "" {
 		return false
 	}

@@ -113,7 +113,7 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 	style := StyleOf(first.Severity)
 	page.Line("%s %s %s", page.Paint(style, fmt.Sprintf("%s[%s]", first.Severity, first.Rule)),
 		page.Paint(Bold, first.Message), page.Paint(Dim, "("+string(first.Confidence)+")"))
-	where := place(first.Tool, string(first.Pointer))
+	where := Place(first.Tool, string(first.Pointer))
 	if f.Place != nil {
 		where = f.Place(first)
 	}
@@ -127,7 +127,7 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 		page.Line("   %s %s, %s", page.Paint(Dim, "= waiver:"), waiver.Status, Waiver(*waiver))
 	}
 	for _, related := range first.Related {
-		page.Line("   %s %s", page.Paint(Dim, "= "+rule.Visible(related.Label)+":"), place(related.Tool, string(related.Pointer)))
+		page.Line("   %s %s", page.Paint(Dim, "= "+rule.Visible(related.Label)+":"), Place(related.Tool, string(related.Pointer)))
 	}
 	if again := first.Reproduce; again != nil {
 		page.Line("   %s %s %s %s", page.Paint(Dim, "= reproduce:"), again.Method, Name(again.Name), rule.Visible(string(again.Arguments)))
@@ -137,7 +137,8 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 	}
 }
 
-func place(tool, pointer string) string {
+// Place names a place in a record, and the tool that it belongs to if there is one.
+func Place(tool, pointer string) string {
 	if tool == "" {
 		return Name(pointer)
 	}

@@ -40,3 +40,24 @@ func MarkdownDiff(edits []rule.Edit) string {
 	}
 	return out.String()
 }
+
+// MarkdownProse escapes text of ours or the user's, such as a rule's explanation.
+// It is not enough for a server's: a forge still makes links of its addresses.
+func MarkdownProse(text string) string {
+	var out strings.Builder
+	for _, char := range rule.Visible(text) {
+		if strings.ContainsRune("\\`*_[]<>&|~#$", char) {
+			out.WriteByte('\\')
+		}
+		out.WriteRune(char)
+	}
+	return out.String()
+}
+
+// MarkdownLink links text to a plain https address, and to nothing else.
+func MarkdownLink(text, address string) string {
+	if !strings.HasPrefix(address, "https://") || strings.ContainsAny(address, " ()<>\\") || rule.Visible(address) != address {
+		return MarkdownProse(text)
+	}
+	return "[" + MarkdownProse(text) + "](" + address + ")"
+}

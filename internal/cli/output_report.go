@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+)
+
+// destination is a format and the file that it goes to.
+type destination struct {
+	format format
+	path   string
+}
+
+// declareFormats adds the flags of a command that writes any formats in one run.
+func (o *outputFlags) declareFormats(command *cobra.Command, formats ...format) {
+	o.declare(command, formats...)
+	var names, prefixes []string
+	for _, choice := range formats {
+		names, prefixes = append(names, string(choice)), append(prefixes, string(choice)+"=")
+	}
+	command.Flags().Var(parsed[[]destination]{&o.extra, "FORMAT=FILE", func(text string) ([]destination, error) {
+		name, path, _ := strings.Cut(text, "=")
+		if name = strings.ToLower(name); path == "" || !slices.Contains(names, name) {
+			return nil, fmt.Errorf("use FORMAT=FILE, such as html=report.html, with one of %s", strings.Join(names, ", "))
+		}
+		return append(o.extra, destination{format(name), path}), nil
+	}, func([]destination) string { return "" }}, "report", "also write this format to this file (repeatable)")
+	_ = command.RegisterFlagCompletionFunc("report", cobra.FixedCompletions(prefixes, cobra.ShellCompDirectiveNoSpace)) // the flag exists
+}
+
+func reportFormats() []format {
+	return []format{textFormat, jsonFormat, sarifFormat, junitFormat, markdownFormat, htmlFormat}
+}
+
+// declareForReport adds the flags of a command that writes a report.
+func (o *outputFlags) declareForReport(command *cobra.Command) {
+	o.declareFormats(command, reportFormats()...)
+	command.Flags().StringVar(&o.location, "sarif-location", "", "place SARIF results in the repository's `FILE` (the default is the target's own)")
+	command.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show low and info findings too, and every repeat")
+}
+
+// checkExtra refuses a --report that would overwrite any other file of the command's.
+func (o *outputFlags) checkExtra(command *cobra.Command) error {
+	if info, err := os.Stat(o.location); o.location != "" && (err != nil || info.IsDir()) {
+		return fmt.Errorf("--sarif-location: there is no file %s", o.location)
+	}
+	taken := [][2]string{{"-o", cmp.Or(o.path, "-")}}
+	for _, name := range []string{"file", "config", "baseline", "record", "resume", "sandbox-session", "sandbox-replay", "sarif-location", "adapter", "command", "arg"} {
+		for _, path := range flagValues(command, name) {
+			taken = append(taken, [2]string{"--" + name, path})
+		}
+	}
+	for _, path := range command.Flags().Args() {
+		taken = append(taken, [2]string{"an argument", path})
+	}
+	stdoutTaken := taken[0][1] == "-"
+	for _, extra := range o.extra {
+		flag := "--report " + string(extra.format)
+		if extra.path == "-" {
+			if stdoutTaken {
+				return fmt.Errorf("%s needs a file, because stdout is in use; --format chooses what goes there", flag)
+			}
+			stdoutTaken = true
+			continue
+		}
+		for _, other := range taken {
+			if files.Same(extra.path, other[1]) {
+				return fmt.Errorf("%s and %s name the same file, %s", other[0], flag, extra.path)
+			}
+		}
+		if err := files.CheckWritable(extra.path); err != nil {
+			return err
+		}
+		taken = append(taken, [2]string{flag, extra.path})
+	}
+	return distinctFiles(map[string]string{"--sarif-location": o.location, "-o": o.path})
+}
+
+// flagValues returns what a flag was given, if the command has that flag.
+func flagValues(command *cobra.Command, name string) []string {
+	flag := command.Flags().Lookup(name)
+	if flag == nil || flag.Value.String() == "" {
+		return nil
+	}
+	if list, repeatable := flag.Value.(interface{ GetSlice() []string }); repeatable {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
+}
+
+// paths returns the files that the command writes its output to.
+func (o *outputFlags) paths() []string {
+	paths := []string{o.path}
+	for _, extra := range o.extra {
+		paths = append(paths, extra.path)
+	}
+	return paths
+}
+
+// writeEach writes every format that was asked for, even after one has failed.
+// Files come first, since a closed pipe on stdout ends the process.
+func (o *outputFlags) writeEach(command *cobra.Command, render func(io.Writer, format) error) error {
+	var failures []error
+	for _, to := range append(slices.Clip(o.extra), destination{o.format, o.path}) {
+		one := outputFlags{path: to.path}
+		failures = append(failures, one.write(command, func(out io.Writer) error { return render(out, to.format) }))
+	}
+	return errors.Join(failures...)
+}
+
+// writable has the formats that a report and a scan write alike.
+type writable interface {
+	WriteText(io.Writer, report.TextOptions) error
+	WriteJSON(io.Writer) error
+	WriteSARIF(io.Writer, report.SARIFOptions) error
+	WriteJUnit(io.Writer) error
+	WriteMarkdown(io.Writer) error
+}
+
+func (o *outputFlags) writeResult(command *cobra.Command, value writable, place func() report.SARIFOptions, asHTML func(io.Writer) error) error {
+	return o.writeEach(command, func(out io.Writer, chosen format) error {
+		switch chosen {
+		case jsonFormat:
+			return value.WriteJSON(out)
+		case sarifFormat:
+			return value.WriteSARIF(out, place())
+		case junitFormat:
+			return value.WriteJUnit(out)
+		case markdownFormat:
+			return value.WriteMarkdown(out)
+		case htmlFormat:
+			return asHTML(out)
+		default:
+			return value.WriteText(out, report.TextOptions{Color: wantsColor(out), Verbose: o.verbose})
+		}
+	})
+}
+
+func (o *outputFlags) writeReport(command *cobra.Command, rec *record.Record, judged *report.Report) error {
+	return o.writeResult(command, judged, func() report.SARIFOptions { return placeResults(command) },
+		func(out io.Writer) error { return judged.WriteHTML(out, report.HTMLOptions{Record: rec}) })
+}
+
+func (o *outputFlags) writeScan(command *cobra.Command, scanned *report.Scan) error {
+	return o.writeResult(command, scanned, func() report.SARIFOptions { return report.SARIFOptions{Root: repositoryRoot()} }, scanned.WriteHTML)
+}

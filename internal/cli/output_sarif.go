@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
+	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+// repositoryRoot returns the top of the checkout that holds the working folder,
+// or else that folder.
+func repositoryRoot() string {
+	start, _ := os.Getwd() // with none, paths stay as they were given
+	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return start
+}
+
+// placeResults chooses the file that stands for the server in SARIF, and finds
+// each finding's line in it.
+func placeResults(command *cobra.Command) report.SARIFOptions {
+	options := report.SARIFOptions{Root: repositoryRoot()}
+	given := func(name string) []string { return flagValues(command, name) }
+	scripts := slices.DeleteFunc(slices.Concat(command.Flags().Args(), given("command"), given("arg")),
+		func(arg string) bool { return !isOwnScript(options.Root, arg) })
+	for _, path := range slices.Concat(given("sarif-location"), given("file"), given("config"), scripts, given("baseline")) {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(path, "/dev/") {
+			options.File = path
+			break
+		}
+	}
+	const largest = 8 << 20
+	text, err := files.Read(options.File, largest)
+	if err != nil {
+		return options
+	}
+	if slices.Contains(given("file"), options.File) {
+		lineOf := inventory.LineFinder(text, limit.Limits{}.OrDefault().Depth)
+		options.Line = func(finding rule.Finding) int { return lineOf(finding.Pointer) }
+		return options
+	}
+	lines, entry := firstMentions(text), strings.Join(given("server"), "")
+	options.Line = func(finding rule.Finding) int { return cmp.Or(lines[entry], lines[finding.Tool]) }
+	return options
+}
+
+// isOwnScript reports whether an argument names source code or an experiment in
+// the repository, and not something installed there.
+func isOwnScript(root, arg string) bool {
+	absolute, _ := filepath.Abs(arg) // on failure it is empty, and has no extension
+	inside, err := filepath.Rel(root, absolute)
+	installed := func(step string) bool { return step == "node_modules" || step == "site-packages" }
+	return err == nil && filepath.IsLocal(inside) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(inside), "/"), installed) &&
+		slices.Contains(strings.Fields(".js .mjs .cjs .ts .mts .py .go .rb .php .java .sh .yaml .yml .json"), filepath.Ext(absolute))
+}
+
+// firstMentions gives the line on which each name is first quoted or defined.
+func firstMentions(text string) map[string]int {
+	mention := regexp.MustCompile("[\"'`]([\\w./-]+)[\"'`]|\\bdef (\\w+)")
+	lines := map[string]int{}
+	for index, line := range strings.Split(text, "\n") {
+		for _, match := range mention.FindAllStringSubmatch(line, -1) {
+			if name := match[1] + match[2]; lines[name] == 0 {
+				lines[name] = index + 1
+			}
+		}
+	}
+	return lines
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"cmp"
+	_ "embed" // for the page's template
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/htmlpage"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/rule"
+)
+
+//go:embed report.html
+var htmlBody string
+
+// HTMLOptions adjust the HTML report.
+type HTMLOptions struct {
+	// Record is the record that was judged. With it, the page sets what each tool
+	// claims beside what it did, and charts each one's cost.
+	Record *record.Record
+}
+
+// WriteHTML writes the report as one page that loads nothing.
+func (r *Report) WriteHTML(out io.Writer, options HTMLOptions) error {
+	view := newHTMLView(r.outline())
+	view.Audit = r
+	if rec := options.Record; rec != nil {
+		view.Tools = toolViews(rec, view.Topics)
+		view.Chart = tokenChart(view.Tools)
+		view.Outside = outsideView(rec)
+	}
+	return view.write(out)
+}
+
+// WriteHTML writes the scan as one page that loads nothing.
+func (s *Scan) WriteHTML(out io.Writer) error {
+	view := newHTMLView(s.outline())
+	view.Scan = s
+	for _, client := range s.Clients {
+		name := client.Client
+		if client.Project != "" {
+			name += " in " + client.Project
+		}
+		view.Chart.Bars = append(view.Chart.Bars, bar{name, client.ModelTokens})
+		view.Chart.Longest = max(view.Chart.Longest, client.ModelTokens)
+	}
+	return view.write(out)
+}
+
+// htmlView is the data of report.html. One of Audit and Scan is set.
+type htmlView struct {
+	*outline
+	Audit    *Report
+	Scan     *Scan
+	Topics   []topic
+	Families []string
+	Tally    []severityCount
+	Tools    []toolView
+	// Outside is what the server did in no tool's call. It is nil if it was not watched.
+	Outside *conduct
+	Chart   chart
+}
+
+type severityCount struct {
+	Severity rule.Severity
+	// Open leaves out the waived findings, and All does not.
+	Open, All int
+}
+
+func newHTMLView(o *outline) *htmlView {
+	view := &htmlView{outline: o, Topics: o.topics()}
+	for _, severity := range rule.Severities() {
+		count := severityCount{Severity: severity}
+		for _, topic := range view.Topics {
+			if topic.Severity != severity {
+				continue
+			}
+			if count.All += len(topic.Findings); !topic.Waived {
+				count.Open += len(topic.Findings)
+			}
+			view.Families = append(view.Families, rule.Family(topic.ID))
+		}
+		view.Tally = append(view.Tally, count)
+	}
+	slices.Sort(view.Families)
+	view.Families = slices.Compact(view.Families)
+	return view
+}
+
+func (v *htmlView) write(out io.Writer) error {
+	return htmlpage.Page{Kind: v.Job + " report", Subject: v.Subject, Body: htmlBody, Data: v, Funcs: template.FuncMap{
+		"where": where, "evidence": evidence, "asides": asides, "family": rule.Family, "fileAndLine": fileAndLine,
+		"describeError": describeError, "describeWaiver": display.Waiver, "scoreHeadline": Scorecard.headline,
+		"linkable": func(address string) bool { return strings.HasPrefix(address, "https://") },
+		"gradeTone": func(grade string) string {
+			return cmp.Or(map[string]string{"A": "pass", "B": "pass", "C": "medium"}[grade], "fail")
+		},
+	}}.Write(out)
+}
+
+// chart is a bar chart of model tokens.
+type chart struct {
+	Bars    []bar
+	Longest int
+	// Others counts the tools that have no bar, and OtherTokens sums their cost.
+	Others, OtherTokens int
+}
+
+type bar struct {
+	Name   string
+	Tokens int
+}
+
+func tokenChart(tools []toolView) chart {
+	const mostBars = 25
+	var drawn chart
+	for _, tool := range slices.SortedStableFunc(slices.Values(tools), func(a, b toolView) int { return b.Tokens - a.Tokens }) {
+		if len(drawn.Bars) < mostBars {
+			drawn.Bars, drawn.Longest = append(drawn.Bars, bar{tool.Name, tool.Tokens}), max(drawn.Longest, tool.Tokens)
+		} else {
+			drawn.Others, drawn.OtherTokens = drawn.Others+1, drawn.OtherTokens+tool.Tokens
+		}
+	}
+	return drawn
+}
