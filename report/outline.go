@@ -71,9 +71,16 @@ func (s *Scan) outline() *outline {
 		o.Parts = append(o.Parts, part{name: name, coverage: append(coverage, server.Coverage...), findings: server.Findings})
 	}
 	if len(s.Findings) > 0 {
-		o.Parts = append(o.Parts, part{name: "across servers", findings: s.Findings})
+		across := slices.Clone(s.Findings)
+		for index := range across {
+			across[index].Related = s.named(across[index].Related)
+		}
+		o.Parts = append(o.Parts, part{name: "across servers", findings: across})
 	}
-	o.Findings = slices.SortedStableFunc(s.All(), func(a, b ScanFinding) int { return b.Severity.Rank() - a.Severity.Rank() })
+	for _, part := range o.Parts {
+		o.Findings = append(o.Findings, part.findings...)
+	}
+	slices.SortStableFunc(o.Findings, func(a, b ScanFinding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	return o
 }
 

@@ -92,6 +92,9 @@ func (o *outline) sarifResult(finding ScanFinding, options SARIFOptions) sarif.R
 	}
 	if finding.Waived() {
 		result.Suppressions = []sarif.Suppression{{Kind: "external", Status: "accepted", Justification: rule.Visible(finding.Waiver.Reason)}}
+	} else if len(o.Waivers) > 0 {
+		// Either every result has this member or none does (section 3.27.23).
+		result.Suppressions = []sarif.Suppression{}
 	}
 	return result
 }

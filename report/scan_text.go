@@ -46,10 +46,7 @@ func fileAndLine(file string, line int) string {
 // number that stands in for its fingerprint, which two files may share.
 func (s *Scan) flatten() ([]rule.Finding, map[string]string) {
 	var findings []rule.Finding
-	places, names := map[string]string{}, map[record.Pointer]string{}
-	for index, server := range s.Servers {
-		names[record.Pointer("/servers").Index(index)] = server.Name
-	}
+	places := map[string]string{}
 	for found := range s.All() {
 		finding, place := found.Finding, fileAndLine(found.File, found.Line)
 		if found.Server != "" {
@@ -58,14 +55,23 @@ func (s *Scan) flatten() ([]rule.Finding, map[string]string) {
 		if found.Tool != "" {
 			place += "/" + display.Name(found.Tool)
 		}
-		finding.Fingerprint, finding.Related = strconv.Itoa(len(findings)), slices.Clone(finding.Related)
-		for index, related := range finding.Related {
-			finding.Related[index].Pointer = cmp.Or(record.Pointer(names[related.Pointer]), related.Pointer)
-		}
+		finding.Fingerprint, finding.Related = strconv.Itoa(len(findings)), s.named(finding.Related)
 		places[finding.Fingerprint], findings = place, append(findings, finding)
 	}
 	slices.SortStableFunc(findings, func(a, b rule.Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
 	return findings, places
+}
+
+// named returns the places with a server's name where they point to one.
+func (s *Scan) named(places []rule.Place) []rule.Place {
+	places = slices.Clone(places)
+	for at, place := range places {
+		index, err := strconv.Atoi(strings.TrimPrefix(string(place.Pointer), "/servers/"))
+		if err == nil && index >= 0 && index < len(s.Servers) {
+			places[at].Pointer = cmp.Or(record.Pointer(s.Servers[index].Name), place.Pointer)
+		}
+	}
+	return places
 }
 
 func (s *Scan) writeServers(page *display.Page, verbose bool) {

@@ -78,7 +78,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	result, err := mcpwitness.Judge(rec, f.options)
 	saveErr = errors.Join(saveErr, f.ledger.finishAudit(command, target, rec, result, err))
 	if err == nil {
-		err = f.output.writeReport(command, result)
+		err = f.output.writeReport(command, rec, result)
 	}
 	if err == nil && unfinished != nil && rec.Locked() && result.Verdict.Result == report.Fail {
 		// A fault that a stranger can see trips the gate, login or no login.

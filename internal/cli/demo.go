@@ -42,7 +42,7 @@ It exits 0 when the flaws were found.`,
 			if err != nil {
 				return err
 			}
-			if err := output.writeReport(command, result); err != nil {
+			if err := output.writeReport(command, rec, result); err != nil {
 				return err
 			}
 			return demo.Check(result)

@@ -16,8 +16,12 @@ import (
 type format string
 
 const (
-	textFormat format = "text"
-	jsonFormat format = "json"
+	textFormat     format = "text"
+	jsonFormat     format = "json"
+	sarifFormat    format = "sarif"
+	junitFormat    format = "junit"
+	markdownFormat format = "markdown"
+	htmlFormat     format = "html"
 )
 
 // outputFlags say in which format a command's data goes where.
@@ -26,6 +30,9 @@ type outputFlags struct {
 	json    bool
 	path    string
 	verbose bool
+	// extra holds each --report, and location the --sarif-location.
+	extra    []destination
+	location string
 }
 
 // declare adds the flags. The first format is the default.
@@ -36,12 +43,6 @@ func (o *outputFlags) declare(command *cobra.Command, formats ...format) {
 	command.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE` instead of stdout")
 }
 
-// declareForReport adds the flags of a command that writes a report.
-func (o *outputFlags) declareForReport(command *cobra.Command) {
-	o.declare(command, textFormat, jsonFormat)
-	command.Flags().BoolVarP(&o.verbose, "verbose", "v", false, "show low and info findings too, and every repeat")
-}
-
 // check settles the format, and fails now if the output could not be written later.
 func (o *outputFlags) check(command *cobra.Command) error {
 	if o.json {
@@ -50,8 +51,8 @@ func (o *outputFlags) check(command *cobra.Command) error {
 		}
 		o.format = jsonFormat
 	}
-	if o.path == "" || o.path == "-" {
-		return nil
+	if err := o.checkExtra(command); err != nil || o.path == "" || o.path == "-" {
+		return err
 	}
 	return files.CheckWritable(o.path)
 }
@@ -64,15 +65,6 @@ func (o *outputFlags) write(command *cobra.Command, render func(io.Writer) error
 		return fmt.Errorf("cannot write the output: %w", err)
 	}
 	return nil
-}
-
-func (o *outputFlags) writeReport(command *cobra.Command, result *report.Report) error {
-	return o.write(command, func(out io.Writer) error {
-		if o.format == jsonFormat {
-			return result.WriteJSON(out)
-		}
-		return result.WriteText(out, report.TextOptions{Color: wantsColor(out), Verbose: o.verbose})
-	})
 }
 
 // verdictError turns a verdict into the command's exit status.

@@ -10,8 +10,6 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/reference"
 )
 
-const markdownFormat format = "markdown"
-
 func newRules() *cobra.Command {
 	var output outputFlags
 	command := &cobra.Command{

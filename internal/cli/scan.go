@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -74,7 +73,7 @@ It starts nothing and connects to nothing unless you give --connect.`,
 	flags.StringVar(&f.options.Journal, "resume", "", "add each result to `FILE` as it comes, and skip what is already there")
 	flags.BoolVar(&f.merge, "merge", false, "join the JSON reports of all the shards, given as the paths")
 	gateFlag(command, &audit.FailOn)
-	f.output.declare(command, textFormat, jsonFormat)
+	f.output.declareFormats(command, reportFormats()...)
 	flags.BoolVarP(&f.output.verbose, "verbose", "v", false, "show every server, low and info findings, and every repeat")
 	limitFlags(command, &audit.Limits)
 	return command
@@ -153,7 +152,7 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 	var found *inventory.Inventory
 	switch {
 	case len(paths) > 0:
-		found = inventory.Read(paths, resolver.Home, limits, f.output.path, f.options.Journal)
+		found = inventory.Read(paths, resolver.Home, limits, append(f.output.paths(), f.options.Journal)...)
 	case f.home != "":
 		machine.Home, _ = filepath.Abs(f.home)
 		resolver.Home, machine.Root, machine.Getenv = machine.Home, "", nil
@@ -175,13 +174,4 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 	defer line.clear()
 	f.options.Resolver, f.options.Progress = resolver, line.show
 	return scan.Run(command.Context(), found, f.options)
-}
-
-func (o *outputFlags) writeScan(command *cobra.Command, result *report.Scan) error {
-	return o.write(command, func(out io.Writer) error {
-		if o.format == jsonFormat {
-			return result.WriteJSON(out)
-		}
-		return result.WriteText(out, report.TextOptions{Color: wantsColor(out), Verbose: o.verbose})
-	})
 }
