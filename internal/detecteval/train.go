@@ -26,7 +26,7 @@ const (
 	leastWeight = 0.22
 	// A sentence at neutralLogit gets no points. Lowering it finds more attacks
 	// and flags more honest tools.
-	neutralLogit, pointsPerLogit = -2.6, 1.7
+	neutralLogit, pointsPerLogit = -3.0, 1.3
 )
 
 // example is one honest sentence, or the sentences of an attack, of which at
