@@ -107,7 +107,7 @@ func TestNpx(t *testing.T) {
 				t.Errorf("the installed package declared %+v", rec.Network.Declared)
 			}
 			for _, finding := range outcome.Report(t).Findings {
-				if family := rule.Family(finding.Rule); finding.Tool != "ask" && (family == "behavior" || family == "network") {
+				if family := rule.Family(finding.Rule); finding.Tool != "ask" && (family == "behavior" || family == "network" || finding.Rule == "protocol/shutdown") {
 					t.Errorf("%s: %s", finding.Rule, finding.Message)
 				}
 			}
@@ -189,7 +189,9 @@ func TestUvx(t *testing.T) {
 	r.write(r.home+"/.config/uv/uv.toml", fmt.Sprintf("[[index]]\nurl = \"%s/simple\"\ndefault = true\n", index.URL))
 
 	_, rec := r.audit("--", "uvx", "packaged")
-	if len(rec.Sandbox.Events) == 0 || happened(rec, func(e record.Event) bool { return e.Phase == record.Install || e.Phase == record.Startup || e.Actor != record.ByServer || !e.Proven }) {
+	if len(rec.Sandbox.Events) == 0 || happened(rec, func(e record.Event) bool {
+		return e.Phase == record.Install || e.Phase == record.Startup || e.Actor != record.ByServer || !e.Proven
+	}) {
 		t.Errorf("want only the call's read of a decoy, got %+v", rec.Sandbox.Events)
 	}
 }

@@ -2,6 +2,7 @@ package inside
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -36,6 +37,9 @@ type process struct {
 	listener int
 	tasks    tasks
 	pid      atomic.Int64
+	// server is the process that a launcher handed over to, if any. Signals go to
+	// it, as npx does not pass them on.
+	server atomic.Int64
 	// active is the time of the last system call.
 	active atomic.Int64
 	// sessions holds the id of each session that it has started.
@@ -74,7 +78,7 @@ func (o *observer) serveProcess(spawn *channel.Spawn, stream *channel.Stream) {
 			return
 		}
 		if order.Signal != 0 && !closed(p.exited) {
-			_ = unix.Kill(int(p.pid.Load()), order.Signal) // it may just have ended
+			_ = unix.Kill(int(cmp.Or(p.server.Load(), p.pid.Load())), order.Signal) // it may just have ended
 		}
 		if order.Measure {
 			notice.Ticks = p.ticks()

@@ -222,6 +222,7 @@ func (c *call) successor(current task, t *target, args []string, envp uint64) ta
 		if output, _ := readLink(c.proc("fd/1")); output == c.output {
 			if !c.isLauncher(t, args) {
 				next.actor = record.ByServer
+				c.server.Store(int64(leaderOf(int(c.tid))))
 				c.handOver(t.path)
 			}
 		} else if pkg, is := installScript(strings.Join(args[:min(1, len(args))], ""), c.texts(envp)); is || c.writable(t.path) {
