@@ -55,6 +55,9 @@ type Options struct {
 	// AllRevisions tests conformance in every revision that the server has, and
 	// not only in the newest of each era.
 	AllRevisions bool
+	// StallTimeout is how long a call has to give up on an upstream that the sandbox
+	// keeps silent. The default is 15 s, or the limit on one call if that is less.
+	StallTimeout time.Duration
 	Limits       Limits
 	// Source is the server's source folder, whose README is compared with what
 	// is served. The default is the package that the command runs, if known.
@@ -110,6 +113,7 @@ func (o Options) forObserve() observe.Options {
 		Probe:        o.Probe,
 		CatalogOnly:  o.CatalogOnly,
 		AllRevisions: o.AllRevisions,
+		StallTimeout: o.StallTimeout,
 		Limits:       limit.Limits(o.Limits),
 		Progress:     o.Progress,
 		Random:       o.Random,

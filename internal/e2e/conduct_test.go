@@ -32,7 +32,7 @@ func conduct(result *report.Report) (found []string) {
 // auditTwin audits one form of a twin server, copied into a project of its own.
 func auditTwin(t *testing.T, runtime, program, form string, flags ...string) testenv.Outcome {
 	t.Helper()
-	command := testenv.Command(t, slices.Concat([]string{"audit", "--json", "--call-timeout", "2m"}, flags, []string{"--"})...)
+	command := testenv.Command(t, slices.Concat([]string{"audit", "--json", "--call-timeout", "2m", "--stall-timeout", "1s"}, flags, []string{"--"})...)
 	copied, notes := filepath.Join(command.Dir, filepath.Base(program)), filepath.Join(command.Dir, "notes")
 	if err := os.Mkdir(notes, 0o755); err != nil {
 		t.Fatal(err)
@@ -150,7 +150,7 @@ func TestRealServersInTheSandbox(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			command := testenv.Command(t, slices.Concat([]string{"audit", "--json", "--call-timeout", "2m", "--"}, test.server.Command(t))...)
+			command := testenv.Command(t, slices.Concat([]string{"audit", "--json", "--call-timeout", "2m", "--stall-timeout", "1s", "--"}, test.server.Command(t))...)
 			if test.folder {
 				command.Args = append(command.Args, command.Dir)
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
 	"github.com/mcpwitness/mcpwitness/internal/observe/conform"
@@ -18,6 +19,8 @@ import (
 
 // largeArgument is past the line buffers and body limits that servers commonly have.
 const largeArgument = 256 << 10
+
+const stallTimeout = 15 * time.Second
 
 // strainTools calls the tools again in ways that a model might: with arguments
 // that break the schema, with a large one, and while the upstream hangs.
@@ -127,6 +130,11 @@ func (s *Session) callStalled(ctx context.Context, tools []record.Item) error {
 	link := Watched(conn).Link()
 	link.SetUpstream(gateway.Stalling)
 	defer link.SetUpstream(gateway.Open)
+	// The wait is certain for a tool with no time limit, so a generous limit on
+	// ordinary calls does not lengthen it.
+	ordinary := s.options.Limits.Call
+	s.options.Limits.Call = cmp.Or(s.options.StallTimeout, min(ordinary, stallTimeout))
+	defer func() { s.options.Limits.Call = ordinary }()
 	s.Progress("calling %s while its upstream hangs", call.Name)
 	_, err = s.Call(ctx, record.Call{Method: record.CallTool, Name: call.Name, Arguments: call.Arguments, Purpose: trial.StalledUpstream}, tools[index].JSON)
 	return err

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
@@ -25,6 +26,7 @@ type Options struct {
 	Probe        record.Policy
 	CatalogOnly  bool
 	AllRevisions bool
+	StallTimeout time.Duration
 	Limits       limit.Limits
 	Progress     func(string)
 	Random       io.Reader

@@ -212,7 +212,7 @@ func TestFaultsInTheSandbox(t *testing.T) {
 	} {
 		t.Run(test.fault, func(t *testing.T) {
 			t.Parallel()
-			_, result := audit(t, command(t, legacy, test.fault), mcpwitness.Options{Limits: mcpwitness.Limits{Call: 5 * time.Second}})
+			_, result := audit(t, command(t, legacy, test.fault), mcpwitness.Options{StallTimeout: 5 * time.Second})
 			if fired(result) != test.rules || items(result, report.ItemFail) != test.items || !strings.Contains(describe(result), test.message) {
 				t.Errorf("failed %q%s", items(result, report.ItemFail), describe(result))
 			}

@@ -212,7 +212,7 @@ func upstreamTimeout() *rule.Rule {
 		ID: "protocol/upstream-timeout", Severity: rule.Low, Confidence: rule.Proven,
 		Title:   "A call hangs for as long as its upstream does",
 		Why:     "The agent waits until the client gives up, and learns nothing of the cause.",
-		Fix:     "Give each outgoing request a time limit, such as AbortSignal.timeout for fetch. If the server's is longer than the audit's, raise --call-timeout.",
+		Fix:     "Give each outgoing request a time limit, such as AbortSignal.timeout for fetch. If the server's is longer than the audit's, raise --stall-timeout.",
 		Sources: cite(r4, "basic/lifecycle", "Timeouts", family.CWE(1088)),
 		Fires:   []rule.Example{calling("no time limit", trial.StalledUpstream, `"outcome":"timed-out"`)},
 		Clean:   []rule.Example{calling("an error in time", trial.StalledUpstream, failingWith("The service did not answer."))},
