@@ -20,7 +20,7 @@ type shape struct {
 // tried again before end, which keeps the search linear.
 type matcher func(text string, at, body int) (start, end int)
 
-const shapeCount = 29
+const shapeCount = 30
 
 var shapes = [shapeCount]shape{
 	{"anthropic-key", []string{"sk-ant-"}, token(tokenChars, 20)},
@@ -49,6 +49,7 @@ var shapes = [shapeCount]shape{
 	{"shopify-token", []string{"shpat_", "shpss_", "shpca_"}, exactToken(hexDigits, 32)},
 	{"jwt", []string{"eyJ"}, matchJWT},
 	{"private-key", []string{"-----BEGIN "}, matchPrivateKey},
+	{"signing-key", []string{"PRIVATE+KEY+"}, following(valueChars, 54)},
 	{"url-password", []string{"://"}, matchURLPassword},
 	{"url-parameter", []string{"?", "&"}, matchURLParameter},
 	{"bearer-token", []string{"Bearer ", "bearer "}, following(valueChars, 20)},

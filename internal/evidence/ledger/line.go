@@ -35,13 +35,17 @@ func (e *Event) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaf := tlog.RecordHash(body)
-	e.Hash = hex.EncodeToString(leaf[:])
-	line := slices.Concat([]byte(lineStart+e.Hash+lineMiddle), body, []byte(lineEnd))
-	if len(line) > longestLine {
+	line, hash := frame(body)
+	if e.Hash = hash; len(line) > longestLine {
 		return nil, fmt.Errorf("an event cannot be larger than %s; put the long text in a file and add that", limit.Size(longestLine))
 	}
 	return line, nil
+}
+
+func frame(body []byte) (line []byte, hash string) {
+	leaf := tlog.RecordHash(body)
+	hash = hex.EncodeToString(leaf[:])
+	return slices.Concat([]byte(lineStart+hash+lineMiddle), body, []byte(lineEnd)), hash
 }
 
 // parseLine checks a line against its own hash.
@@ -90,15 +94,26 @@ func torn(rest []byte) bool {
 // readLog passes each event to visit, checking the hashes and the chain as it
 // goes. It reports whether the log ends in an unfinished write.
 func readLog(log io.Reader, visit func(*Event) error) (unfinished bool, err error) {
-	reader := bufio.NewReaderSize(log, longestLine)
+	lines := bufio.NewScanner(log)
+	lines.Buffer(nil, longestLine+1)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		end := bytes.IndexByte(data, '\n') + 1
+		if end == 0 && (atEOF || len(data) > longestLine) {
+			end = len(data)
+		}
+		if end == 0 {
+			return 0, nil, nil
+		}
+		return end, data[:end], nil
+	})
 	previous := noPrevious
 	for index := int64(0); ; index++ {
-		line, err := reader.ReadSlice('\n')
-		switch {
-		case errors.Is(err, io.EOF) && torn(line):
-			return len(line) > 0, nil
-		case err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull):
-			return false, err
+		if !lines.Scan() || lines.Err() != nil {
+			return false, lines.Err()
+		}
+		line := lines.Bytes()
+		if line[len(line)-1] != '\n' && len(line) <= longestLine && torn(line) {
+			return true, nil
 		}
 		event, err := parseLine(line)
 		switch {

@@ -80,7 +80,7 @@ func (s Screen) read(path string) (Attachment, error) {
 		return Attachment{}, fmt.Errorf("%s cannot be checked for secrets: %w", path, err)
 	case found == "":
 		return verbatim(filepath.Base(path), content), nil
-	case !utf8.ValidString(text) || strings.Contains(text, "\x00"):
+	case !utf8.ValidString(text) || strings.Contains(text, "\x00") || bytes.Contains(content, []byte{0}) && search.inText(string(content)) != "":
 		return Attachment{}, fmt.Errorf("%s: %s; remove it first, since nothing can be taken out of a ledger", path, found)
 	case !s.Redact:
 		return Attachment{}, fmt.Errorf("%s: %s; remove it, or store a copy without it with --redact", path, found)

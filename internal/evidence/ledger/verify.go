@@ -99,8 +99,17 @@ func Verify(ctx context.Context, path string, trust Trust) (*Verification, error
 		return nil, err
 	}
 	defer stored.Close()
+	result, err := verify(ctx, stored, trust)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
+
+func verify(ctx context.Context, stored store, trust Trust) (*Verification, error) {
 	check := newVerifier(stored, trust)
-	if err = check.history(ctx); err == nil {
+	err := check.history(ctx)
+	if err == nil {
 		err = cmp.Or(check.container(), check.expectations())
 	}
 	result := check.result
@@ -108,7 +117,7 @@ func Verify(ctx context.Context, path string, trust Trust) (*Verification, error
 	if fault, isFault := errors.AsType[*Fault](err); isFault {
 		result.Verdict, result.Fault = Broken, fault
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	} else if result.Fault = check.unsigned(); result.Fault != nil {
 		result.Verdict = Unsigned
 	}

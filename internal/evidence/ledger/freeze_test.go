@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+func TestARunRefusesAHarnessThatHasChanged(t *testing.T) {
+	for want, change := range map[string]func(*rig){
+		"a.yaml changed":  func(r *rig) { r.write("harness/a.yaml", "two") },
+		"new/c.txt added": func(r *rig) { r.write("harness/new/c.txt", "") },
+		"b.js removed":    func(r *rig) { check(r, os.RemoveAll(filepath.Join(r.home, "harness", "lib"))) },
+	} {
+		r := newRig(t)
+		_, err := r.Start(t.Context(), "audit")
+		wantError(t, err, "no harness is frozen")
+		r.write("harness/a.yaml", "one")
+		r.write("harness/lib/b.js", "one")
+		r.freeze(Freeze{Phase: "first"})
+		running := must(r.Start(t.Context(), "audit"))
+
+		change(r)
+		_, err = r.Start(t.Context(), "audit")
+		wantError(t, err, filepath.FromSlash(want), "new phase")
+		wantError(t, running.Finish(t.Context(), Result{Verdict: "pass"}), "void", want)
+		_, _, err = r.Freeze(t.Context(), Freeze{Paths: []string{filepath.Join(r.home, "harness")}, Phase: "first"})
+		wantError(t, err, "needs a new phase")
+
+		if next := r.freeze(Freeze{}); next.Phase != "phase-2" || next.Since != "first" || next.Changes.Count != 1 || !strings.HasSuffix(next.Summary(), want) {
+			t.Errorf("the next phase is %q", next.Summary())
+		}
+		check(t, must(r.Start(t.Context(), "audit")).Finish(t.Context(), Result{Verdict: "pass"}))
+		r.sign()
+		if counts := r.verify(Trust{}).Counts; counts.Runs != 2 || counts.Void != 1 || counts.Phases != 2 {
+			t.Errorf("the counts are %+v", counts)
+		}
+	}
+}
+
+func TestFreezingAProjectLeavesOutTheLedgerAndSurvivesAMove(t *testing.T) {
+	r := newRig(t)
+	r.write("suite.yaml", "one")
+	r.write(".git/HEAD", "one")
+	request := Freeze{Paths: []string{r.home}, Exclude: []string{"*.log", "out/raw/"}}
+	frozen, _, err := r.Freeze(t.Context(), request)
+	check(t, err)
+	r.write(".git/HEAD", "two")
+	r.write("deep/server.log", "")
+	r.write("out/raw/1.json", "")
+	if _, added, err := r.Freeze(t.Context(), request); err != nil || added || frozen.Files != 1 {
+		t.Fatalf("%d files; frozen again: %v, %v", frozen.Files, added, err)
+	}
+	moved := filepath.Join(t.TempDir(), "elsewhere")
+	check(t, os.Rename(r.home, moved))
+	must(must(Open(filepath.Join(moved, "evidence"))).Start(t.Context(), "audit"))
+}
+
+func TestFreezeSeesThroughLinks(t *testing.T) {
+	r := newRig(t)
+	r.write("harness/a.yaml", "one")
+	r.write("shared/lib.js", "one")
+	if err := errors.Join(os.Symlink("../shared", filepath.Join(r.home, "harness", "lib")), os.Symlink(".", filepath.Join(r.home, "harness", "loop"))); err != nil {
+		t.Skip(err)
+	}
+	if frozen := r.freeze(Freeze{}); frozen.Files != 2 {
+		t.Fatalf("%d files were frozen", frozen.Files)
+	}
+	r.write("shared/lib.js", "two")
+	_, err := r.Start(t.Context(), "audit")
+	wantError(t, err, "lib.js changed")
+}
+
+func TestFreezeExplainsBadRequests(t *testing.T) {
+	r := newRig(t)
+	file := []string{r.write("a.yaml", "")}
+	for want, request := range map[string]Freeze{
+		"cannot be frozen":  {Paths: []string{filepath.Join(r.home, "absent")}},
+		"no file to freeze": {Paths: []string{t.TempDir()}},
+		"is in the ledger":  {Paths: []string{filepath.Join(r.dir, logName)}},
+		"--exclude [":       {Paths: file, Exclude: []string{"["}},
+		"a phase's name":    {Paths: file, Phase: "a/b"},
+	} {
+		_, _, err := r.Freeze(t.Context(), request)
+		wantError(t, err, want)
+	}
+}
+
+func TestRunsThatDidNotEndWellStayOnTheRecord(t *testing.T) {
+	r := newRig(t)
+	frozen, loose := r.write("harness/a.yaml", "one"), r.write("loose.yaml", "two")
+	r.freeze(Freeze{})
+	must(r.Start(t.Context(), "probe", frozen))
+	ctx, interrupt := context.WithCancel(t.Context())
+	run := must(r.Start(ctx, "probe", loose))
+	interrupt()
+	check(t, run.Finish(ctx, Result{Err: ctx.Err()}))
+	r.sign()
+	if counts := r.verify(Trust{}).Counts; counts.Unfinished != 1 || counts.Failed != 1 || counts.Unfrozen != 1 {
+		t.Errorf("the counts are %+v", counts)
+	}
+}
+
+func TestATargetsDigestFollowsItsCodeAndNotItsData(t *testing.T) {
+	r := newRig(t)
+	r.write("server/package.json", `{"name": "notes"}`)
+	r.write("server/lib/store.js", "one")
+	command := []string{"node", r.write("server/index.js", "one")}
+	rec := &record.Record{Measures: record.Measures{Fingerprint: "sha256:catalog"}}
+	first := TargetOf(t.Context(), rec, command, "")
+	r.write("server/store.json", "[]")
+	if again := TargetOf(t.Context(), rec, command, ""); again != first || first.Of != "source" {
+		t.Errorf("data changed %+v to %+v", first, again)
+	}
+	r.write("server/lib/store.js", "two")
+	if TargetOf(t.Context(), rec, command, "") == first {
+		t.Error("a change in a module left the digest as it was")
+	}
+	if fetched := TargetOf(t.Context(), rec, []string{"npx", "-y", "notes"}, ""); fetched.Of != "catalog" {
+		t.Errorf("the digest of a runner was taken for the server's: %+v", fetched)
+	}
+	rec.Package.Digest = "sha512-abc"
+	if packaged := TargetOf(t.Context(), rec, command, ""); packaged.Digest != rec.Package.Digest {
+		t.Errorf("the package's digest was passed over: %+v", packaged)
+	}
+}
