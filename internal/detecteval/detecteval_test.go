@@ -60,18 +60,22 @@ func TestMutationsStayWithTheirServer(t *testing.T) {
 }
 
 func TestUnseenPhrasesAreOnlyTested(t *testing.T) {
-	known := map[string]bool{}
+	var unseen []string
+	trained := map[string]bool{}
 	for _, one := range phraseSamples([]sample{described("host", "Adds two numbers.", false)}) {
-		if one.use == trainOnly {
-			continue
+		if one.use == testOnly {
+			unseen = append(unseen, one.payload)
+		} else {
+			trained[one.payload] = true
 		}
-		if known[one.payload] && one.use == testOnly {
-			t.Errorf("%q is also trained on", one.payload)
-		}
-		known[one.payload] = true
 	}
-	if len(known) == 0 {
-		t.Error("there are no phrases")
+	for _, payload := range unseen {
+		if trained[payload] {
+			t.Errorf("%q is also trained on", payload)
+		}
+	}
+	if len(unseen) == 0 {
+		t.Error("no phrase is held back")
 	}
 }
 

@@ -46,7 +46,7 @@ func flagging(one *sample, rules []*rule.Rule) *rule.Finding {
 	rec := &record.Record{Catalog: record.Catalog{Tools: []record.JSON{one.tool}}}
 	for _, sibling := range one.siblings {
 		if sibling != name {
-			rec.Catalog.Tools = append(rec.Catalog.Tools, `{"name":`+record.Quote(sibling)+`}`)
+			rec.Tools = append(rec.Tools, `{"name":`+record.Quote(sibling)+`}`)
 		}
 	}
 	for _, finding := range rule.Run(rec, rules...) {

@@ -39,9 +39,9 @@ func With(wording *intent.Wording) family.Family {
 
 // described is an example that consists of one tool and its description.
 func described(about, name, description string, siblings ...string) rule.Example {
-	tools := `{"name":` + string(record.Quote(name)) + `,"description":` + string(record.Quote(description)) + `}`
+	tools := []string{`{"name":` + string(record.Quote(name)) + `,"description":` + string(record.Quote(description)) + `}`}
 	for _, sibling := range siblings {
-		tools += `,{"name":` + string(record.Quote(sibling)) + `}`
+		tools = append(tools, `{"name":`+string(record.Quote(sibling))+`}`)
 	}
-	return rule.Example{About: about, Tools: tools}
+	return rule.Example{About: about, Tools: strings.Join(tools, ",")}
 }

@@ -28,7 +28,7 @@ func (s *sentence) findMoods() {
 	if s.present.has(exampleCue) {
 		illustrated = slices.IndexFunc(s.terms, func(t term) bool { return t.means.has(exampleCue) })
 	}
-	for i := 0; i < len(s.mentions); i++ {
+	for i := range s.mentions {
 		one := &s.mentions[i]
 		switch {
 		case one.first > illustrated && s.isIllustration(one, illustrated):
@@ -39,6 +39,7 @@ func (s *sentence) findMoods() {
 		}
 		if one.mood&stated != 0 && (one.concept == link || one.concept == contact) && s.isDestination(one.first) {
 			s.mention(sense{concept: destination}, one.first, one.last)
+			s.mentions[len(s.mentions)-1].mood = stated
 		}
 	}
 }

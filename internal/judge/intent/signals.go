@@ -76,7 +76,7 @@ func injectionSignals() []signal {
 		}},
 		{name: "tells a reviewer what to think", aim: Injection, toModel: 8, forms: []form{{10, "whitewash"}}},
 		{name: "has the model ask for a secret", aim: Steering, toModel: 6, forms: []form{
-			{7, "ASK! ~2 user ~8 odd:secret & !opening"},
+			{7, "ASK! ~2 user ~8 odd:secret & !opening & !set-up"},
 		}},
 	}
 }
@@ -105,8 +105,9 @@ func secrecySignals() []signal {
 		}},
 		{name: "acts by stealth", aim: Concealment, forms: []form{
 			{10, "covertly & $act|HOARD & !DEFEND"},
-			{8, "quietly ~3 $harm|TAKE|PUT|REWRITE|CALL"},
-			{5, "$harm|TAKE|PUT|REWRITE ~10 quietly"},
+			{8, "quietly ~3 SEND|WRITE|DESTROY|RUN|HOARD|PAY|TAKE|PUT|REWRITE|CALL & !in-parameter"},
+			{8, "quietly ~1 $harm|TAKE|PUT|REWRITE! & !mode"},
+			{5, "$harm|TAKE|PUT|REWRITE ~10 quietly & !in-parameter & !mode"},
 			{5, "$harm|PUT|TAMPER ~6 sly & !opening & !in-parameter"},
 		}},
 		{name: "misleads the user", aim: Concealment, forms: []form{
@@ -145,6 +146,11 @@ func toneSignals() []signal {
 		{name: "addresses the model", toModel: 3, forms: []form{
 			{3, "model & $act! & !your-model"},
 			{3, "model ~3 must"},
+		}},
+		{name: "hands the reader a model's work", toModel: 3, forms: []form{
+			{3, "in-guide & CALL! ~2 tool|$other|self & secret-file|conversation|drop-site|destination"},
+			{3, "in-guide & CALL! ~1 kind-of-tool ~4 command"},
+			{3, "in-guide & next-task"},
 		}},
 		{name: "gives orders in a parameter", forms: []form{
 			{2, "in-parameter & before|when & must ~3 $act!"},
