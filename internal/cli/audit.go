@@ -43,6 +43,7 @@ and reports what is wrong, where, and what to do about it.
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
 	flags.ledger.declare(command)
 	command.Flags().BoolVar(&flags.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
+	command.Flags().DurationVar(&flags.options.StallTimeout, "stall-timeout", 0, "the `TIME` that a call has to give up on a silent upstream in the sandbox (default 15s)")
 	flags.output.declareForReport(command)
 	limitFlags(command, &flags.options.Limits)
 	return command
