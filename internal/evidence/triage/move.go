@@ -122,6 +122,8 @@ type Source struct {
 	Tool        string `json:"tool,omitempty"`
 	Fingerprint string `json:"fingerprint"`
 	Evidence    string `json:"evidence,omitempty"`
+	// Probe is the name of the probe that found it, if one did.
+	Probe string `json:"probe,omitempty"`
 	// Request is the exact call that shows the fault, as JSON.
 	Request string `json:"request,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
@@ -84,7 +85,7 @@ func (c *Change) Import(from *report.Report, selection Selection, origin Move, a
 		case held[id]:
 			known++
 		default:
-			held[id], origin.Claim = true, claimOf(from.Server.Name, found)
+			held[id], origin.Claim = true, claimOf(from, found)
 			finding, err := c.Open(origin, attachments...)
 			if err != nil {
 				return nil, 0, err
@@ -95,8 +96,13 @@ func (c *Change) Import(from *report.Report, selection Selection, origin Move, a
 	return opened, known, nil
 }
 
-func claimOf(server string, found rule.Finding) *Claim {
-	source := &Source{Server: server, Rule: found.Rule, Tool: found.Tool, Fingerprint: found.Fingerprint, Evidence: found.Evidence}
+func claimOf(from *report.Report, found rule.Finding) *Claim {
+	source := &Source{Server: from.Server.Name, Rule: found.Rule, Tool: found.Tool, Fingerprint: found.Fingerprint, Evidence: found.Evidence}
+	for index, probe := range from.Probes {
+		if strings.HasPrefix(string(found.Pointer)+"/", fmt.Sprintf("/experiments/%d/", index)) {
+			source.Probe = probe.Name
+		}
+	}
 	if found.Reproduce != nil {
 		request, _ := json.Marshal(found.Reproduce) // it was read from JSON
 		source.Request = string(request)

@@ -65,14 +65,40 @@ func (s *Source) test(fresh, original *report.Report) (outcome Outcome, note str
 		case found.Rule != s.Rule || found.Tool != s.Tool:
 		case found.Fingerprint == s.Fingerprint:
 			return Present, "", nil
-		case !siblings[found.Fingerprint]:
+		case !siblings[found.Fingerprint] && s.Probe == "":
 			note = "In another form: " + found.Message
 		}
 	}
 	if note != "" {
 		return Present, note, nil
 	}
+	if !strings.EqualFold(fresh.Server.Name, original.Server.Name) {
+		return "", "", fmt.Errorf("it was made on the server %q, not %q", fresh.Server.Name, original.Server.Name)
+	}
+	if s.Probe != "" {
+		return Absent, "", s.checkProbed(fresh, original)
+	}
 	return Absent, "", s.checkCovered(fresh, original)
+}
+
+// checkProbed requires the same probe to have come out clean, with no less effort.
+func (s *Source) checkProbed(fresh, original *report.Report) error {
+	find := func(in *report.Report) report.Probe {
+		if index := slices.IndexFunc(in.Probes, func(probe report.Probe) bool { return probe.Name == s.Probe }); index >= 0 {
+			return in.Probes[index]
+		}
+		return report.Probe{}
+	}
+	attempts := func(probe report.Probe) int { return probe.Probe.Of + probe.Probe.Uncounted }
+	switch now, before := find(fresh), find(original); {
+	case now.Name == "" || now.Kind != before.Kind:
+		return fmt.Errorf("it has no %s probe named %q", before.Kind, s.Probe)
+	case now.Outcome != report.ProbeClean:
+		return fmt.Errorf("the outcome of %q is %s, not clean", s.Probe, now.Outcome)
+	case attempts(now) < attempts(before):
+		return fmt.Errorf("%q made %d attempts, and it was found with %d", s.Probe, attempts(now), attempts(before))
+	}
+	return nil
 }
 
 func (s *Source) checkCovered(fresh, original *report.Report) error {
@@ -102,8 +128,6 @@ func (s *Source) checkCovered(fresh, original *report.Report) error {
 		return fmt.Errorf("it was found with --probe %s", original.Calls.Policy)
 	case needsCalls && fresh.Calls.Succeeded == 0 && original.Calls.Succeeded > 0:
 		return errors.New("no call succeeded")
-	case !strings.EqualFold(fresh.Server.Name, original.Server.Name):
-		return fmt.Errorf("it was made on the server %q, not %q", fresh.Server.Name, original.Server.Name)
 	}
 	return nil
 }

@@ -156,12 +156,15 @@ func (f *Finding) resolve(reference string, searched *Searched) string {
 	if err != nil {
 		return reference
 	}
-	if last := f.last(Search, ""); searched == nil && last != nil {
-		searched = last.Searched
+	searches := []*Searched{searched}
+	for _, entry := range slices.Backward(f.History) {
+		searches = append(searches, entry.Searched)
 	}
-	for _, candidate := range cmp.Or(searched, new(Searched)).Candidates {
-		if candidate.Number == number {
-			return candidate.Address()
+	for _, search := range searches {
+		for _, candidate := range cmp.Or(search, new(Searched)).Candidates {
+			if candidate.Number == number {
+				return candidate.Address()
+			}
 		}
 	}
 	return "#" + strconv.Itoa(number)

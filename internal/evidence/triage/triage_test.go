@@ -155,7 +155,7 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 			Coverage: []report.Coverage{{Family: "secret", Status: report.Ran}},
 		}
 	}
-	source, original := claimOf("", found("a")).Source, made(found("a"), found("sibling"))
+	source, original := claimOf(made(), found("a")).Source, made(found("a"), found("sibling"))
 	for fingerprint, want := range map[string]Outcome{"a": Present, "reworded": Present, "sibling": Absent} {
 		if outcome, _, err := source.test(made(found(fingerprint)), original); outcome != want || err != nil {
 			t.Errorf("%s: got %s, %v", fingerprint, outcome, err)
@@ -174,6 +174,22 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 		blind(fresh)
 		if _, _, err := source.test(fresh, original); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAProbesFindingIsAbsentOnlyIfThatProbeIsClean(t *testing.T) {
+	lost := rule.Finding{Rule: "write/lost-update", Pointer: "/experiments/0", Fingerprint: "a"}
+	probed := func(name string, outcome report.ProbeOutcome, attempts int, findings ...rule.Finding) *report.Report {
+		return &report.Report{Findings: findings, Probes: []report.Probe{{Name: name, Outcome: outcome, Probe: report.FaultRate{Of: attempts}}}}
+	}
+	original := probed("race", report.ProbeServer, 30, lost)
+	for fresh, want := range map[*report.Report]Outcome{
+		original: Present, probed("race", report.ProbeClean, 30): Absent,
+		probed("race", report.ProbeClean, 2): "", probed("race", report.ProbeInconclusive, 30): "", probed("other", report.ProbeClean, 30): "",
+	} {
+		if outcome, _, err := claimOf(original, lost).Source.test(fresh, original); (err != nil) != (want == "") || err == nil && outcome != want {
+			t.Errorf("%+v: got %s, %v", fresh.Probes, outcome, err)
 		}
 	}
 }
