@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -29,6 +30,8 @@ func (s *Session) strainTools(ctx context.Context) {
 	if s.target.URL != "" {
 		invalid, large = 10, 1
 	}
+	// A tool that is slow only under strain must still be probed afterwards.
+	defer func(slow map[string]bool) { s.slow = slow }(maps.Clone(s.slow))
 	tools := s.answeredTools()
 	if len(tools) > invalid {
 		s.Skipped("protocol", fmt.Sprintf("%d of the %d tools that answered were sent invalid arguments", invalid, len(tools)))
