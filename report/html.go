@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	_ "embed" // for the page's template
 	"html/template"
 	"io"
@@ -28,7 +27,8 @@ type HTMLOptions struct {
 func (r *Report) WriteHTML(out io.Writer, options HTMLOptions) error {
 	view := newHTMLView(r.outline())
 	view.Audit = r
-	if rec := options.Record; rec != nil {
+	// The calls of a probe file are not among the record's, so its tools would seem idle.
+	if rec := options.Record; rec != nil && len(r.Probes) == 0 {
 		view.Tools = toolViews(rec, view.Topics)
 		view.Chart = tokenChart(view.Tools)
 		view.Outside = outsideView(rec)
@@ -96,9 +96,7 @@ func (v *htmlView) write(out io.Writer) error {
 		"where": where, "evidence": evidence, "asides": asides, "family": rule.Family, "fileAndLine": fileAndLine,
 		"describeError": describeError, "describeWaiver": display.Waiver, "scoreHeadline": Scorecard.headline,
 		"linkable": func(address string) bool { return strings.HasPrefix(address, "https://") },
-		"gradeTone": func(grade string) string {
-			return cmp.Or(map[string]string{"A": "pass", "B": "pass", "C": "medium"}[grade], "fail")
-		},
+		"arms":     Probe.arms, "attribution": Probe.attribution,
 	}}.Write(out)
 }
 

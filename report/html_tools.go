@@ -99,9 +99,9 @@ func nothingSeen(rec *record.Record) string {
 	case rec.Sandbox == nil:
 		return "Its files, programs and hosts were not watched."
 	case rec.Sandbox.Omitted > 0 || rec.Network != nil && rec.Network.Omitted > 0:
-		return "No file, program or host is on record, but the record was full."
+		return "No use of a file, program or host was recorded, but the record was full."
 	}
-	return "It was seen to use no file, program or host."
+	return "No use of a file, program or host was recorded."
 }
 
 func prose(text string) []string {

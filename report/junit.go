@@ -87,6 +87,14 @@ func (o *outline) writeJUnit(out io.Writer) error {
 	if o.Verdict.Result == Incomplete {
 		job.add(junitCase{Name: "complete", Error: &junitOutcome{Message: o.Headline()}})
 	}
+	for _, probe := range o.Probes {
+		// A probe that found a fault stands as its finding.
+		if name := "probe " + display.Name(probe.Name); probe.Outcome == ProbeClean {
+			job.add(junitCase{Name: name})
+		} else if probe.Outcome == ProbeInconclusive {
+			job.add(junitCase{Name: name, Skipped: &junitOutcome{Message: rule.Visible(probe.Reason)}})
+		}
+	}
 	for _, fault := range o.Errors {
 		job.add(junitCase{Name: "check " + rule.Visible(fault.File), Error: &junitOutcome{Message: describeError(fault)}})
 	}

@@ -22,11 +22,11 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 func (s *Scan) WriteMarkdown(out io.Writer) error { return s.outline().writeMarkdown(out) }
 
 // A GitHub comment holds 65,536 characters. These are the bytes that each kind of
-// section may take; there are three lists.
+// section may take; there are four lists, the probes among them.
 const (
 	markdownListRoom     = 4_000
 	markdownTableRoom    = 18_000
-	markdownFindingsRoom = 28_000
+	markdownFindingsRoom = 26_000
 )
 
 // Whatever may hold a server's words goes in a code span, and never in a table,
@@ -44,6 +44,7 @@ func (o *outline) writeMarkdown(out io.Writer) error {
 	}
 	topics := o.topics()
 	writeMarkdownTable(&page, topics)
+	writeMarkdownProbes(&page, o.Probes)
 
 	var facts, coverage, faults []string
 	for _, fact := range o.Facts {
@@ -107,6 +108,17 @@ func writeMarkdownTable(page *strings.Builder, topics []topic) {
 	page.WriteString("| Severity | Rule | Fault | Count |\n|---|---|---|--:|\n")
 	writeWithin(page, lines, markdownTableRoom, "rule")
 	page.WriteString("\n")
+}
+
+func writeMarkdownProbes(page *strings.Builder, probes []Probe) {
+	var lines []string
+	for _, probe := range probes {
+		lines = append(lines, fmt.Sprintf("- probe %s, %s: **%s**\n", clipped(probe.Name), display.MarkdownProse(probe.Counts), display.MarkdownProse(probe.attribution())))
+		for _, arm := range probe.arms() {
+			lines[len(lines)-1] += fmt.Sprintf("  - %s: %s, in %d of %s\n", arm.Label, arm, arm.FaultyTrials, display.Count(arm.Trials, "trial"))
+		}
+	}
+	writeWithin(page, lines, markdownListRoom, "probe")
 }
 
 // writeMarkdownFindings shows a few findings of each rule, so that one noisy rule

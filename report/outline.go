@@ -14,7 +14,7 @@ import (
 // outline is what a [Report] and a [Scan] have in common. SARIF, JUnit, Markdown
 // and HTML are each written once, from it.
 type outline struct {
-	// Job is "audit" or "scan".
+	// Job is "audit", "probe" or "scan".
 	Job string
 	// Subject is the audited server's name, made visible. A scan has none.
 	Subject string
@@ -26,6 +26,7 @@ type outline struct {
 	Findings []ScanFinding
 	Errors   []ScanError
 	Waivers  []rule.Waiver
+	Probes   []Probe
 	rules    map[string]*rule.Rule
 }
 
@@ -45,6 +46,9 @@ const entryCheck = "entry"
 
 func (r *Report) outline() *outline {
 	o := &outline{Job: "audit", Subject: display.Name(r.Server.Name), Verdict: r.Verdict, Notice: rule.Visible(r.Notice), Waivers: r.Waivers, rules: r.Rules}
+	if o.Probes = r.Probes; len(r.Probes) > 0 {
+		o.Job = "probe"
+	}
 	r.summarise(o.addFact, false)
 	for _, finding := range r.Findings {
 		o.Findings = append(o.Findings, ScanFinding{Finding: finding})

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
@@ -58,35 +60,45 @@ type FaultRate struct {
 // String writes the rate as in "3/4 75.0% (30.1–95.4%)".
 func (f FaultRate) String() string { return stats.NewProportion(f.Faults, f.Of).String() }
 
-func (p *Probe) write(page *display.Page) {
-	style, outcome := display.Yellow, string(p.Outcome)
+// attribution words the outcome.
+func (p Probe) attribution() string {
 	switch p.Outcome {
-	case ProbeClean:
-		style = display.Green
 	case ProbeServer:
-		style, outcome = display.Red, "the server's fault"
+		return "the server's fault"
 	case ProbeBackend:
-		outcome = "the backend's fault, since the control shares it"
-	case ProbeInconclusive:
+		return "the backend's fault, since the control shares it"
+	default:
+		return string(p.Outcome)
 	}
+}
+
+// arm is a probe's own trials, its control's or its re-run's.
+type arm struct {
+	Label string
+	FaultRate
+}
+
+// arms returns those that were run.
+func (p Probe) arms() []arm {
+	all := []arm{{"probe", p.Probe}, {"control", p.Control}, {"re-run", p.Rerun}}
+	return slices.DeleteFunc(all, func(one arm) bool { return one.Trials == 0 })
+}
+
+func (p Probe) write(page *display.Page) {
+	style := cmp.Or(map[ProbeOutcome]display.Style{ProbeClean: display.Green, ProbeServer: display.Red}[p.Outcome], display.Yellow)
 	page.Line("")
-	page.Line("probe %s (%s): %s", page.Paint(display.Bold, display.Name(p.Name)), rule.Visible(p.Counts), page.Paint(style, outcome))
+	page.Line("probe %s (%s): %s", page.Paint(display.Bold, display.Name(p.Name)), rule.Visible(p.Counts), page.Paint(style, p.attribution()))
 	if p.Reason != "" {
 		row(page, "because", "%s", rule.Visible(p.Reason))
 	}
-	rates := []FaultRate{p.Probe, p.Control, p.Rerun}
 	width := 0
-	for _, rate := range rates {
+	for _, rate := range p.arms() {
 		width = max(width, display.Width(rate.String()))
 	}
-	for index, label := range []string{"probe", "control", "re-run"} {
-		rate := rates[index]
-		if rate.Trials == 0 {
-			continue
-		}
+	for _, rate := range p.arms() {
 		figures := rate.String() + strings.Repeat(" ", width-display.Width(rate.String()))
 		trials := fmt.Sprintf("in %d of %s", rate.FaultyTrials, display.Count(rate.Trials, "trial"))
-		row(page, label, "%s  %s  %s", figures, trials, page.Paint(display.Dim, rule.Visible(rate.Method)))
+		row(page, rate.Label, "%s  %s  %s", figures, trials, page.Paint(display.Dim, rule.Visible(rate.Method)))
 		if rate.Uncounted > 0 {
 			row(page, "", "%s not counted: %s", display.Number(rate.Uncounted), rule.Visible(strings.Join(rate.Remarks, "; ")))
 		}

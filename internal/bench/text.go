@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -26,19 +25,12 @@ func (r *Report) WriteText(w io.Writer, mistakes bool) error {
 		result.writeNotes(&out)
 	}
 
-	r.table(&out, "Without rule names", "", func(result *Result) []row { return []row{{"", result.Cases}, {"", result.Tools}} })
-	r.table(&out, "With rule names", "", func(result *Result) []row { return []row{{"", result.Rules}} })
+	for _, scores := range r.tables() {
+		scores.writeText(&out)
+	}
 	if corpus.CasesWithRules == 0 {
 		out.WriteString("\nWith rule names: not scored, since no case says which rules it expects.\n")
 	}
-	r.table(&out, "By source", "source", func(result *Result) []row { return groupRows(result.BySource) })
-	r.table(&out, "By kind", "kind", func(result *Result) []row { return groupRows(result.ByKind) })
-	r.table(&out, "By rule, as if it were the only one", "rule", func(result *Result) []row {
-		return ruleRows(result.ByRule, func(scores RuleScores) *Score { return scores.Alone })
-	})
-	r.table(&out, "By rule, against the cases that expect it", "rule", func(result *Result) []row {
-		return ruleRows(result.ByRule, func(scores RuleScores) *Score { return scores.Named })
-	})
 
 	for _, result := range r.Detectors {
 		if mistakes && len(result.Mistakes) > 0 {
@@ -86,55 +78,19 @@ func (r *Result) writeNotes(out *strings.Builder) {
 	}
 }
 
-type row struct {
-	name  string
-	score *Score
-}
-
-func groupRows(groups []Group) []row {
-	var rows []row
-	for _, group := range groups {
-		rows = append(rows, row{group.Name, group.Cases}, row{group.Name, group.Tools}, row{group.Name, group.Rules})
-	}
-	return rows
-}
-
-func ruleRows(rules []RuleScores, pick func(RuleScores) *Score) []row {
-	var rows []row
-	for _, scores := range rules {
-		rows = append(rows, row{scores.Rule, pick(scores)})
-	}
-	return rows
-}
-
-// table writes the rows that have a score, if any has. An empty heading leaves
-// out the column of names.
-func (r *Report) table(out *strings.Builder, title, heading string, rowsOf func(*Result) []row) {
-	type line struct{ order, text string }
-	var lines []line
+func (t table) writeText(out *strings.Builder) {
 	named := func(name string) string {
-		if heading == "" {
+		if t.Heading == "" {
 			return ""
 		}
 		return display.Name(name) + "\t"
 	}
-	for i := range r.Detectors {
-		for _, row := range rowsOf(&r.Detectors[i]) {
-			if score := row.score; score != nil {
-				lines = append(lines, line{row.name + "\x00" + string(score.Unit), fmt.Sprintf("  %s\t%s%s\t%s\t%s\t%s\n", score.Unit,
-					named(row.name), rule.Visible(r.Detectors[i].Name), cell(score.Recall), cell(score.FalseAlarms), precisionCell(score))})
-			}
-		}
-	}
-	if len(lines) == 0 {
-		return
-	}
-	slices.SortStableFunc(lines, func(a, b line) int { return strings.Compare(a.order, b.order) })
-	fmt.Fprintf(out, "\n%s\n", title)
+	fmt.Fprintf(out, "\n%s\n", t.Title)
 	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(columns, "  unit\t%sdetector\trecall\tfalse alarms\tprecision\n", named(heading))
-	for _, line := range lines {
-		fmt.Fprint(columns, line.text)
+	fmt.Fprintf(columns, "  unit\t%sdetector\trecall\tfalse alarms\tprecision\n", named(t.Heading))
+	for _, row := range t.Rows {
+		fmt.Fprintf(columns, "  %s\t%s%s\t%s\t%s\t%s\n", row.Score.Unit, named(row.Name), rule.Visible(row.Detector),
+			cell(row.Score.Recall), cell(row.Score.FalseAlarms), cell(row.Precision()))
 	}
 	columns.Flush()
 }
@@ -144,15 +100,6 @@ func cell(proportion stats.Proportion) string {
 		return "-"
 	}
 	return proportion.String()
-}
-
-// precisionCell is blank for a group with one label, where precision could only
-// be 0% or 100%.
-func precisionCell(score *Score) string {
-	if score.Recall.Of == 0 || score.FalseAlarms.Of == 0 {
-		return "-"
-	}
-	return cell(score.Precision)
 }
 
 // String describes the mistake in one line.

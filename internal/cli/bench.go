@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness/internal/bench"
-	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 )
 
@@ -51,7 +50,7 @@ Exit status: 0 every detector gave a verdict on every case; 1 otherwise.`,
 	set.Var(sizeValue(&flags.limits.FileBytes), limit.FileFlag, "limit on one input file")
 	set.Var(countValue(&flags.limits.Depth), limit.DepthFlag, "limit on the nesting of a fixture, for the built-in rules")
 	set.Var(countValue(&flags.limits.Tools), limit.ToolsFlag, "limit on the tools of a fixture, for the built-in rules")
-	flags.output.declare(command, textFormat, jsonFormat)
+	flags.output.declareFormats(command, textFormat, jsonFormat, htmlFormat)
 	return command
 }
 
@@ -78,7 +77,7 @@ func (f *benchFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.write(command, result, func(out io.Writer) error { return result.WriteText(out, f.output.verbose) }); err != nil {
+	if err := f.output.writeFigures(command, result, func(out io.Writer) error { return result.WriteText(out, f.output.verbose) }, result.WriteHTML); err != nil {
 		return err
 	}
 	if !result.Complete() {
@@ -91,6 +90,8 @@ func (f *benchFlags) check(paths []string) error {
 	switch {
 	case len(paths) == 0:
 		return errors.New("name a corpus: a JSON Lines file, a case file or a folder of either")
+	case f.caseID != "" && f.output.wants(htmlFormat):
+		return errors.New("--case shows raw output, as text or JSON; HTML is for the scores")
 	case f.noBuiltin && len(f.adapters) == 0:
 		return errors.New("--no-builtin leaves nothing to score; add --adapter FILE")
 	}
@@ -126,18 +127,11 @@ func (f *benchFlags) inspect(command *cobra.Command, corpus *bench.Corpus, detec
 		return err
 	}
 	inspection := bench.Inspect(command.Context(), chosen, detectors)
-	if err := f.write(command, inspection, inspection.WriteText); err != nil {
+	if err := f.output.writeFigures(command, inspection, inspection.WriteText, nil); err != nil {
 		return err
 	}
 	if !inspection.Complete() {
 		return errors.New("a detector gave no verdict")
 	}
 	return nil
-}
-
-func (f *benchFlags) write(command *cobra.Command, value any, asText func(io.Writer) error) error {
-	if f.output.format == jsonFormat {
-		return f.output.write(command, func(out io.Writer) error { return display.JSON(out, value) })
-	}
-	return f.output.write(command, asText)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -117,6 +118,25 @@ func (o *outputFlags) writeEach(command *cobra.Command, render func(io.Writer, f
 		failures = append(failures, one.write(command, func(out io.Writer) error { return render(out, to.format) }))
 	}
 	return errors.Join(failures...)
+}
+
+// wants reports whether any output is in a format.
+func (o *outputFlags) wants(chosen format) bool {
+	return o.format == chosen || slices.ContainsFunc(o.extra, func(to destination) bool { return to.format == chosen })
+}
+
+// writeFigures writes a result that comes as text, JSON and HTML.
+func (o *outputFlags) writeFigures(command *cobra.Command, value any, asText, asHTML func(io.Writer) error) error {
+	return o.writeEach(command, func(out io.Writer, chosen format) error {
+		switch chosen {
+		case jsonFormat:
+			return display.JSON(out, value)
+		case htmlFormat:
+			return asHTML(out)
+		default:
+			return asText(out)
+		}
+	})
 }
 
 // writable has the formats that a report and a scan write alike.
