@@ -99,7 +99,7 @@ func realOutputs(t *testing.T) map[string]string {
 	}{
 		{"demo", 0, "demo"},
 		{"clean", 0, "audit --file clean.json"},
-		{"changed", 2, "audit --file after.json --baseline mcpwitness.lock"},
+		{"changed", 2, "audit --file after.json --baseline mcpwitness.lock --fail-on info"},
 		{"scan", 2, "scan client.json before.json after.json gone.json"},
 		{"scan-part", 2, "scan before.json after.json --shard 1/2"},
 		{"scan-empty", 1, "scan gone.json"},
