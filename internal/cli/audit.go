@@ -34,6 +34,7 @@ and reports what is wrong, where, and what to do about it.
 		Example: `  mcpwitness audit -- node server.js
   mcpwitness audit --env API_TOKEN --record server.record.json -- uvx some-server@1.2.0
   mcpwitness audit --url https://mcp.example.com/mcp --header-env Authorization=AUTH
+  mcpwitness audit --report sarif=mcp.sarif --report html=mcp.html -- node server.js
   mcpwitness audit --file server.record.json --json`,
 		RunE: flags.run,
 	}
