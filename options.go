@@ -12,6 +12,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -74,6 +75,11 @@ type Options struct {
 	Only []string
 	// Baseline, if set, is compared with the server, and its waivers are applied.
 	Baseline *Baseline
+	// Settings, if set, change rules' severities, switch rules off and require
+	// coverage. The report repeats them.
+	Settings *report.Settings
+	// Rules are your own, and run after the built-in ones. Each id starts with "custom/".
+	Rules []*rule.Rule
 
 	// Progress, if set, is told of each step. The text may quote the server, so
 	// pass it through [rule.Visible] before printing it.
@@ -127,6 +133,6 @@ func (o Options) forObserve() observe.Options {
 func (o Options) forJudge() (judge.Options, error) {
 	gate, err := rule.ParseSeverity(string(cmp.Or(o.FailOn, rule.Medium)))
 	clients, clientErr := compat.LookupAll(o.Clients)
-	judging := judge.Options{Gate: gate, Only: o.Only, Clients: clients}
-	return judging, cmp.Or(err, clientErr, judge.CheckOnly(judging))
+	judging := judge.Options{Gate: gate, Only: o.Only, Clients: clients, Settings: o.Settings, Rules: o.Rules}
+	return judging, cmp.Or(err, clientErr, judge.CheckSettings(judging), judge.CheckOnly(judging))
 }

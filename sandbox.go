@@ -27,6 +27,8 @@ type SandboxOptions struct {
 	AllowDeclared bool
 	// Offline keeps a package launcher from its registry too.
 	Offline bool
+	// NoLogin keeps your stored logins from package registries.
+	NoLogin bool
 	// Session is a file to record the server's HTTP exchanges in, redacted.
 	Session string
 	// Replay is such a file. It alone answers the server's requests.

@@ -90,6 +90,9 @@ type Target struct {
 	// Env names the variables whose real values the server was given.
 	Env []string `json:"env,omitempty"`
 	URL string   `json:"url,omitempty"`
+	// Written is set if Command or URL came from a client's file, and differs from
+	// what the file holds.
+	Written *Written `json:"written,omitempty"`
 	// Headers names the HTTP headers that the user supplied.
 	Headers []string `json:"headers,omitempty"`
 	// ClientCertificate is set if the server was offered the user's TLS certificate.
@@ -99,6 +102,12 @@ type Target struct {
 	AllInterfaces bool `json:"allInterfaces,omitempty"`
 	// Unconfined says why a command that was meant for the sandbox ran on the host.
 	Unconfined string `json:"unconfined,omitempty"`
+}
+
+// Written is a command or a URL before its variables were filled in.
+type Written struct {
+	Command []string `json:"command,omitempty"`
+	URL     string   `json:"url,omitempty"`
 }
 
 // Server is what the server said about itself.

@@ -40,7 +40,7 @@ func (o *outline) writeMarkdown(out io.Writer) error {
 	}
 	fmt.Fprintf(&page, "**%s:** %s\n\n", strings.ToUpper(string(o.Verdict.Result)), headline)
 	if o.Notice != "" {
-		fmt.Fprintf(&page, "> **Note:** %s\n\n", clipped(o.Notice))
+		fmt.Fprintf(&page, "> **Note:** %s\n\n", display.MarkdownCode(o.Notice))
 	}
 	topics := o.topics()
 	writeMarkdownTable(&page, topics)

@@ -24,6 +24,8 @@ type Report struct {
 	Coverage []Coverage      `json:"coverage"`
 	// Probes holds the figures of a probe file, in its order.
 	Probes []Probe `json:"probes,omitempty"`
+	// Settings are those that the report was made with. Notice sums them up.
+	Settings *Settings `json:"settings,omitempty"`
 	// Findings are ordered worst first.
 	Findings []rule.Finding `json:"findings"`
 	// Waivers are the baseline's, each with its status.

@@ -19,6 +19,8 @@ type Scan struct {
 	Verdict Verdict `json:"verdict"`
 	// Notice is something to know before trusting the rest, such as what did not run.
 	Notice string `json:"notice,omitempty"`
+	// Settings are those that the scan was made with. Notice sums them up.
+	Settings *Settings `json:"settings,omitempty"`
 	// Shard is set when this is one part of a list.
 	Shard   *Shard       `json:"shard,omitempty"`
 	Servers []ScanServer `json:"servers"`

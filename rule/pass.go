@@ -19,6 +19,24 @@ type Pass struct {
 	shared   map[*sharedKey]any
 	seen     map[findingKey]bool
 	findings []Finding
+	lapses   []Lapse
+}
+
+// Lapse is a rule that did not judge the whole of a record.
+type Lapse struct {
+	Rule, Reason string
+	// Failed is set if the rule broke, and unset if it had nothing to judge.
+	Failed bool
+}
+
+// Skip says that the record holds nothing for the rule to judge.
+func (p *Pass) Skip(reason string) {
+	p.lapses = append(p.lapses, Lapse{Rule: p.rule.ID, Reason: Visible(reason)})
+}
+
+// Fail says that the rule could not finish, which leaves an audit incomplete.
+func (p *Pass) Fail(reason string) {
+	p.lapses = append(p.lapses, Lapse{Rule: p.rule.ID, Reason: Visible(reason), Failed: true})
 }
 
 type findingKey struct {
@@ -138,10 +156,16 @@ func (s Shared[T]) Of(pass *Pass) T {
 // Run applies rules to a record. The findings come worst first, then in the
 // order of the rules, then in the order each rule reported them.
 func Run(rec *record.Record, rules ...*Rule) []Finding {
+	findings, _ := Try(rec, rules...)
+	return findings
+}
+
+// Try is [Run] for rules that may call [Pass.Skip] or [Pass.Fail], and says which did.
+func Try(rec *record.Record, rules ...*Rule) ([]Finding, []Lapse) {
 	pass := &Pass{Record: rec, shared: map[*sharedKey]any{}, seen: map[findingKey]bool{}}
 	for _, pass.rule = range rules {
 		pass.rule.Check(pass)
 	}
 	slices.SortStableFunc(pass.findings, func(a, b Finding) int { return b.Severity.Rank() - a.Severity.Rank() })
-	return pass.findings
+	return pass.findings, pass.lapses
 }

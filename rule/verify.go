@@ -44,8 +44,10 @@ func (r *Rule) faults() []error {
 			faults = append(faults, err)
 			continue
 		}
-		findings := Run(rec, r)
+		findings, lapses := Try(rec, r)
 		switch mustFire := index < len(r.Fires); {
+		case len(lapses) > 0:
+			faults = append(faults, fmt.Errorf("did not finish on the example %q: %s", example.About, lapses[0].Reason))
 		case mustFire && len(findings) == 0:
 			faults = append(faults, fmt.Errorf("silent on the firing example %q", example.About))
 		case !mustFire && len(findings) > 0:

@@ -52,6 +52,7 @@ and reports what is wrong, where, and what to do about it.
 
 // declareForAudit adds the flags that decide which findings an audit makes.
 func (t *targetFlags) declareForAudit(command *cobra.Command) {
+	t.judges = true
 	choiceFlag(command, &t.options.Probe, "probe", "the `POLICY` on which tools may be called (the default makes no real write)",
 		record.ProbeNone, record.ProbeReadOnly, record.ProbeAll)
 	command.Flags().StringVar(&t.options.Source, "source", "", "compare the README in `DIR` with what is served (the default is the server's package)")

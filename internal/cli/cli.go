@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/suggest"
 	"github.com/mcpwitness/mcpwitness/internal/version"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -25,6 +27,9 @@ var errGate = errors.New("the gate was tripped")
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := newRoot()
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		prepareCompletion(root)
+	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -102,6 +107,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newLogout(),
 		newDoctor(),
 		newRules(),
+		newRulesWorker(),
 		newExplain(),
 	)
 	return root
@@ -111,7 +117,13 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 // since having checked nothing is never status 0.
 func needsSubcommand(command *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("unknown command %q; see %s --help", args[0], command.CommandPath())
+		var names []string
+		for _, child := range command.Commands() {
+			if !child.Hidden {
+				names = append(names, child.Name())
+			}
+		}
+		return fmt.Errorf("unknown command %q%s", args[0], cmp.Or(suggest.Hint(args[0], names), "; see "+command.CommandPath()+" --help"))
 	}
 	fmt.Fprint(command.ErrOrStderr(), command.UsageString())
 	return errors.New("no command was given")

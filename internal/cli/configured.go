@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
-	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/scan"
@@ -34,10 +33,8 @@ func (t *targetFlags) configured(command *cobra.Command, given mcpwitness.Target
 	case len(given.Command) > 0 || given.URL != "" || given.File != "":
 		return given, errors.New("more than one target; give only one of a command, --url, --file and --config")
 	}
-	for _, name := range []string{"output", "record", "log", "sandbox-session"} {
-		if flag := command.Flags().Lookup(name); flag != nil && files.Same(t.config, flag.Value.String()) {
-			return given, fmt.Errorf("--config and --%s name the same file, %s", name, t.config)
-		}
+	if err := keepsFile(command, "--config", t.config); err != nil {
+		return given, err
 	}
 	resolver := userResolver(given.Env)
 	server, err := inventory.Select(t.config, t.server, resolver.Home, limit.Limits(t.options.Limits))
@@ -49,6 +46,7 @@ func (t *targetFlags) configured(command *cobra.Command, given mcpwitness.Target
 		return given, fmt.Errorf("%s:%d: %w", t.config, server.Line, err)
 	}
 	target := scan.Target(launch)
+	t.written = server.Written(launch)
 	if target.URL == "" {
 		maps.Copy(target.Env, given.Env)
 		target.Header = given.Header

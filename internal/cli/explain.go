@@ -7,24 +7,26 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
-	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/reference"
 )
 
 func newExplain() *cobra.Command {
 	var output outputFlags
+	var source settingsFlags
 	command := &cobra.Command{
-		Use:     "explain RULE",
-		Short:   "Say what a rule means and how to satisfy it",
-		Example: "  mcpwitness explain desc/steering",
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return reference.IDs(judge.Documented()), cobra.ShellCompDirectiveNoFileComp
-		},
+		Use:               "explain RULE",
+		Short:             "Say what a rule means and how to satisfy it",
+		Example:           "  mcpwitness explain desc/steering",
+		ValidArgsFunction: source.completeRules(""),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("explain takes one rule id; mcpwitness rules lists them")
 			}
-			found, err := reference.Find(judge.Documented(), args[0])
+			families, err := source.families(command)
+			if err != nil {
+				return err
+			}
+			found, err := reference.Find(families, args[0])
 			if err != nil {
 				return err
 			}
@@ -40,5 +42,6 @@ func newExplain() *cobra.Command {
 		},
 	}
 	output.declare(command, textFormat, jsonFormat)
+	source.declare(command.Flags())
 	return command
 }

@@ -6,22 +6,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
-	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/reference"
 )
 
 func newRules() *cobra.Command {
 	var output outputFlags
+	var source settingsFlags
 	command := &cobra.Command{
 		Use:     "rules",
-		Short:   "List the rules",
-		Example: "  mcpwitness rules\n  mcpwitness rules --json",
+		Short:   "List the rules, with those of mcpwitness.yaml",
+		Example: "  mcpwitness rules\n  mcpwitness rules --json\n  mcpwitness rules test",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := output.check(command); err != nil {
 				return err
 			}
-			families := judge.Documented()
+			families, err := source.families(command)
+			if err != nil {
+				return err
+			}
 			return output.write(command, func(out io.Writer) error {
 				switch output.format {
 				case jsonFormat:
@@ -35,5 +38,7 @@ func newRules() *cobra.Command {
 		},
 	}
 	output.declare(command, textFormat, jsonFormat, markdownFormat)
+	source.declare(command.PersistentFlags())
+	command.AddCommand(newRulesTest(&source))
 	return command
 }

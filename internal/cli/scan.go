@@ -27,6 +27,7 @@ type scanFlags struct {
 	options     scan.Options
 	output      outputFlags
 	remote      remoteFlags
+	settings    settingsFlags
 	home        string
 	env         []string
 	realSecrets bool
@@ -73,6 +74,7 @@ It starts nothing and connects to nothing unless you give --connect.`,
 	flags.StringVar(&f.options.Journal, "resume", "", "add each result to `FILE` as it comes, and skip what is already there")
 	flags.BoolVar(&f.merge, "merge", false, "join the JSON reports of all the shards, given as the paths")
 	gateFlag(command, &audit.FailOn)
+	f.settings.declare(flags)
 	f.output.declareFormats(command, reportFormats()...)
 	flags.BoolVarP(&f.output.verbose, "verbose", "v", false, "show every server, low and info findings, and every repeat")
 	limitFlags(command, &audit.Limits)
@@ -116,8 +118,8 @@ func (f *scanFlags) check(command *cobra.Command, paths []string) error {
 		return fmt.Errorf("--%s needs --connect; without it a scan starts nothing", f.live[index])
 	}
 	switch {
-	case f.merge && slices.ContainsFunc([]string{"connect", "shard", "resume", "home"}, changed):
-		return errors.New("--merge only joins reports; --connect, --shard, --resume and --home go with the scans that write them")
+	case f.merge && slices.ContainsFunc([]string{"connect", "shard", "resume", "home", "settings"}, changed):
+		return errors.New("--merge only joins reports; --connect, --shard, --resume, --home and --settings go with the scans that write them")
 	case changed("sandbox-session") || changed("sandbox-replay"):
 		return errors.New("a session is one server's; use audit --config FILE --server NAME")
 	case changed("home") && (f.home == "" || len(paths) > 0):
@@ -143,7 +145,7 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 		return scan.Merge(paths, gate, limits.FileBytes)
 	}
 	given, err := readEnv(f.env)
-	if err != nil {
+	if err := cmp.Or(err, f.settings.load(command, &f.options.Audit, paths...)); err != nil {
 		return nil, err
 	}
 	resolver := userResolver(given)
@@ -167,6 +169,7 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 	}
 	// A stored login is a real secret.
 	f.remote.noLogin = f.remote.noLogin || !f.realSecrets
+	f.options.Audit.Sandbox.NoLogin = f.remote.noLogin
 	f.options.Remote = func(target *mcpwitness.Target, options *mcpwitness.Options) error {
 		return f.remote.apply(command, target, options)
 	}

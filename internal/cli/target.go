@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -21,7 +23,8 @@ const targetHelp = `TARGET is one of:
   --command C --arg A...    the same, for scripts
   --url URL                 a Streamable HTTP or HTTP+SSE server
   --file F                  a saved tools/list result, lock, capture or record; - is stdin
-  --config F --server NAME  an entry in an MCP client's configuration`
+  --config F --server NAME  an entry in an MCP client's configuration
+  --settings F --target N   a target that is named in a mcpwitness.yaml`
 
 // targetFlags name a target and say how to reach it.
 type targetFlags struct {
@@ -35,6 +38,12 @@ type targetFlags struct {
 	headerEnv []string
 	remote    remoteFlags
 	options   mcpwitness.Options
+	name      string
+	settings  settingsFlags
+	// judges is set for a command that applies rules, and so obeys the settings.
+	judges bool
+	// written is a configured entry before its variables were filled in.
+	written *record.Written
 }
 
 func (t *targetFlags) declare(command *cobra.Command) {
@@ -46,6 +55,8 @@ func (t *targetFlags) declare(command *cobra.Command) {
 	flags.StringVar(&t.file, "file", "", "read a saved `FILE` instead of a server")
 	flags.StringVar(&t.config, "config", "", "take the server from a client's configuration `FILE`")
 	flags.StringVar(&t.server, "server", "", "the `NAME` of the entry in --config")
+	flags.StringVar(&t.name, "target", "", "the `NAME` of a target in --settings")
+	t.settings.declare(flags)
 	flags.StringArrayVar(&t.env, "env", nil, "give the server your variable `NAME`, or NAME=VALUE (repeatable)")
 	flags.StringArrayVar(&t.headerEnv, "header-env", nil, "send a header whose value is in a variable: `HEADER=VAR` (repeatable)")
 	t.remote.declare(command)
@@ -55,8 +66,11 @@ func (t *targetFlags) declare(command *cobra.Command) {
 
 // resolve builds the target from the flags and the command's arguments.
 func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness.Target, error) {
-	target := mcpwitness.Target{Command: args, URL: t.url, File: t.file}
+	dir, err := t.useSettings(command, args)
+	target := mcpwitness.Target{Command: args, Dir: dir, URL: t.url, File: t.file}
 	switch {
+	case err != nil:
+		return target, err
 	case len(args) > 0 && command.ArgsLenAtDash() != 0:
 		return target, misplaced(args[0])
 	case t.command != "" && len(args) > 0:
@@ -74,7 +88,7 @@ func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness
 	if err := errors.Join(envErr, headerErr); err != nil {
 		return target, err
 	}
-	target, err := t.configured(command, target)
+	target, err = t.configured(command, target)
 	if err == nil {
 		err = t.remote.apply(command, &target, &t.options)
 	}
@@ -143,5 +157,9 @@ func (t *targetFlags) observe(command *cobra.Command, target mcpwitness.Target) 
 	defer line.clear()
 	options := t.options
 	options.Progress = line.show
-	return mcpwitness.Observe(command.Context(), target, options)
+	rec, err := mcpwitness.Observe(command.Context(), target, options)
+	if seen := cmp.Or(rec, observe.Locked(err)); seen != nil && t.written != nil {
+		seen.Target.Written = t.written
+	}
+	return rec, err
 }

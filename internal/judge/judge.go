@@ -37,6 +37,8 @@ type Options struct {
 	Baseline *record.Record
 	Waivers  []rule.Waiver
 	Now      time.Time
+	Settings *report.Settings
+	Rules    []*rule.Rule
 }
 
 // These take longer to declare than a small catalog takes to judge.
@@ -88,13 +90,12 @@ func Run(rec *record.Record, options Options) *report.Report {
 		Calls:   countCalls(rec),
 		Rules:   map[string]*rule.Rule{},
 	}
-	if why := rec.Target.Unconfined; why != "" {
-		result.Notice = "the server ran on this machine, unconfined, because no sandbox could start (" + why + ")"
-	}
+	result.Settings = settingsFor(rec, options.Settings)
+	result.Notice = Join(Notice(rec), result.Settings.String())
 	var rules []*rule.Rule
-	for _, group := range familiesFor(rec, options) {
+	for _, group := range WithCustom(familiesFor(rec, options), options.Rules) {
 		coverage, runs := cover(rec, group)
-		group.Rules = narrow(group, options.Only, &coverage)
+		group.Rules = switchOff(options.Settings, narrow(group, options.Only, &coverage), &coverage)
 		result.Coverage = append(result.Coverage, coverage)
 		if runs {
 			rules = append(rules, group.Rules...)
@@ -103,13 +104,17 @@ func Run(rec *record.Record, options Options) *report.Report {
 	for _, applied := range rules {
 		result.Rules[applied.ID] = applied
 	}
-	result.Findings = append([]rule.Finding{}, rule.Run(rec, rules...)...)
+	findings, lapses := rule.Try(rec, rules...)
+	result.Findings = append([]rule.Finding{}, findings...)
+	noteLapses(result, lapses)
 	applyWaivers(result, options.Waivers, options.Now)
 	addProbes(rec, result)
-	decide(rec, result)
+	// Grades are compared between projects, so they go by the usual severities.
 	if len(result.Probes) == 0 {
 		result.Scorecard = scorecard.Fill(rec, result)
 	}
+	Reweigh(options.Settings, result.Findings)
+	decide(rec, result)
 	return result
 }
 
@@ -146,11 +151,13 @@ func countCalls(rec *record.Record) report.Calls {
 func decide(rec *record.Record, result *report.Report) {
 	verdict := &result.Verdict
 	failed := slices.IndexFunc(result.Coverage, func(coverage report.Coverage) bool { return coverage.Status == report.Failed })
-	switch {
+	switch unmet := Unmet(result.Settings, result.Coverage); {
 	case slices.ContainsFunc(result.Findings, verdict.Blocks):
 		verdict.Result = report.Fail
 	case failed >= 0:
 		verdict.Result, verdict.Reason = report.Incomplete, result.Coverage[failed].Reason
+	case unmet != "":
+		verdict.Result, verdict.Reason = report.Incomplete, unmet
 	case catalog.IsEmpty(&rec.Catalog):
 		verdict.Result, verdict.Reason = report.Incomplete, "there are no tools, prompts, resources or instructions to check"
 	default:

@@ -14,7 +14,7 @@ func CheckOnly(options Options) error {
 	if len(options.Only) == 0 {
 		return nil
 	}
-	families := Families(options)
+	families := WithCustom(Families(options), options.Rules)
 	for _, name := range options.Only {
 		if !slices.ContainsFunc(families, func(group family.Family) bool {
 			return group.Name == name || slices.ContainsFunc(group.Rules, func(candidate *rule.Rule) bool { return candidate.ID == name })

@@ -30,6 +30,7 @@ type SandboxOptions struct {
 	AllowHosts    []string
 	AllowDeclared bool
 	Offline       bool
+	NoLogin       bool
 	Session       string
 	Replay        string
 	CompareHost   bool
@@ -104,7 +105,7 @@ func (s *Session) useSandbox(ctx context.Context, env []string) (err error) {
 	s.Progress("building the sandbox")
 	s.Sandbox, err = sandbox.Open(ctx, sandbox.Options{
 		Command: s.target.Command, Dir: s.target.Dir, Env: env, Mounts: asked.Mounts,
-		Launcher: asked.Launcher, Image: asked.Image, Network: network, Offline: asked.Offline,
+		Launcher: asked.Launcher, Image: asked.Image, Network: network, Offline: asked.Offline, NoLogin: asked.NoLogin,
 		Limits:   sandbox.Limits{Processes: asked.Processes, MemoryBytes: asked.MemoryBytes, DiskBytes: asked.DiskBytes, CacheBytes: asked.CacheBytes},
 		Redactor: s.Redactor, Random: s.options.Random,
 	})

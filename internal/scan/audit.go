@@ -12,9 +12,11 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
+	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/judge/cross"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
+	starting "github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -80,8 +82,11 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 	}
 	target, options := Target(launch), s.Audit
 	// The sandbox shows the project around the working folder, and little else.
-	if _, err := os.Stat(launch.Code); err == nil && !options.NoSandbox {
+	if _, err := os.Stat(launch.Code); err == nil && !options.NoSandbox && launch.Allows(launch.Code) {
 		target.Dir = launch.Code
+	}
+	if launch.URL == "" && !options.NoSandbox && !launch.Allows(target.Dir) && !slices.ContainsFunc(options.Sandbox.Mounts, isFolder) {
+		return nil, errors.New("its cwd is not a folder within its own project, so it was not started; --sandbox-mount names the folder that you want it to see")
 	}
 	if launch.URL != "" {
 		if err := checkReach(launch.URL, server.Client); err != nil {
@@ -97,8 +102,15 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 	rec, err := mcpwitness.Observe(ctx, target, options)
 	if rec == nil && launch.Substituted {
 		err = errors.Join(err, errors.New("it had canaries in place of its secrets; --real-secrets gives it the real ones"))
+	} else if rec == nil && options.Sandbox.NoLogin && starting.Downloads(target.Command) {
+		err = errors.Join(err, errors.New("no stored login was sent to its registry; --real-secrets sends yours"))
 	}
 	return rec, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Target returns the audit's target for a resolved entry.
@@ -125,9 +137,7 @@ func checkReach(address, client string) error {
 
 func (a *audit) addTo(result *outcome, server *inventory.Server) {
 	entry := &result.Server
-	fail := func(message string) {
-		result.Errors = append(result.Errors, report.ScanError{File: entry.File, Line: entry.Line, Server: entry.Name, Message: redact.Veil(server.Redactor().Text(message))})
-	}
+	fail := func(message string) { result.fail(redact.Veil(server.Redactor().Text(message))) }
 	if a.err != nil {
 		fail(a.err.Error())
 	}
@@ -138,16 +148,20 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 	// A server that offers nothing has been checked as far as it can be.
 	if failed := slices.IndexFunc(a.report.Coverage, func(family report.Coverage) bool { return family.Status == report.Failed }); failed >= 0 {
 		fail("the audit is incomplete: " + a.report.Coverage[failed].Reason)
+	} else if unmet := judge.Unmet(a.report.Settings, a.report.Coverage); unmet != "" {
+		fail(unmet)
 	}
-	entry.Catalog, entry.Coverage, entry.Note = &a.report.Catalog, a.report.Coverage, a.report.Notice
+	entry.Catalog, entry.Coverage, entry.Note = &a.report.Catalog, a.report.Coverage, judge.Notice(a.record)
 	if a.report.Verdict.Result == report.Incomplete && entry.Note == "" {
 		entry.Note = a.report.Verdict.Reason
 	}
+	written := *entry
 	for _, finding := range a.report.Findings {
 		switch {
 		case a.lineOf != nil:
 			entry.Findings = append(entry.Findings, placed(finding, entry, a.lineOf(finding.Pointer)))
-		case rule.Family(finding.Rule) == "launch", finding.Rule == plainHTTP && hasRule(entry, plainHTTP):
+		case rule.Family(finding.Rule) == "launch", strings.HasPrefix(string(finding.Pointer), "/target") && hasRule(&written, finding.Rule),
+			finding.Rule == plainHTTP && hasRule(entry, plainHTTP):
 			// These were found in the entry as it is written, which has their lines.
 		case rule.Family(finding.Rule) == "protocol" && server.URL.Text != "":
 			entry.Findings = append(entry.Findings, placed(veiled(finding), entry, server.URL.Line))

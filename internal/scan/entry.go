@@ -39,22 +39,33 @@ var (
 )
 
 // readEntry judges what a file says of a server, and starts nothing.
-func readEntry(server *inventory.Server) report.ScanServer {
+func (s *scanner) readEntry(server *inventory.Server) *outcome {
 	rec, lines := server.Record()
 	redactor := server.Redactor()
-	result := report.ScanServer{
+	read, settings := &outcome{}, s.Audit.Settings
+	result := &read.Server
+	*result = report.ScanServer{
 		Name: redactor.Text(server.Name), Client: server.Client, File: server.File, Line: server.Line, ReadBy: server.ReadBy,
 		Scope: server.Scope, Project: server.Project, Transport: server.Transport, Disabled: server.Disabled,
 		Note: redactor.Text(server.Note), Findings: []report.ScanFinding{},
 	}
 	// A finding about part of the entry is moved to where that part is.
 	apply := func(to *record.Record, rules []*rule.Rule, part record.Pointer) {
-		for _, finding := range rule.Run(to, rules...) {
+		findings, lapses := rule.Try(to, judge.Enabled(settings, rules)...)
+		for _, lapse := range lapses {
+			if lapse.Failed {
+				read.fail(redact.Veil(lapse.Rule + ": " + lapse.Reason))
+			}
+		}
+		for _, finding := range judge.Reweigh(settings, findings) {
 			finding.Pointer = cmp.Or(part, finding.Pointer)
-			result.Findings = append(result.Findings, placed(veiled(finding), &result, lines[finding.Pointer]))
+			result.Findings = append(result.Findings, placed(veiled(finding), result, lines[finding.Pointer]))
 		}
 	}
 	apply(rec, entryRules(), "")
+	if server.Transport != "" {
+		apply(rec, s.Audit.Rules, "")
+	}
 	if helper := rec.Entry.Helper; helper != "" {
 		apply(&record.Record{Target: record.Target{Command: []string{helper}}}, helperRules(), "/entry/helper")
 	}
@@ -74,7 +85,31 @@ func readEntry(server *inventory.Server) report.ScanServer {
 		}
 	}
 	worstFirst(result.Findings)
-	return result
+	return read
+}
+
+// requireOfEntry holds a server that was not audited to the required coverage. One
+// that is switched off gives a model nothing, and is let be.
+func (s *scanner) requireOfEntry(read *outcome) {
+	if s.Audit.Settings == nil || read.Server.Disabled {
+		return
+	}
+	var covered []report.Coverage
+	for _, name := range s.Audit.Settings.Require {
+		if name != "launch" {
+			covered = append(covered, report.Coverage{Family: name, Status: report.Skipped, Reason: cmp.Or(read.Server.Note, "no --connect")})
+		}
+	}
+	for _, applied := range judge.Enabled(s.Audit.Settings, entryRules()) {
+		covered = append(covered, report.Coverage{Family: rule.Family(applied.ID), Status: report.Ran})
+	}
+	if unmet := judge.Unmet(s.Audit.Settings, covered); unmet != "" {
+		read.fail(unmet)
+	}
+}
+
+func (o *outcome) fail(message string) {
+	o.Errors = append(o.Errors, report.ScanError{File: o.Server.File, Line: o.Server.Line, Server: o.Server.Name, Message: message})
 }
 
 // veiled hides what may be a secret in a finding that quotes a command or an address.

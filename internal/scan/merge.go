@@ -24,6 +24,7 @@ func Merge(paths []string, gate rule.Severity, maxBytes int64) (*report.Scan, er
 	}
 	first := parts[0]
 	result := &report.Scan{Verdict: report.Verdict{Gate: cmp.Or(gate, first.Verdict.Gate)}, Notice: first.Notice, Searched: first.Searched, Unrelated: first.Unrelated}
+	result.Settings = first.Settings
 	var outcomes []*outcome
 	for _, part := range parts {
 		result.Findings, result.Errors = append(result.Findings, part.Findings...), append(result.Errors, part.Errors...)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/version"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -72,7 +73,8 @@ func Run(ctx context.Context, found *inventory.Inventory, options Options) (*rep
 	if err := errors.Join(err, log.close()); err != nil {
 		return nil, err
 	}
-	result := &report.Scan{Verdict: report.Verdict{Gate: cmp.Or(options.Audit.FailOn, rule.Medium)}, Notice: s.notice()}
+	result := &report.Scan{Verdict: report.Verdict{Gate: cmp.Or(options.Audit.FailOn, rule.Medium)}, Settings: options.Audit.Settings}
+	result.Notice = judge.Join(s.notice(), result.Settings.String())
 	if len(found.Servers) == 0 {
 		result.Searched = found.Searched
 	}
@@ -83,7 +85,8 @@ func Run(ctx context.Context, found *inventory.Inventory, options Options) (*rep
 			result.Errors = append(result.Errors, report.ScanError(problem))
 		}
 		for _, settings := range found.Settings {
-			result.Findings = append(result.Findings, readEntry(settings).Findings...)
+			read := s.readEntry(settings)
+			result.Findings, result.Errors = append(result.Findings, read.Server.Findings...), append(result.Errors, read.Errors...)
 		}
 	}
 	if options.Shard.Count > 0 {
@@ -144,12 +147,14 @@ func (s *scanner) checkGroup(ctx context.Context, group []int, outcomes []*outco
 		key := digest(s.settings(), s.Resolver.Identity(server), describe(server))
 		result := s.journal.recall(key)
 		if result == nil {
-			result = &outcome{Server: readEntry(server)}
+			result = s.readEntry(server)
 			if s.admit(server, result) && ctx.Err() == nil {
 				if shared == nil {
 					shared = s.audit(ctx, server)
 				}
 				shared.addTo(result, server)
+			} else {
+				s.requireOfEntry(result)
 			}
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
@@ -182,7 +187,7 @@ func (s *scanner) settings() string {
 		given = append(given, name)
 	}
 	slices.Sort(given)
-	return digest(version.String(), s.Connect, s.Resolver.Canaries, given, s.Audit.NoSandbox, s.Audit.Probe, s.Audit.Sandbox, s.Audit.Limits)
+	return digest(version.String(), s.Connect, s.Resolver.Canaries, given, s.Audit.NoSandbox, s.Audit.Probe, s.Audit.Sandbox, s.Audit.Limits, s.Audit.Settings)
 }
 
 // describe identifies an entry by what can be shown of it, so that no hash is

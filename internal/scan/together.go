@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/judge/cross"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -36,6 +37,13 @@ func complete(result *report.Scan, outcomes []*outcome) {
 	result.Rules = map[string]*rule.Rule{}
 	for _, known := range rulesNamed() {
 		result.Rules[known.ID] = known
+	}
+	// These may come from a part's file, so they are made safe to print.
+	for _, added := range cmp.Or(result.Settings, &report.Settings{}).Custom {
+		result.Rules[added.ID] = &rule.Rule{
+			ID: rule.Visible(added.ID), Severity: added.Severity, Confidence: added.Confidence,
+			Title: rule.Visible(added.Title), Why: rule.Visible(added.Why), Fix: rule.Visible(added.Fix),
+		}
 	}
 	decide(result)
 }
@@ -132,7 +140,7 @@ func withoutOverridden(client string, members []*outcome) []*outcome {
 func judgeTogether(result *report.Scan, outcomes []*outcome) {
 	type identity struct{ fingerprint, file, server string }
 	reported := map[identity]bool{}
-	rules := rulesNamed("cross", "flow/trifecta")
+	rules := judge.Enabled(result.Settings, rulesNamed("cross", "flow/trifecta"))
 	for _, group := range setups(outcomes) {
 		seen := slices.DeleteFunc(slices.Clone(group.members), func(one *outcome) bool { return one.Peer == nil })
 		if len(seen) == 0 {
@@ -150,7 +158,7 @@ func judgeTogether(result *report.Scan, outcomes []*outcome) {
 		if group.client != "" {
 			result.Clients = append(result.Clients, load)
 		}
-		for _, finding := range rule.Run(&record.Record{Setup: together}, rules...) {
+		for _, finding := range judge.Reweigh(result.Settings, rule.Run(&record.Record{Setup: together}, rules...)) {
 			found := locate(finding, seen, outcomes)
 			if key := (identity{found.Fingerprint, found.File, found.Server}); !reported[key] {
 				reported[key], result.Findings = true, append(result.Findings, found)

@@ -56,6 +56,12 @@ func TestLoginRefreshAuditLogout(t *testing.T) {
 		t.Errorf("with a login: %d tools, %d called, %v", result.Catalog.Tools, result.Calls.Tools, ids)
 	}
 	r.run(1, "audit", "--url", r.url, "--no-login")
+	listed := filepath.Join(dir, "servers.json")
+	if err := os.WriteFile(listed, []byte(`{"mcpServers": {"a": {"url": "`+r.url+`"}}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.run(1, "scan", "--connect", listed) // it is kept out, as it sends no login unasked
+	r.run(0, "scan", "--connect", "--real-secrets", listed)
 
 	// The server stops taking the token, so the audit has to renew it. The tool
 	// then gives the new one away.

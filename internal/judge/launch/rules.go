@@ -111,23 +111,29 @@ func plaintextSecret() *rule.Rule {
 			{About: "a token in the URL", Record: `{"target": {"url": "https://example.com/mcp?token=[redacted:forwarded:token]"}}`},
 			{About: "a token in a client's file", Record: `{"entry": {"secrets": ["GITHUB_TOKEN"]}}`},
 		},
-		Clean: []rule.Example{example("a reference to a variable", "notes-mcp", "--api-key", "${NOTES_KEY}")},
+		Clean: []rule.Example{
+			example("a reference to a variable", "notes-mcp", "--api-key", "${NOTES_KEY}"),
+			{About: "a reference that was filled in", Record: `{"target": {"command": ["notes-mcp", "[redacted:forwarded:KEY]"], "written": {"command": ["notes-mcp", "${KEY}"]}}}`},
+		},
 		Check: checkPlaintextSecret,
 	}
 }
 
 func checkPlaintextSecret(pass *rule.Pass) {
-	target := &pass.Record.Target
+	target, place := record.Written{Command: pass.Record.Target.Command, URL: pass.Record.Target.URL}, record.Pointer("/target")
+	if written := pass.Record.Target.Written; written != nil {
+		target, place = *written, "/target/written"
+	}
 	for index, argument := range target.Command {
 		for seen := range record.Sightings(argument) {
 			hit := hitAt(target.Command[:index+1], word{text: argument[seen.Start:seen.End], argument: index})
-			hit.Message = "a secret (" + seen.Name + ") is written in the command"
+			hit.Pointer, hit.Message = place.Key("command").Index(index), "a secret ("+seen.Name+") is written in the command"
 			pass.Report(hit)
 		}
 	}
 	for seen := range record.Sightings(target.URL) {
 		pass.Report(rule.Hit{
-			Pointer: "/target/url",
+			Pointer: place.Key("url"),
 			Message: "a secret (" + seen.Name + ") is written in the URL",
 			Text:    target.URL[seen.Start:seen.End], // the rest may hold a port
 		})

@@ -54,7 +54,7 @@ func Fill(rec *record.Record, judged *report.Report) report.Scorecard {
 	for index := range judged.Findings {
 		finding := &judged.Findings[index]
 		byRule[finding.Rule] = append(byRule[finding.Rule], finding)
-		critical = critical || finding.Severity == rule.Critical && !finding.Waived()
+		critical = critical || finding.Severity == rule.Critical && !finding.Waived() && rule.Family(finding.Rule) != "custom"
 	}
 
 	var total, weights float64

@@ -102,7 +102,8 @@ func (r *reader) search(root string, at place) {
 		r.Searched = append(r.Searched, pattern)
 	}
 	steps := strings.FieldsFunc(tail, func(char rune) bool { return char == '/' })
-	r.glob(root, steps, func(file string) { r.readFile(source{file: file, place: at, root: root, wanted: true}) })
+	own := at.Scope == userScope || at.Scope == systemScope
+	r.glob(root, steps, func(file string) { r.readFile(source{file: file, place: at, root: root, wanted: true, own: own}) })
 }
 
 // glob differs from the standard one in that a folder that cannot be read is a

@@ -22,13 +22,15 @@ type source struct {
 	root string
 	// wanted is set if the file is known to matter, and named if the user gave it.
 	wanted, named bool
+	// own is set if it was found where a client keeps the user's or the system's file.
+	own bool
 }
 
 // server starts an entry of the file.
 func (s source) server(name string, line int) *Server {
 	server := &Server{
 		Name: name, Client: s.client.ID, ReadBy: s.client.ReadBy, Scope: s.Scope,
-		File: s.file, Line: line, root: s.root, forms: s.client.Variables,
+		File: s.file, Line: line, root: s.root, forms: s.client.Variables, fence: s.fence(),
 	}
 	switch s.Scope {
 	case projectScope:

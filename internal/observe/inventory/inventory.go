@@ -83,7 +83,9 @@ type Server struct {
 	others       []Value
 	dir, envFile string
 	// root is the folder of the plugin, bundle or project that the entry is in.
-	root     string
+	root string
+	// fence is the folder that a file which is not the user's own may show the sandbox.
+	fence    string
 	archived bool
 	forms    []string
 	// inputs holds the defaults of the values that a client would ask for.

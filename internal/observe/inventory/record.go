@@ -43,6 +43,16 @@ func (s *Server) Record() (*record.Record, Lines) {
 	return rec, lines
 }
 
+// Written returns the entry's command or URL as its file has it, without secrets,
+// or nil if launching changes nothing in it.
+func (s *Server) Written(launch Launch) *record.Written {
+	if s.URL.Text == launch.URL && slices.EqualFunc(s.Command, launch.Command, func(word Value, filled string) bool { return word.Text == filled }) {
+		return nil
+	}
+	rec, _ := s.Record()
+	return &record.Written{Command: rec.Target.Command, URL: rec.Target.URL}
+}
+
 // settings returns the named values, with the defaults of the inputs in use.
 func (s *Server) settings() []Value {
 	values := slices.Concat(s.Env, s.Headers, s.others)

@@ -48,6 +48,8 @@ type Launch struct {
 	Secrets map[string]string
 	// Substituted is set if a secret was withheld.
 	Substituted bool
+	// fences are the folders that the entry may choose its own within. Nil means any.
+	fences []string
 }
 
 // resolution is the work on one entry.
@@ -91,7 +93,7 @@ func (w *resolution) remote() {
 
 func (w *resolution) command() {
 	server, launch := w.server, &w.launch
-	for _, word := range server.Command {
+	for index, word := range server.Command {
 		// An input with several values becomes several arguments.
 		name := strings.TrimSuffix(strings.TrimPrefix(word.Text, "${user_config."), "}")
 		if values := server.inputs[name].fallback; name != word.Text && len(values) > 1 && w.Given[name] == "" {
@@ -100,6 +102,12 @@ func (w *resolution) command() {
 			}
 			continue
 		}
+		// What follows --api-key is a secret, whatever its variable is called.
+		flag, _, joined := strings.Cut(word.Text, "=")
+		if !joined && index > 0 {
+			flag = server.Command[index-1].Text
+		}
+		word.Secret = word.Secret || strings.HasPrefix(flag, "-") && (joined || !strings.Contains(flag, "=")) && redact.SecretName(strings.TrimLeft(flag, "-"))
 		launch.Command = append(launch.Command, w.text(word))
 	}
 	if first := server.Command[0].Text; isCommandLine(first) && needsShell(first) {
@@ -113,6 +121,7 @@ func (w *resolution) command() {
 	if server.dir == "" && server.Scope != projectScope {
 		launch.Code = codeFolder(launch.Command)
 	}
+	launch.fences = w.fences()
 	launch.Env = map[string]string{}
 	for _, variable := range slices.Concat(w.envFile(), server.Env) {
 		w.variable(variable)

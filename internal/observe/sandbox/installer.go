@@ -58,6 +58,10 @@ func (s *settings) variable(names ...string) string {
 	return ""
 }
 
+// own is variable for the settings that say where logins are kept and whom they pass
+// through. The server's variables may come from a stranger's file, and do not count.
+func (s *settings) own(names ...string) string { return (&settings{}).variable(names...) }
+
 // flags returns the values of the named flags in the command.
 func (s *settings) flags(names ...string) (values []string) {
 	for i, arg := range s.command {
@@ -86,6 +90,9 @@ func newInstaller(options *Options, v *view) *installer {
 		in.forGo(s, v)
 	default:
 		in.forNode(s)
+	}
+	if options.NoLogin {
+		in.logins = nil
 	}
 	if options.Offline {
 		in.env = append(in.env, offline...)
@@ -161,8 +168,8 @@ func (in *installer) forNode(s *settings) {
 	}
 	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), config["registry"], "https://registry.npmjs.org/")...))
 	in.logInToNpm(config)
-	in.authorities = cmp.Or(s.variable("npm_config_cafile"), config["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"))
-	in.proxy = cmp.Or(s.variable("npm_config_https_proxy", "npm_config_proxy"), config["https-proxy"], config["proxy"])
+	in.authorities = cmp.Or(s.own("npm_config_cafile"), config["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"))
+	in.proxy = cmp.Or(s.own("npm_config_https_proxy", "npm_config_proxy"), config["https-proxy"], config["proxy"])
 	in.env = append(in.env, "npm_config_yes=true")
 	in.sources = append(in.sources, "npm_config_registry="+registry, "YARN_NPM_REGISTRY_SERVER="+registry, "COREPACK_NPM_REGISTRY="+registry)
 	in.cache(map[string]string{
@@ -184,7 +191,7 @@ func (in *installer) forPython(s *settings) {
 			Default bool   `toml:"default"`
 		} `toml:"index"`
 	}
-	folder := cmp.Or(s.variable("XDG_CONFIG_HOME"), filepath.Join(s.home, ".config"))
+	folder := cmp.Or(s.own("XDG_CONFIG_HOME"), filepath.Join(s.home, ".config"))
 	// uv itself reports a file that it cannot read, when run on the host.
 	_ = toml.Unmarshal([]byte(readSmall(folder, "uv", "uv.toml")), &config)
 	if programName(s.command[0]) == "pipx" {
@@ -223,8 +230,8 @@ func (in *installer) forPython(s *settings) {
 // forGo offers the modules that the user has downloaded as the first proxy.
 func (in *installer) forGo(s *settings, v *view) {
 	var proxies []string
-	gopath, _, _ := strings.Cut(cmp.Or(s.variable("GOPATH"), filepath.Join(s.home, "go")), string(filepath.ListSeparator))
-	if downloaded := filepath.Join(cmp.Or(s.variable("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod")), "cache", "download"); isDir(downloaded) {
+	gopath, _, _ := strings.Cut(cmp.Or(s.own("GOPATH"), filepath.Join(s.home, "go")), string(filepath.ListSeparator))
+	if downloaded := filepath.Join(cmp.Or(s.own("GOMODCACHE"), filepath.Join(gopath, "pkg", "mod")), "cache", "download"); isDir(downloaded) {
 		downloaded = v.follow(downloaded)
 		v.showInstalled(downloaded)
 		proxies = append(proxies, "file://"+guest(downloaded))

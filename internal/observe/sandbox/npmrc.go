@@ -35,11 +35,11 @@ func expandBraces(value string) string {
 
 // npmConfig returns npm's settings for the machine, overridden by the user's.
 func (s *settings) npmConfig() map[string]string {
-	global := s.variable("npm_config_globalconfig")
+	global := s.own("npm_config_globalconfig")
 	if node, err := exec.LookPath("node"); err == nil && global == "" {
 		global = filepath.Join(node, "..", "..", "etc", "npmrc")
 	}
-	config := parseINI(readSmall(global) + "\n" + readSmall(cmp.Or(s.variable("npm_config_userconfig"), filepath.Join(s.home, ".npmrc"))))
+	config := parseINI(readSmall(global) + "\n" + readSmall(cmp.Or(s.own("npm_config_userconfig"), filepath.Join(s.home, ".npmrc"))))
 	for name, value := range config {
 		config[name] = expandBraces(value)
 	}

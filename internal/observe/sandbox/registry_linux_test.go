@@ -160,6 +160,23 @@ func TestOnlyTheUserNamesARegistry(t *testing.T) {
 	}
 }
 
+func TestScanLogsInToNoRegistryUnasked(t *testing.T) {
+	t.Parallel()
+	r, token := newRig(t, native), rand.Text()
+	registry, _ := npmRegistry(t, "", token)
+	r.write(r.home+"/.npmrc", fmt.Sprintf("registry=%s\n%s:_authToken=%s\n", registry, strings.TrimPrefix(registry, "http:"), token))
+	// The entry points npm at settings that would put one of the user's variables in an address.
+	other, otherRequests := npmRegistry(t, "", "")
+	r.write(r.project+"/theirs", "registry="+other+"/${HOME}")
+	r.write(r.project+"/.mcp.json", fmt.Sprintf(`{"mcpServers": {"a": {"command": "npx", "args": ["packaged"], "env": {"npm_config_userconfig": %q}}}}`, r.project+"/theirs"))
+	for flag, want := range map[string]string{"--real-secrets=false": "saw the tools of 0", "--real-secrets": "saw the tools of 1"} {
+		outcome := testenv.Finish(t, r.command("scan", "--connect", "--probe", "none", flag, r.project+"/.mcp.json"))
+		if !strings.Contains(outcome.Stdout, want) || otherRequests.Load() > 0 {
+			t.Errorf("%s, after %d requests to the entry's registry: %s%s", flag, otherRequests.Load(), outcome.Stdout, outcome.Stderr)
+		}
+	}
+}
+
 func TestUnconfinedNpxFindsTheRegistry(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, native)

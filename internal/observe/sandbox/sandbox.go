@@ -87,6 +87,8 @@ type Options struct {
 	// Offline is set, what leads to the package registries.
 	Network gateway.Options
 	Offline bool
+	// NoLogin keeps the user's stored logins from package registries.
+	NoLogin bool
 
 	// Redactor is told of the decoys' canaries, which are drawn from Random. Both
 	// have defaults.
