@@ -1,0 +1,57 @@
+name: mcpwitness
+description: Audit an MCP server in a sandbox, or scan the servers that a repository configures.
+branding: {icon: eye, color: blue}
+
+inputs:
+  command:
+    description: audit, scan or probe.
+    default: audit
+  args:
+    description: More arguments, one to a line. No shell reads them, so write no quotes.
+    default: ""
+  settings:
+    description: A mcpwitness.yaml to trust, relative to the working folder.
+    default: ""
+  settings-commit:
+    description: The commit to take that file from, so that a pull request cannot change its own audit. Empty takes the checkout's.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  target:
+    description: The name of a target in the settings.
+    default: ""
+  fail-on:
+    description: The gate, which is critical, high, medium, low or info. The default is that of the settings, or medium.
+    default: ""
+  working-directory:
+    description: The folder to run in.
+    default: .
+  binary:
+    description: The path of mcpwitness. The default is to build it from this action's source.
+    default: ""
+
+outputs:
+  status:
+    description: 0 if nothing is at or above the gate, 2 if something is, and 1 if the job could not be done.
+    value: ${{ steps.run.outputs.status }}
+  reports:
+    description: The folder that holds report.json, report.sarif, report.xml, report.md and report.html. Empty if there is no report.
+    value: ${{ steps.run.outputs.reports }}
+  sarif:
+    description: The path of the SARIF report. Empty if there is none.
+    value: ${{ steps.run.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    # Inputs travel only as variables: text put into a script would be run.
+    - id: run
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_SETTINGS: ${{ inputs.settings }}
+        INPUT_SETTINGS_COMMIT: ${{ inputs.settings-commit }}
+        INPUT_TARGET: ${{ inputs.target }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_BINARY: ${{ inputs.binary }}
+      run: bash "$GITHUB_ACTION_PATH/action/run.sh"
