@@ -34,7 +34,8 @@ func newItem(field func(name string) string) Item {
 		URL:   cmp.Or(field("htmlurl"), field("weburl"), field("url"), field("link")),
 		State: strings.ToLower(cmp.Or(field("state"), field("status"))),
 	}
-	item.Number, _ = strconv.Atoi(strings.TrimPrefix(cmp.Or(field("number"), field("iid"), field("issueid")), "#")) // an item need have none
+	number := strings.TrimPrefix(cmp.Or(field("number"), field("iid"), field("issueid")), "#")
+	item.Number, _ = strconv.Atoi(strings.TrimSuffix(number, ".0")) // an item need have none
 	item.Pull = field("pullrequest") != "" || field("ispullrequest") == "true" || strings.Contains(item.URL, "/pull/") || strings.Contains(item.URL, "/merge_requests/")
 	return item
 }
@@ -95,7 +96,7 @@ func visitJSON(value record.JSON, depth int, visit func(Item)) error {
 			fields[fieldName(name)] = string(member)
 		}
 	}
-	if item := newItem(func(name string) string { return fields[name] }); item.Title != "" {
+	if item := newItem(func(name string) string { return fields[name] }); item.Title != "" || item.Body != "" {
 		visit(item)
 		return nil
 	}
@@ -109,6 +110,7 @@ func visitJSON(value record.JSON, depth int, visit func(Item)) error {
 // it the separator.
 func readCSV(text string, visit func(Item)) error {
 	const titleRows = 20
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for _, separator := range ",;\t|" {
 		reader := csv.NewReader(strings.NewReader(text))
 		reader.Comma, reader.FieldsPerRecord = separator, -1

@@ -27,6 +27,7 @@ func exports() map[string]string {
 		"REST":        `[{"url": "api", "html_url": "https://forge.example/7", "number": 7, "title": "Lost, twice", "body": "Two calls", "state": "open", "pull_request": null}]`,
 		"GitLab":      `[{"iid": 7, "title": "Lost, twice", "description": "Two calls", "state": "open", "web_url": "https://forge.example/7"}]`,
 		"CSV":         "number,title,body,state,url\n7,\"Lost, twice\",Two calls,open,https://forge.example/7\n",
+		"old Mac":     "number\ttitle\tbody\tstate\turl\r7.0\tLost, twice\tTwo calls\topen\thttps://forge.example/7\r",
 		"spreadsheet": "Issues;;\r\n\r\nNumber; Title ;Description;State;URL\r\n;;;;\r\n#7;Lost, twice;Two calls;Open;https://forge.example/7\r\n",
 	}
 }

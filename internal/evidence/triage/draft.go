@@ -158,8 +158,12 @@ func (f *Finding) checks() []string {
 	if refutation.By.Model != "" {
 		refuter = "A model, " + display.MarkdownCode(refutation.By.Model) + ","
 	}
+	how := "in a fresh run"
+	if f.last(Reproduce, "").Run == "" {
+		how = "by hand"
+	}
 	checks := []string{
-		"- It was reproduced on a clean fixture.",
+		"- It was reproduced " + how + ".",
 		fmt.Sprintf("- %s tried to refute it. The verdict: %s.", refuter, refutation.Outcome),
 	}
 	for _, entry := range slices.Backward(f.History) {

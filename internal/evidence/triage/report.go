@@ -108,7 +108,7 @@ func claimOf(from *report.Report, found rule.Finding) *Claim {
 		source.Request = string(request)
 	}
 	text := found.Message
-	if found.Tool != "" {
+	if !strings.Contains(text, found.Tool) {
 		text = display.Name(found.Tool) + ": " + text
 	}
 	return &Claim{Text: text, Track: Target, Severity: found.Severity, Source: source}
