@@ -39,15 +39,20 @@ and reports what is wrong, where, and what to do about it.
 		RunE: flags.run,
 	}
 	flags.declare(command)
-	flags.declareForAudit(command)
-	command.Flags().StringVar(&flags.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
+	flags.declareChecks(command)
 	command.Flags().StringVar(&flags.record, "record", "", "save the redacted record in `FILE`")
 	flags.ledger.declare(command)
-	command.Flags().BoolVar(&flags.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
-	command.Flags().DurationVar(&flags.options.StallTimeout, "stall-timeout", 0, "the `TIME` that a call has to give up on a silent upstream in the sandbox (default 15s)")
 	flags.output.declareForReport(command)
 	limitFlags(command, &flags.options.Limits)
 	return command
+}
+
+// declareChecks adds the flags that an audit needs to make a finding again.
+func (f *auditFlags) declareChecks(command *cobra.Command) {
+	f.declareForAudit(command)
+	command.Flags().StringVar(&f.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
+	command.Flags().BoolVar(&f.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
+	command.Flags().DurationVar(&f.options.StallTimeout, "stall-timeout", 0, "the `TIME` that a call has to give up on a silent upstream in the sandbox (default 15s)")
 }
 
 // declareForAudit adds the flags that decide which findings an audit makes.
@@ -66,7 +71,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	if err := cmp.Or(err, f.checkOutputs(command), f.readBaseline(command)); err != nil {
 		return err
 	}
-	if err := f.ledger.start(command); err != nil {
+	if err := f.ledger.start(command, f.baseline); err != nil {
 		return err
 	}
 	rec, unfinished := f.observe(command, target)

@@ -62,12 +62,10 @@ A finding that is absent stops here.
 	choiceFlag(command, &flags.move.Outcome, "outcome", "the `OUTCOME` of your own test", step.Outcomes()...)
 	set.StringVar(&flags.move.Target.Digest, "digest", "", "the `DIGEST` or commit of the build that you tested yourself")
 	flags.audit.declare(command)
-	flags.audit.declareForAudit(command)
-	set.StringVar(&flags.audit.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
-	set.BoolVar(&flags.audit.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
+	flags.audit.declareChecks(command)
 	set.DurationVar(&flags.audit.options.StallTimeout, "stall-timeout", 0, "the `TIME` that a call has to give up on a silent upstream in the sandbox (default 15s)")
 	limitFlags(command, &flags.audit.options.Limits)
-	flags.moveFlags.declare(command)
+	flags.declare(command)
 	return command
 }
 

@@ -75,9 +75,19 @@ func openLedger(command *cobra.Command, dir string) (*ledger.Ledger, error) {
 
 // checkOutsideLedger keeps a command's output from overwriting evidence.
 func checkOutsideLedger(command *cobra.Command, dir string) error {
-	for _, name := range []string{"output", "record", "sandbox-session"} {
-		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() != "-" && ledger.Contains(dir, flag.Value.String()) {
-			return fmt.Errorf("--%s %s would write into the ledger; choose a place outside it", name, flag.Value)
+	for _, name := range []string{"output", "record", "sandbox-session", "raw", "report"} {
+		flag := command.Flags().Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		outputs := []destination{{path: flag.Value.String()}}
+		if several, ok := flag.Value.(parsed[[]destination]); ok {
+			outputs = *several.value
+		}
+		for _, output := range outputs {
+			if output.path != "-" && output.path != "" && ledger.Contains(dir, output.path) {
+				return fmt.Errorf("--%s %s would write into the ledger; choose a place outside it", name, output.path)
+			}
 		}
 	}
 	return nil

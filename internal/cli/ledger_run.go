@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,7 @@ func (l *ledgerFlag) declare(command *cobra.Command) {
 }
 
 // start refuses if the harness has changed. inputs are the files that steer the
-// run, such as an experiment's.
+// run, such as an experiment's; an empty one is passed over.
 func (l *ledgerFlag) start(command *cobra.Command, inputs ...string) error {
 	if l.dir == "" && !command.Flags().Changed("ledger") {
 		return nil
@@ -37,6 +38,7 @@ func (l *ledgerFlag) start(command *cobra.Command, inputs ...string) error {
 	if err != nil {
 		return err
 	}
+	inputs = slices.DeleteFunc(slices.Clone(inputs), func(path string) bool { return path == "" })
 	run, err := book.Start(command.Context(), cmp.Or(l.command, command.Name()), inputs...)
 	if err != nil {
 		return err

@@ -42,13 +42,13 @@ func (Started) Kind() Kind { return KindStarted }
 
 // Summary implements [Data].
 func (s Started) Summary() string {
-	summary := s.Run + ": " + s.Command
+	words := []string{s.Run + ":", s.Command}
 	for _, input := range s.Inputs {
-		if summary += " " + input.Path; !input.Frozen {
-			summary += " (not frozen)"
+		if words = append(words, input.Path); !input.Frozen {
+			words = append(words, "(not frozen)")
 		}
 	}
-	return summary
+	return strings.Join(words, " ")
 }
 
 // Outcome says whether a run's results count.

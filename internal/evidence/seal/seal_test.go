@@ -2,7 +2,6 @@ package seal
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -73,6 +72,13 @@ type service struct {
 	URL string
 }
 
+func (s service) ask(method, path, body string) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(method, path, strings.NewReader(body)), httptest.NewRecorder()
+	request.Header.Set("Content-Type", "application/json")
+	s.Handler().ServeHTTP(response, request)
+	return response
+}
+
 func roomy() anchor.Options { return anchor.Options{Ledgers: 10, PerMinute: 1000} }
 
 func startAnchor(t *testing.T, dir string, options anchor.Options) service {
@@ -101,9 +107,7 @@ func TestARewrittenAndResignedHistoryIsRefused(t *testing.T) {
 	}
 	rewritten.verify(ledger.Trust{Keys: []ledger.PublicKey{honest.key.Public}}, ledger.Verified)
 
-	response := must(http.Get(witness.URL + "/checkpoints/" + honest.book.Hash))
-	defer response.Body.Close()
-	if served := must(io.ReadAll(response.Body)); string(served) != string(kept.Note) {
+	if served := witness.ask(http.MethodGet, "/checkpoints/"+honest.book.Hash, "").Body.String(); served != string(kept.Note) {
 		t.Errorf("the anchor serves\n%s\nnot\n%s", served, kept.Note)
 	}
 	for _, trust := range []ledger.Trust{{Earlier: []ledger.Earlier{{Name: "kept", Note: kept.Note}}}, {Anchors: []ledger.PublicKey{witness.Key()}}} {
@@ -165,9 +169,8 @@ func TestAnAnchorKeepsItsBounds(t *testing.T) {
 		`{"format":"mcpwitness.anchor/2"}`: http.StatusBadRequest,
 		`{"format":"mcpwitness.anchor/1"}`: http.StatusBadRequest,
 	} {
-		response := must(http.Post(small.URL+"/checkpoints", "application/json", strings.NewReader(body)))
-		if response.Body.Close(); response.StatusCode != want {
-			t.Errorf("%.40s: got %d, want %d", body, response.StatusCode, want)
+		if status := small.ask(http.MethodPost, "/checkpoints", body).Code; status != want {
+			t.Errorf("%.40s: got %d, want %d", body, status, want)
 		}
 	}
 }
