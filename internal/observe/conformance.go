@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
@@ -55,6 +56,11 @@ func (s *Session) strainTools(ctx context.Context) {
 	if err != nil {
 		s.Skipped("protocol", "not every tool was tried with bad arguments: "+err.Error())
 	}
+}
+
+// isStrain reports whether [Session.strainTools] made a call.
+func isStrain(call *record.Call) bool {
+	return call.Purpose == trial.StalledUpstream || call.Purpose == trial.LargeArgument || strings.HasPrefix(call.Purpose, trial.InvalidArguments)
 }
 
 // answeredTools returns the tools that answered an ordinary call.

@@ -132,7 +132,9 @@ func (s *Session) probeEscapes(ctx context.Context, tools []record.Item) {
 	}
 	var stalled []record.Skipped
 	for _, item := range slices.AppendSeq(slices.Clone(tools), s.Record.Items(record.Prompts, record.Resources, record.ResourceTemplates)) {
-		if slices.ContainsFunc(s.Record.Calls, func(call record.Call) bool { return call.Name == item.Name && call.Outcome == record.TimedOut }) {
+		if slices.ContainsFunc(s.Record.Calls, func(call record.Call) bool {
+			return call.Name == item.Name && call.Outcome == record.TimedOut && !isStrain(&call)
+		}) {
 			stalled = append(stalled, record.Skipped{Tool: item.Name, Reason: "it gave no answer to an ordinary call"})
 		} else {
 			plan.Entries = append(plan.Entries, item)
