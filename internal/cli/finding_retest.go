@@ -63,7 +63,6 @@ A finding that is absent stops here.
 	set.StringVar(&flags.move.Target.Digest, "digest", "", "the `DIGEST` or commit of the build that you tested yourself")
 	flags.audit.declare(command)
 	flags.audit.declareChecks(command)
-	set.DurationVar(&flags.audit.options.StallTimeout, "stall-timeout", 0, "the `TIME` that a call has to give up on a silent upstream in the sandbox (default 15s)")
 	limitFlags(command, &flags.audit.options.Limits)
 	flags.declare(command)
 	return command
