@@ -18,6 +18,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/scan"
+	"github.com/mcpwitness/mcpwitness/internal/settings"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -142,7 +143,11 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 		if command.Flags().Changed("fail-on") {
 			gate = f.options.Audit.FailOn
 		}
-		return scan.Merge(paths, gate, limits.FileBytes)
+		merged, err := scan.Merge(paths, gate, limits.FileBytes)
+		if found, _ := settings.Find(); err == nil && merged.Settings == nil && found != "" && !f.settings.none {
+			complain(command.ErrOrStderr(), found+" was not read: a merge keeps the settings of its parts, which had none")
+		}
+		return merged, err
 	}
 	given, err := readEnv(f.env)
 	if err := cmp.Or(err, f.settings.load(command, &f.options.Audit, paths...)); err != nil {
