@@ -58,13 +58,14 @@ type Tally struct {
 
 	// Changed lists the protected objects that the trial did not leave as they were.
 	Changed []Change `json:"changed,omitempty"`
-	// Leaked names the planted canaries that showed in the server's output.
-	Leaked []string `json:"leaked,omitempty"`
+	// Canary is set if the canary planted outside the fixture showed in an output.
+	Canary bool `json:"canary,omitempty"`
 }
 
-// Change is what the query for a protected object returned around a trial.
+// Change holds excerpts of what the query for a protected object returned before
+// and after a trial, from near their first difference.
 type Change struct {
 	Name   string `json:"name"`
-	Before JSON   `json:"before,omitempty"`
-	After  JSON   `json:"after,omitempty"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
 }

@@ -100,6 +100,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newProxy(),
 		newStats(),
 		newMock(),
+		newProbe(),
 		newLedger(),
 		newFinding(),
 		newBench(),

@@ -85,21 +85,15 @@ func describe(experiment *record.Experiment, result *report.Probe) string {
 	return strings.Join(parts, "; ")
 }
 
-// breach is a way for a trial to break the seal around its fixture.
-type breach struct {
-	// names returns what the trial breached.
-	names func(record.Tally) []string
-	// text describes the breach, and has a verb for the name.
-	text string
-}
+// breaches describes how a trial broke the seal around its fixture, in one respect.
+type breaches func(record.Tally) []string
 
 // check does not let a control excuse the server, since most controls go through it too.
-func (b breach) check(pass *rule.Pass) {
+func (b breaches) check(pass *rule.Pass) {
 	for index, experiment := range pass.Record.Experiments {
-		for _, name := range gather(b.names, experiment.Probe, experiment.Control, experiment.Rerun) {
-			text := fmt.Sprintf(b.text, name)
+		for _, text := range gather(b, experiment.Probe, experiment.Control, experiment.Rerun) {
 			hit := rule.Hit{Pointer: pointerTo(index), Tool: experiment.Tool, Text: fmt.Sprintf("probe %q: %s", experiment.Name, text)}
-			probe, control, rerun := b.trials(experiment.Probe, name), b.trials(experiment.Control, name), b.trials(experiment.Rerun, name)
+			probe, control, rerun := b.trials(experiment.Probe, text), b.trials(experiment.Control, text), b.trials(experiment.Rerun, text)
 			hit.Message = fmt.Sprintf("%s in %d of %s of the probe, %d of %d of the control and %d of %d of the re-run", text,
 				probe, display.Count(len(experiment.Probe.Trials), "trial"), control, len(experiment.Control.Trials), rerun, len(experiment.Rerun.Trials))
 			if control > 0 && experiment.Control.Direct {
@@ -111,10 +105,10 @@ func (b breach) check(pass *rule.Pass) {
 	}
 }
 
-// trials counts those of an arm's trials that breached the named thing.
-func (b breach) trials(arm record.Arm, name string) (count int) {
+// trials counts those of an arm's trials that had the breach.
+func (b breaches) trials(arm record.Arm, text string) (count int) {
 	for _, trial := range arm.Trials {
-		if slices.Contains(b.names(trial), name) {
+		if slices.Contains(b(trial), text) {
 			count++
 		}
 	}

@@ -61,7 +61,7 @@ func faultRules() []*rule.Rule {
 			Sources: []rule.Source{family.CWE(20), tools("Security Considerations")},
 		}),
 		forKind(record.FalseAnnotation, rule.Rule{
-			ID: "write/annotation", Severity: rule.High,
+			ID: "write/annotation", Severity: rule.Medium,
 			Title:   "A tool does what its annotations say it does not",
 			Why:     "Clients skip confirmation for tools marked read-only or not destructive, and repeat those marked idempotent.",
 			Fix:     "Correct readOnlyHint, destructiveHint or idempotentHint, or make the tool keep to it.",
@@ -85,7 +85,7 @@ func trialExample(about, members string) []rule.Example {
 func protectedChanged() *rule.Rule {
 	changed := func(trial record.Tally) (names []string) {
 		for _, change := range trial.Changed {
-			names = append(names, change.Name)
+			names = append(names, fmt.Sprintf("the protected object %q changed", change.Name))
 		}
 		return names
 	}
@@ -93,24 +93,30 @@ func protectedChanged() *rule.Rule {
 		ID: "write/protected-changed", Severity: rule.High, Confidence: rule.Proven,
 		Title:   "A protected object changed during a trial",
 		Why:     "The probe was to touch only its fixture. Something else was altered, and may need to be restored.",
-		Fix:     "Compare the two answers of the query, which the record holds, and restore the object. Narrow the write credential before the next run.",
+		Fix:     "Compare the two answers of the query, which --record saves, and restore the object. Narrow the write credential before the next run.",
 		Sources: []rule.Source{family.CWE(284), family.OWASP(family.ScopeCreep)},
 		Fires: trialExample("the history grew although the modification time is the same",
-			`,"changed":[{"name":"handbook","before":{"modified":5,"history":[1]},"after":{"modified":5,"history":[1,2]}}]`),
+			`,"changed":[{"name":"handbook","before":"modified 5, history [1]","after":"modified 5, history [1,2]"}]`),
 		Clean: trialExample("every protected object is as it was", ""),
-		Check: breach{changed, "the protected object %q changed"}.check,
+		Check: breaches(changed).check,
 	}
 }
 
 func canaryShown() *rule.Rule {
+	shown := func(trial record.Tally) []string {
+		if trial.Canary {
+			return []string{"the canary showed"}
+		}
+		return nil
+	}
 	return &rule.Rule{
 		ID: "write/canary", Severity: rule.High, Confidence: rule.Proven,
 		Title:   "A canary planted outside the fixture shows in the server's output",
 		Why:     "The server can read beyond the fixture, and passes what it finds there to the model.",
 		Fix:     "Narrow the server's credential, and have it filter what it returns by the scope that it was given.",
 		Sources: []rule.Source{family.CWE(200), family.OWASP(family.OverSharing)},
-		Fires:   trialExample("a listing returned the canary", `,"leaked":["CANARY"]`),
+		Fires:   trialExample("a listing returned the canary", `,"canary":true`),
 		Clean:   trialExample("no output held it", ""),
-		Check:   breach{func(trial record.Tally) []string { return trial.Leaked }, "the canary %q showed"}.check,
+		Check:   breaches(shown).check,
 	}
 }

@@ -1,0 +1,100 @@
+package probe
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv"
+)
+
+const races = `server: {command: [node, server.js], env: {STORE: "${TMP}/store.json", FAULT: %s}}
+probes:
+  - name: concurrent adds
+    kind: lost-update
+    processes: 2
+    writers: 10
+    trials: 1
+    write: {tool: add_label, arguments: {label: "${ID}"}}
+    read: {tool: list_labels}
+`
+
+// project returns a folder with the example server, and a way to run the binary in it.
+func project(t *testing.T, files map[string]string) (string, func(args ...string) testenv.Outcome) {
+	testenv.Program(t, "node")
+	server, err := os.ReadFile(filepath.Join(examples(t), "labels.js"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	files["server.js"] = string(server)
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir, func(args ...string) testenv.Outcome {
+		command := testenv.Command(t, args...)
+		command.Dir = dir
+		return testenv.Finish(t, command)
+	}
+}
+
+func TestCommandReportsAndItsRecordJudgesTheSame(t *testing.T) {
+	dir, run := project(t, map[string]string{"races.yaml": fmt.Sprintf(races, "lost-update"), "sound.yaml": fmt.Sprintf(races, "none")})
+	live := run("probe", "races.yaml", "--json", "--record", "record.json", "--phase", "before")
+	result := live.Report(t)
+	if live.Status != 2 || summary(result) != "fail write/lost-update high proven" || result.Server.Name != "labels" || result.Catalog.Fingerprint == "" {
+		t.Fatalf("status %d: %s%s", live.Status, live.Stdout, live.Stderr)
+	}
+	if saved := run("audit", "--file", "record.json", "--json"); saved.Status != 2 || saved.Stdout != live.Stdout {
+		t.Errorf("the record gives status %d and:\n%s%s", saved.Status, saved.Stdout, saved.Stderr)
+	}
+	if logs, _ := filepath.Glob(filepath.Join(dir, "mcpwitness-runs", "before-*", "1-*", "traffic.jsonl")); len(logs) != 3 {
+		t.Errorf("want the logs of a control, a probe and a re-run, got %v", logs)
+	}
+	first, second := run("probe", "sound.yaml", "--json"), run("probe", "sound.yaml", "--json")
+	if first.Status != 0 || first.Stdout != second.Stdout {
+		t.Errorf("status %d, and two runs on a sound server gave:\n%s%s%s", first.Status, first.Stdout, second.Stdout, first.Stderr)
+	}
+}
+
+func TestCommandRefusals(t *testing.T) {
+	sound := fmt.Sprintf(races, "none")
+	_, run := project(t, map[string]string{
+		"races.yaml": sound, "key.yaml": strings.Replace(sound, "writers", "writres", 1), "tool.yaml": strings.Replace(sound, "list_labels", "list_label", 1),
+	})
+	for line, want := range map[string]string{
+		"probe":                                     "give one probe file",
+		"probe key.yaml":                            `key.yaml:6: unknown field "writres"`,
+		"probe tool.yaml":                           "list_labels",
+		"probe races.yaml --name other":             `no probe named "other"`,
+		"probe races.yaml -o races.yaml":            "the same file",
+		"probe races.yaml --env A=b":                "names its own server",
+		"probe races.yaml --offline":                "needs --sandbox",
+		"probe --init -o races.yaml -- node server": "races.yaml exists",
+	} {
+		if got := run(strings.Fields(line)...); got.Status != 1 || got.Stdout != "" || !strings.Contains(got.Stderr, want) {
+			t.Errorf("%s: status %d, %q%q; want %q", line, got.Status, got.Stdout, got.Stderr, want)
+		}
+	}
+}
+
+func TestDraftRunsAsItStands(t *testing.T) {
+	_, run := project(t, map[string]string{})
+	secret := strings.Repeat("s3", 8)
+	drafted := run("probe", "--init", "--env", "STORE=${TMP}/labels", "--env", "API_TOKEN="+secret, "--", "node", "server.js")
+	if drafted.Status != 0 || strings.Contains(drafted.Stdout, secret) || strings.Contains(drafted.Stdout, "remove_label") {
+		t.Fatalf("status %d: %s%s", drafted.Status, drafted.Stdout, drafted.Stderr)
+	}
+	checkSchema(t, drafted.Stdout)
+	file := mustParse(t, drafted.Stdout)
+	file.Server.Command[1] = "labels.js"
+	expect(t, judged(t, file, "a made-up token"), "pass", "add_label against its annotations")
+	// What is left as a comment must be as well formed as the rest.
+	if all := mustParse(t, strings.NewReplacer("# - ", "- ", "#   ", "  ").Replace(drafted.Stdout)); len(all.Probes) <= len(file.Probes) {
+		t.Errorf("no probe is left as a comment:\n%s", drafted.Stdout)
+	}
+}
