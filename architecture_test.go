@@ -14,7 +14,7 @@ func TestLayers(t *testing.T) {
 	for layer, banned := range map[string][]string{
 		"./internal/observe/...": {internal + "judge"},
 		"./internal/judge/...":   {internal + "observe", "os/exec", "net/http"},
-		"./cmd/...":              {internal + "testenv", "testing", "pgregory.net/rapid"},
+		"./cmd/...":              {internal + "testenv", internal + "e2e", "pgregory.net/rapid"},
 	} {
 		out, err := exec.Command("go", "list", "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, layer).Output()
 		if err != nil || len(out) == 0 {

@@ -196,6 +196,7 @@ func TestRecord(t *testing.T) {
 	want := build([]string{"notes", hidden}, hidden, `"`+hidden+`"`, "db://a:[redacted:shaped:url-password]@c")
 	want.Secrets = []record.Secret{earlier, key, {Kind: record.Shaped, Name: "url-password"}}
 	want.Originals = map[record.Pointer]string{"/instructions": catalog.Digest(record.Quote(value)), "/tools/0": catalog.Digest(got.Tools[0])}
+	want.OriginalTokens = map[record.Pointer]record.Tokens{"/tools/0": {CL100K: 1, O200K: 1}}
 	withKey(value).Record(got)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
