@@ -101,6 +101,7 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 		newStats(),
 		newMock(),
 		newProbe(),
+		newEval(),
 		newLedger(),
 		newFinding(),
 		newBench(),

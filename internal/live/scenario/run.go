@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -43,7 +44,9 @@ type Options struct {
 	Phase, RawDir, ID string
 	// Sandbox confines the server if its Mode is set.
 	Sandbox observe.SandboxOptions
-	Limits  limit.Limits
+	// Hidden are files and folders that a confined server must not find.
+	Hidden []string
+	Limits limit.Limits
 	// Getenv answers ${env:NAME}. By default it is [os.Getenv].
 	Getenv func(string) string
 	Client *http.Client
@@ -109,7 +112,7 @@ func Open(ctx context.Context, file File, options Options) (_ *Run, err error) {
 	if r.Dir, err = RawFolder(options.RawDir, r.ID); err != nil {
 		return nil, err
 	}
-	if r.scratch, err = newScratch(); err != nil {
+	if r.scratch, err = NewScratch(); err != nil {
 		return nil, err
 	}
 	if err := r.survey(ctx); err != nil {
@@ -148,7 +151,8 @@ func RawFolder(raw, name string) (string, error) {
 	return dir, nil
 }
 
-func newScratch() (string, error) {
+// NewScratch makes a private temporary folder whose path holds no link.
+func NewScratch() (string, error) {
 	parent, err := filepath.EvalSymlinks(os.TempDir())
 	if err != nil {
 		return "", err
@@ -171,10 +175,30 @@ func (r *Run) survey(ctx context.Context) error {
 	if err := errors.Join(err, trial.end(ctx)); err != nil {
 		return err
 	}
-	return Store(filepath.Join(r.Dir, "run.json"), struct {
+	path := filepath.Join(r.Dir, "run.json")
+	var earlier Identity
+	switch err := Restore(path, RunFormat, &earlier); {
+	case err == nil && earlier.Target != r.Target:
+		return fmt.Errorf("the run %s was made on %s, and the server is now %s; start a new run", r.ID, earlier.Target, r.Target)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	return Store(path, struct {
 		Format string `json:"format"`
 		Identity
 	}{RunFormat, r.Identity})
+}
+
+// Restore reads a JSON file of ours, and refuses a newer format.
+func Restore(path, format string, into any) error {
+	text, err := files.Read(path, limit.Limits{}.OrDefault().FileBytes)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(files.CheckFormat(record.JSON(strings.TrimSpace(text)).Get("format").Text(), format), json.Unmarshal([]byte(text), into)); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }
 
 // Store replaces a private JSON file.

@@ -98,11 +98,36 @@ func (t *Trial) confine(ctx context.Context, s *server) error {
 	if err != nil {
 		return err
 	}
+	if err := Hide(box.Sandbox, t.run.options.Hidden); err != nil {
+		return errors.Join(err, box.Abort())
+	}
 	t.confined.Store(box.Sandbox != nil)
 	s.box, s.launcher = box, box.Dialer.Launcher
 	s.release = func() error {
 		box.Finish()
 		return box.Unfinished()
+	}
+	return nil
+}
+
+// Hide takes files and folders out of a sandbox, if there is one.
+func Hide(box *sandbox.Sandbox, paths []string) error {
+	if box == nil {
+		return nil
+	}
+	for _, path := range paths {
+		// What does not exist yet has no link to resolve.
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		// Another trial may add to a folder while it is being removed.
+		err := box.Hide(path)
+		for tries := 0; err != nil && tries < 3; tries++ {
+			err = box.Hide(path)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot keep %s out of the sandbox: %w; move it out of the folders that are shown", path, err)
+		}
 	}
 	return nil
 }

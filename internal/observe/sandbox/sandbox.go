@@ -229,6 +229,11 @@ func (s *Sandbox) Symlink(link, target string) error {
 	return s.create(channel.File{Path: link, Mode: fs.ModeSymlink, Data: target})
 }
 
+// Hide takes a file or a folder of the host's out of the sandbox, if it is shown.
+func (s *Sandbox) Hide(path string) error {
+	return s.create(channel.File{Path: guest(path), Mode: channel.NoFile})
+}
+
 func (s *Sandbox) create(file channel.File) error {
 	stream, err := s.cell.channel.Open(channel.Request{Plant: &file})
 	if err != nil {

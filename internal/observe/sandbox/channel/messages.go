@@ -198,3 +198,6 @@ type Query struct {
 	Process int
 	Message []byte
 }
+
+// NoFile is the mode of a [File] that is planted to remove what stands at its path.
+const NoFile = fs.ModeIrregular

@@ -140,6 +140,9 @@ func (o *observer) build(setup *channel.Setup, archive *channel.Stream) (err err
 }
 
 func (o *observer) plant(file channel.File) error {
+	if file.Mode == channel.NoFile {
+		return os.RemoveAll(file.Path)
+	}
 	// A watched decoy that we wrote again would count as opened.
 	if _, err := os.Lstat(file.Path); err == nil && !file.Mode.IsDir() {
 		if err := os.Remove(file.Path); err != nil {
