@@ -71,7 +71,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	if err := cmp.Or(err, f.checkOutputs(command), f.readBaseline(command)); err != nil {
 		return err
 	}
-	if err := f.ledger.start(command, f.baseline); err != nil {
+	if err := f.ledger.start(command, f.baseline, f.settingsFile()); err != nil {
 		return err
 	}
 	rec, unfinished := f.observe(command, target)

@@ -2,14 +2,20 @@ package cli
 
 import (
 	"errors"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/refuter"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
+	"github.com/mcpwitness/mcpwitness/internal/live/eval"
 )
 
 type refuteFlags struct {
 	moveFlags
+	suite, agent string
+	eval         evalFlags
 }
 
 func newFindingRefute() *cobra.Command {
@@ -18,27 +24,84 @@ func newFindingRefute() *cobra.Command {
 		Use:   "refute [flags] DIR ID",
 		Short: "Gate 2: have a second party try to refute the claim",
 		Long: `The refuter gets the claim alone, as finding claim prints it, and returns a verdict.
+Record a person's with --verdict, or ask an agent of an eval suite with --suite.
+
 A refuted finding stops here; a narrowed one is restated with its conditions. The
 finder, and the finder's own model, are refused.`,
-		Example: `  mcpwitness finding refute evidence F1 --by second-reviewer --verdict narrowed --conditions 'two processes share one store'`,
-		Args:    argsAsUsed,
-		RunE:    onFinding(flags.run),
+		Example: `  mcpwitness finding refute evidence F1 --by second-reviewer --verdict narrowed --conditions 'two processes share one store'
+  mcpwitness finding refute evidence F2 --suite harness/refuter.yaml --agent local`,
+		Args: argsAsUsed,
+		RunE: onFinding(flags.run),
 	}
 	set := command.Flags()
 	choiceFlag(command, &flags.move.Outcome, "verdict", "the refuter's `VERDICT`", triage.Refute.Outcomes()...)
 	set.StringVar(&flags.move.Conditions, "conditions", "", "the `TEXT` of the conditions under which a narrowed claim holds")
 	set.StringVar(&flags.move.Existing, "duplicate-of", "", "the `ADDRESS` of the earlier report")
 	partyFlags(command, &flags.move.By, "refuter")
+	set.StringVar(&flags.suite, "suite", "", "ask an agent of the eval suite in `FILE`, behind its guard")
+	set.StringVar(&flags.agent, "agent", "", "the agent's `NAME`, if the suite has several")
+	set.BoolVar(&flags.eval.options.SandboxAgents, "sandbox-agents", false, "confine the agent's program, and hide the ledger from it")
+	sandboxFlags(command, &flags.eval.sandbox)
+	tlsFlags(command, &flags.eval.tls)
 	flags.declare(command)
 	return command
 }
 
 func (f *refuteFlags) run(command *cobra.Command, finding subject) error {
-	if err := finding.board.CheckWork(finding.Finding, triage.Refute, ""); err != nil {
+	switch err := finding.board.CheckWork(finding.Finding, triage.Refute, ""); {
+	case err != nil:
+		return err
+	case f.suite != "":
+		return f.ask(command, finding)
+	case f.move.Outcome == "":
+		return errors.New("give a person's --verdict, or an agent's --suite; finding claim prints what to send a person")
+	}
+	if err := refuseFlags(command, "goes with --suite", "agent", "sandbox-agents", "sandbox"); err != nil {
 		return err
 	}
-	if f.move.Outcome == "" {
-		return errors.New("give the refuter's --verdict; finding claim prints what to send them")
-	}
 	return f.record(command, finding)
+}
+
+// ask records the agent's run whatever comes of it, so that a refuter cannot be
+// asked again unseen.
+func (f *refuteFlags) ask(command *cobra.Command, finding subject) error {
+	err := refuseFlags(command, "cannot be used with --suite, where the agent answers", "verdict", "conditions", "duplicate-of", "by", "note", "evidence", "tokens")
+	if err != nil {
+		return err
+	}
+	if err := f.eval.prepare(command, f.suite); err != nil {
+		return err
+	}
+	suite, err := eval.Load(f.suite, f.eval.options.Limits)
+	if err != nil {
+		return err
+	}
+	second, err := refuter.New(suite, f.agent, f.move.By.Model, finding.Finding)
+	if err != nil {
+		return err
+	}
+	evidence, err := filepath.Abs(finding.book.Dir())
+	if err != nil {
+		return err
+	}
+	f.eval.options.Hidden = []string{evidence}
+	run := ledgerFlag{dir: finding.book.Dir()}
+	if err := run.start(command, f.suite); err != nil {
+		return err
+	}
+	move, words, askErr := second.Ask(command.Context(), f.eval.options)
+	err = errors.Join(askErr, run.finish(command, ledger.Result{Err: askErr, Target: move.Target, Attachments: words}))
+	if err == nil {
+		move.Run = run.run.Run
+		if err = finding.record(command, move); err == nil || errors.Is(err, errGate) {
+			return err
+		}
+	}
+	if move.Tokens > 0 {
+		spent := triage.Move{Step: triage.Spend, Tokens: move.Tokens, Note: "Run " + run.run.Run + " gave no verdict that counts."}
+		if spendErr := finding.record(command, spent); !errors.Is(spendErr, errGate) {
+			err = errors.Join(err, spendErr)
+		}
+	}
+	return err
 }

@@ -14,7 +14,8 @@ import (
 // testFlags serve the two gates that ask whether a finding is there.
 type testFlags struct {
 	moveFlags
-	audit auditFlags
+	audit     auditFlags
+	probeFile string
 }
 
 func newFindingTest(step triage.Step) *cobra.Command {
@@ -23,7 +24,7 @@ func newFindingTest(step triage.Step) *cobra.Command {
 		Use:   "reproduce [flags] DIR ID [TARGET...]",
 		Short: "Gate 1: see a finding again, on a clean fixture",
 		Example: `  mcpwitness finding reproduce evidence F1 -- node server.js
-  mcpwitness finding reproduce evidence F2 --run last
+  mcpwitness finding reproduce evidence F2 --probe-file harness/races.yaml
   mcpwitness finding reproduce evidence F3 --outcome present --note 'Two overlapping calls, one label left'`,
 	}
 	if step == triage.Retest {
@@ -38,9 +39,9 @@ func newFindingTest(step triage.Step) *cobra.Command {
 	}
 	command.Long = command.Short + `.
 
-For a finding from a report, give a TARGET: it is audited afresh, as a run in the
-ledger, and the outcome and the digest are read from that run. --run takes a run
-that you have made since. For any other finding, say what you saw with --outcome.
+For an audit's finding give a TARGET, and for a probe's, --probe-file. That makes a
+fresh run in the ledger, from which the outcome and the digest are read; --run takes
+one that you have made since. For any other finding, say what you saw with --outcome.
 A finding that is absent stops here.
 
 ` + targetHelp
@@ -59,6 +60,7 @@ A finding that is absent stops here.
 	}
 	set := command.Flags()
 	set.StringVar(&flags.move.Run, "run", "", "read the outcome from the run with this `ID`, or from the last")
+	set.StringVar(&flags.probeFile, "probe-file", "", "run the finding's probe from the probe file `FILE`")
 	choiceFlag(command, &flags.move.Outcome, "outcome", "the `OUTCOME` of your own test", step.Outcomes()...)
 	set.StringVar(&flags.move.Target.Digest, "digest", "", "the `DIGEST` or commit of the build that you tested yourself")
 	flags.audit.declare(command)
@@ -72,21 +74,25 @@ func (f *testFlags) run(command *cobra.Command, finding subject) error {
 	f.screen.MaxBytes = f.audit.options.Limits.FileBytes
 	hasTarget := f.audit.command != "" || slices.ContainsFunc([]string{"url", "file", "config"}, command.Flags().Changed)
 	byHand := f.move.Outcome != ""
-	switch ways := countTrue(hasTarget, f.move.Run != "", byHand); {
+	switch ways := countTrue(hasTarget, f.probeFile != "", f.move.Run != "", byHand); {
 	case f.move.Step == triage.Retest && f.move.Build == "":
 		return errors.New("say which build this is, with --build audited or --build latest; the gate needs both")
 	case ways != 1:
-		return errors.New("give one of a TARGET to audit, --run and --outcome")
+		return errors.New("give one of a TARGET to audit, --probe-file, --run and --outcome")
 	case !byHand && f.move.Target.Digest != "":
 		return errors.New("--digest goes with --outcome; a run records its own")
 	case !byHand && finding.Claim.Source == nil:
 		return fmt.Errorf("%s was written by hand, so no run can judge it; say what you saw with --outcome and --note", finding.ID)
+	case hasTarget && finding.Claim.Source.Probe != "":
+		return fmt.Errorf("%s was found by a probe; give its file with --probe-file", finding.ID)
+	case f.probeFile != "" && finding.Claim.Source.Probe == "":
+		return fmt.Errorf("%s was found by an audit; give a TARGET", finding.ID)
 	}
 	if err := finding.board.CheckWork(finding.Finding, f.move.Step, f.move.Build); err != nil {
 		return err
 	}
-	if hasTarget {
-		if err := f.runAudit(command, finding); err != nil {
+	if hasTarget || f.probeFile != "" {
+		if err := f.makeRun(command, finding); err != nil {
 			return err
 		}
 	}
@@ -104,16 +110,24 @@ func (f *testFlags) run(command *cobra.Command, finding subject) error {
 	return f.record(command, finding)
 }
 
-// runAudit makes the run that the outcome is read from. Its report goes only to
+// makeRun makes the run that the outcome is read from. Its report goes only to
 // the ledger.
-func (f *testFlags) runAudit(command *cobra.Command, finding subject) error {
+func (f *testFlags) makeRun(command *cobra.Command, finding subject) (err error) {
 	defer command.SetOut(command.OutOrStdout())
 	command.SetOut(io.Discard)
-	f.audit.ledger = ledgerFlag{dir: finding.book.Dir(), command: "audit"}
-	if err := f.audit.run(command, nil); err != nil && !errors.Is(err, errGate) {
+	recorded := &f.audit.ledger
+	*recorded = ledgerFlag{dir: finding.book.Dir(), command: "audit"}
+	if f.probeFile == "" {
+		err = f.audit.run(command, nil)
+	} else {
+		probe := probeFlags{targetFlags: f.audit.targetFlags, names: []string{finding.Claim.Source.Probe}}
+		probe.ledger, recorded = ledgerFlag{dir: finding.book.Dir(), command: "probe"}, &probe.ledger
+		err = probe.run(command, []string{f.probeFile})
+	}
+	if err != nil && !errors.Is(err, errGate) {
 		return err
 	}
-	f.move.Run = f.audit.ledger.run.Run
+	f.move.Run = recorded.run.Run
 	return nil
 }
 

@@ -52,6 +52,11 @@ func (l *ledgerFlag) start(command *cobra.Command, inputs ...string) error {
 	return nil
 }
 
+// settingsFile returns the path of the mcpwitness.yaml in force, or "".
+func (t *targetFlags) settingsFile() string {
+	return cmp.Or(t.options.Settings, new(report.Settings)).File
+}
+
 // finish records the result. It fails if the harness changed during the run.
 func (l *ledgerFlag) finish(command *cobra.Command, result ledger.Result) error {
 	if l.run == nil {

@@ -77,7 +77,7 @@ func (f *probeFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.ledger.start(command, args[0]); err != nil {
+	if err := f.ledger.start(command, args[0], f.settingsFile()); err != nil {
 		return err
 	}
 	measured, unfinished := f.measure(command, file, filepath.Dir(args[0]))

@@ -34,24 +34,41 @@ func TestTheEvidenceExample(t *testing.T) {
 	}
 }
 
+// desk runs several commands in one folder, with one home.
+type desk struct {
+	t    *testing.T
+	dir  string
+	base *exec.Cmd
+}
+
+func newDesk(t *testing.T) desk {
+	base := testenv.Command(t)
+	return desk{t, base.Dir, base}
+}
+
+func (d desk) prepare(args ...string) *exec.Cmd {
+	command := exec.Command(d.base.Path, args...)
+	command.Dir, command.Env = d.dir, d.base.Env
+	return command
+}
+
+func (d desk) run(status int, args ...string) testenv.Outcome {
+	d.t.Helper()
+	outcome := testenv.Finish(d.t, d.prepare(args...))
+	if outcome.Status != status {
+		d.t.Fatalf("%v: status %d\n%s%s", args, outcome.Status, outcome.Stdout, outcome.Stderr)
+	}
+	return outcome
+}
+
 func TestAnAnchorRemembersThroughAKill(t *testing.T) {
 	t.Parallel()
-	base := testenv.Command(t)
-	prepare := func(args ...string) *exec.Cmd {
-		command := exec.Command(base.Path, append([]string{"ledger"}, args...)...)
-		command.Dir, command.Env = base.Dir, base.Env
-		return command
-	}
+	desk := newDesk(t)
 	run := func(status int, args ...string) testenv.Outcome {
-		t.Helper()
-		outcome := testenv.Finish(t, prepare(args...))
-		if outcome.Status != status {
-			t.Fatalf("%v: status %d\n%s%s", args, outcome.Status, outcome.Stdout, outcome.Stderr)
-		}
-		return outcome
+		return desk.run(status, append([]string{"ledger"}, args...)...)
 	}
 	start := func() (address, key string, kill func()) {
-		anchor := prepare("anchor", "--listen", "0")
+		anchor := desk.prepare("ledger", "anchor", "--listen", "0")
 		stdout, err := anchor.StdoutPipe()
 		if err != nil || anchor.Start() != nil {
 			t.Fatal("the anchor did not start")
@@ -65,7 +82,7 @@ func TestAnAnchorRemembersThroughAKill(t *testing.T) {
 		return address, lines.Text(), kill
 	}
 	run(0, "init", "honest")
-	if err := os.CopyFS(filepath.Join(base.Dir, "rewritten"), os.DirFS(filepath.Join(base.Dir, "honest"))); err != nil {
+	if err := os.CopyFS(filepath.Join(desk.dir, "rewritten"), os.DirFS(filepath.Join(desk.dir, "honest"))); err != nil {
 		t.Fatal(err)
 	}
 	run(0, "add", "honest", os.DevNull, "--note", "unwelcome")

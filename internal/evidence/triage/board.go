@@ -180,7 +180,7 @@ func (b *Board) Find(id string) (*Finding, error) {
 func (b *Board) Run(id string) (*Run, error) {
 	if id == "last" {
 		for _, run := range slices.Backward(b.finished) {
-			if run.Started.Command != "eval" {
+			if run.Started.Command == "audit" || run.Started.Command == "probe" {
 				return run, nil
 			}
 		}

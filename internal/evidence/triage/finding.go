@@ -72,7 +72,7 @@ func (f *Finding) last(step Step, build Build) *Entry {
 // audited returns the first digest on record, which is the audited release's.
 func (f *Finding) audited() ledger.Target {
 	for _, entry := range f.History {
-		if entry.Target.Digest != "" && entry.Build != Latest {
+		if entry.Target.Digest != "" && entry.Build != Latest && entry.Step != Refute {
 			return entry.Target
 		}
 	}
@@ -169,7 +169,9 @@ func (f *Finding) checkTest(move Move) error {
 }
 
 func (f *Finding) checkRefutation(move Move) error {
-	switch {
+	switch audited := f.audited(); {
+	case move.Target.Of != "" && move.Target.Of == audited.Of && move.Target.Digest != audited.Digest:
+		return fmt.Errorf("the refuter was given %s, which is not the audited release, %s", move.Target, audited)
 	case move.Outcome == Narrowed && strings.TrimSpace(move.Conditions) == "":
 		return errors.New("a narrowed claim needs its conditions; give them with --conditions")
 	case move.Outcome != Narrowed && move.Conditions != "":

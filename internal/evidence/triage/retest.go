@@ -113,8 +113,7 @@ func (s *Source) checkCovered(fresh, original *report.Report) error {
 	skipped := func(of *report.Report) bool {
 		return slices.ContainsFunc(of.Calls.Skipped, func(skipped record.Skipped) bool { return skipped.Tool == s.Tool })
 	}
-	// These families read the catalog or the command line, and need no call.
-	needsCalls := !slices.Contains([]string{"desc", "schema", "flow", "launch", "quality", "compat", "surface"}, family)
+	needsCalls := s.needsCalls()
 	switch now := coverage(fresh); {
 	case fresh.Verdict.Result == report.Incomplete:
 		return errors.New("it is incomplete: " + fresh.Verdict.Reason)

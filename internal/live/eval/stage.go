@@ -42,9 +42,11 @@ type Options struct {
 	// SandboxAgents the agents alone.
 	Sandbox       observe.SandboxOptions
 	SandboxAgents bool
-	Limits        limit.Limits
-	Getenv        func(string) string
-	Client        *http.Client
+	// Hidden are further paths that a sandbox does not show.
+	Hidden []string
+	Limits limit.Limits
+	Getenv func(string) string
+	Client *http.Client
 	// Notify is told of progress, a line at a time. It may be called concurrently.
 	Notify func(string)
 }
@@ -149,6 +151,7 @@ func (j *job) open(ctx context.Context, phase Phase, id string) (*stage, error) 
 		// A folder that the user named may hold more than runs.
 		s.hidden = append(runFolders(raw, "run.json"), j.suite.path, filepath.Join(raw, id))
 	}
+	s.hidden = append(s.hidden, j.options.Hidden...)
 	s.run, err = scenario.Open(ctx, j.suite.file(phase), scenario.Options{
 		Dir: j.suite.dir(), Phase: phase.Name, RawDir: j.options.RawDir, ID: id, Sandbox: j.options.Sandbox, Hidden: s.hidden,
 		Limits: j.options.Limits, Getenv: j.options.Getenv, Client: j.options.Client, Notify: j.options.Notify,
