@@ -2,7 +2,8 @@
 #
 #   mcpwitness probe examples/probe/memory.yaml
 #
-# npx fetches the server, which runs on this machine. Add --sandbox to confine it.
+# npx fetches the server, which runs on this machine. --sandbox confines it, and
+# takes longer, because each trial then installs it again.
 $schema: ../../docs/schema/probe.schema.json
 server:
   command: [npx, -y, "@modelcontextprotocol/server-memory@2026.8.31"]

@@ -66,6 +66,12 @@ func (s *service) tools() *mcp.Server {
 	offer("add", func(item string) (string, error) { return "ok", s.add(item, true) })
 	offer("add_first", func(item string) (string, error) { return "some", s.add(strings.Fields(item)[0], true) })
 	offer("list", func(string) (string, error) { return s.list(), nil })
+	offer("fragile_list", func(string) (string, error) {
+		if items := s.list(); items != "" && !strings.Contains(items, "direct") {
+			return "", errors.New(s.fault)
+		}
+		return s.list(), nil
+	})
 	offer("find", func(item string) (string, error) {
 		return fmt.Sprintf("%s: %t", item, strings.Contains(s.list(), item)), nil
 	})
@@ -87,6 +93,9 @@ func (s *service) serve(t *testing.T) string {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.planted += r.URL.Query().Get("plant")
+		if r.URL.Query().Has("reset") {
+			s.items = nil
+		}
 		fmt.Fprintf(w, `{"modified":1,"history":%d,"items":%d}`, s.history, len(s.items))
 	})
 	server := httptest.NewServer(routes)
@@ -103,10 +112,16 @@ func TestOverHTTP(t *testing.T) {
 		counter = `write: {tool: add}, read: {http: {url: "URL/state"}}, count: data.items`
 		half    = `kind: partial-failure, seed: {tool: add, arguments: {name: "${ID}"}}, read: {tool: list}, ` +
 			`write: {tool: add_first, arguments: {name: "${ID}-a ${ID}-b"}}`
-		parts = `, parts: ["${ID}-a", "${ID}-b"]`
-		seal  = "setup: [{http: {url: \"URL/state?plant=${CANARY}\"}}]\nsealed: {protected: [{name: handbook, http: {url: URL/state}, value: 'data | del(.items)'}]}"
+		// The read fails once the server has written, but not after the control.
+		fragile = add + `read: {tool: fragile_list}, control: {write: {http: {url: "URL/add/direct-${ID}"}}}`
+		reset   = `reseed: [{http: {url: "URL/state?reset"}}]`
+		parts   = `, parts: ["${ID}-a", "${ID}-b"]`
+		seal    = "setup: [{http: {url: \"URL/state?plant=${CANARY}\"}}]\nsealed: {protected: [{name: handbook, http: {url: URL/state}, value: 'data | del(.items)'}]}"
 	)
 	for _, test := range []struct{ name, fault, probe, more, want, saying string }{
+		{"a store left unreadable", "unexpected end of JSON", "kind: lost-update, " + fragile, reset, "fail write/lost-update high proven", "could not be read afterwards"},
+		{"a rate limit is no loss", "Rate limit exceeded", "kind: lost-update, " + fragile, reset, "incomplete", "use fewer writers"},
+		{"a failed read is not stale", "unavailable", "kind: stale-read, " + fragile, reset, "incomplete", "the read failed after a write"},
 		{"sound and sealed", "", "kind: lost-update, processes: 2, " + work, seal, "pass", "0/10"},
 		{"the API loses too", "backend drops", "kind: lost-update, " + work + direct, "", "pass write/lost-update low likely", "attributed to the backend"},
 		{"in turn loses too", "backend drops", "kind: lost-update, " + work, "", "pass write/lost-update low likely", "5/10 50.0% (23.7–76.3%), against 5/10"},

@@ -61,6 +61,33 @@ func TestCommandReportsAndItsRecordJudgesTheSame(t *testing.T) {
 	}
 }
 
+func TestRunIsRecordedInALedger(t *testing.T) {
+	dir, _ := project(t, map[string]string{"races.yaml": fmt.Sprintf(races, "lost-update")})
+	evidence, home := filepath.Join(t.TempDir(), "evidence"), t.TempDir()
+	run := func(status int, args ...string) string {
+		t.Helper()
+		command := testenv.Command(t, args...)
+		command.Dir, command.Env = dir, append(command.Env, "HOME="+home)
+		got := testenv.Finish(t, command)
+		if got.Status != status {
+			t.Fatalf("%v: status %d: %s%s", args, got.Status, got.Stdout, got.Stderr)
+		}
+		return got.Stdout + got.Stderr
+	}
+	run(0, "ledger", "init", evidence)
+	run(0, "ledger", "freeze", evidence, ".")
+	// The raw runs land within the harness, and must not count as a change to it.
+	if said := run(2, "probe", "races.yaml", "--ledger", evidence); !strings.Contains(said, "Recorded run") {
+		t.Errorf("the run was not recorded: %s", said)
+	}
+	if err := os.WriteFile(filepath.Join(dir, "races.yaml"), fmt.Appendf(nil, races, "none"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if said := run(1, "probe", "races.yaml", "--ledger", evidence); !strings.Contains(said, "races.yaml") {
+		t.Errorf("the changed file is not named: %s", said)
+	}
+}
+
 func TestCommandRefusals(t *testing.T) {
 	sound := fmt.Sprintf(races, "none")
 	_, run := project(t, map[string]string{

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,7 +40,6 @@ func Draft(catalog *record.Catalog, server scenario.Server) (string, error) {
 	var out strings.Builder
 	out.WriteString(draftHeading + draftServer(server) + "probes:\n")
 	for index, write := range writes {
-		// Of the reads that are equally near, the first needs the fewest arguments.
 		read := slices.MaxFunc(reads, func(a, b call) int { return kinship(a, write) - kinship(b, write) })
 		if index == 0 {
 			out.WriteString(draftKinds(write, read))
@@ -118,7 +116,7 @@ func draftMap(key string, values map[string]string) (text string) {
 	return text
 }
 
-// findCalls returns the tools that write and those that read, the likeliest first.
+// findCalls returns the tools that write, the likeliest first, and those that read.
 func findCalls(catalog *record.Catalog) (writes, reads []call) {
 	for tool := range catalog.Items(record.Tools) {
 		schema, hints := tool.JSON.Get("inputSchema"), arguments.Hints{Tool: tool.Name}
@@ -141,7 +139,6 @@ func findCalls(catalog *record.Catalog) (writes, reads []call) {
 	slices.SortStableFunc(writes, func(a, b call) int {
 		return preferring(adding.HasAny(toolname.Words(a.Name)), adding.HasAny(toolname.Words(b.Name)))
 	})
-	slices.SortStableFunc(reads, func(a, b call) int { return cmp.Compare(a.arguments.Len(), b.arguments.Len()) })
 	return writes, reads
 }
 
@@ -168,13 +165,14 @@ func markedWrite(tool record.Item, schema record.JSON, hints arguments.Hints) (c
 	return call{Item: tool, arguments: slot.With("${ID}"), list: slices.Contains(slot.Pointer.Steps(), "0")}, true
 }
 
-// kinship says how likely a read is to list a write. Arguments that had to be made up
-// count against it for more than the words that the names share count for it.
+// kinship says how likely a read is to list a write. Each argument that had to be
+// made up counts against it.
 func kinship(read, write call) int {
-	score := -2 * read.arguments.Len()
+	score := -read.arguments.Len()
 	for _, word := range toolname.Words(read.Name) {
-		if slices.ContainsFunc(toolname.Words(write.Name), func(other string) bool { return strings.TrimSuffix(other, "s") == strings.TrimSuffix(word, "s") }) {
-			score++
+		alike := func(other string) bool { return strings.TrimSuffix(other, "s") == strings.TrimSuffix(word, "s") }
+		if word == "list" || slices.ContainsFunc(toolname.Words(write.Name), alike) {
+			score += 2
 		}
 	}
 	return score

@@ -55,10 +55,12 @@ func Run(ctx context.Context, file *File, options Options) (result *Result, err 
 	for index := range file.Probes {
 		runner := runner{run: run, probe: &file.Probes[index], number: index + 1, progress: options.Progress}
 		experiment, err := runner.experiment(bounded)
-		if ctx.Err() != nil {
-			return nil, errors.Join(context.Cause(ctx), err)
-		}
-		if err != nil {
+		switch cause := context.Cause(ctx); {
+		case cause != nil && errors.Is(err, cause):
+			return nil, err // it also names what could not be torn down
+		case cause != nil:
+			return nil, errors.Join(cause, err)
+		case err != nil:
 			experiment.Failure = err.Error()
 		}
 		measured.Experiments = append(measured.Experiments, experiment)
@@ -155,11 +157,11 @@ func (r runner) trial(ctx context.Context, how arm, name string) (record.Tally, 
 		return record.Tally{}, err
 	}
 	t := &trial{Work: how.work, probe: r.probe, isControl: how.name == controlArm, run: r.run, fixture: fixture}
-	if err = how.procedure(t, ctx); ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	if err != nil {
+	if err = how.procedure(t, ctx); err != nil || ctx.Err() != nil {
 		t.tally = record.Tally{}
+	}
+	if ctx.Err() != nil {
+		err = nil // closing gives the cause
 	}
 	breach, closeErr := fixture.Close(ctx)
 	t.tally.Run, t.tally.Canary = path.Join(r.run.ID, name), breach.Canary

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // view is the answer to a read.
@@ -39,7 +42,19 @@ func (t *trial) look(ctx context.Context, session *scenario.Session, w *writer) 
 	if err != nil && !scenario.IsCheck(err) {
 		return view{}, fmt.Errorf("read: %w", err)
 	}
-	return view{Outcome: outcome, failed: err != nil}, nil
+	seen := view{Outcome: outcome, failed: err != nil}
+	if seen.failed && isThrottled(outcome.Output) {
+		return view{}, fmt.Errorf("the read was turned away for now, which says nothing of the writes; use fewer writers: %s", t.excerpt(seen))
+	}
+	return seen, nil
+}
+
+// isThrottled recognises a rate limit, which a burst of writes is apt to draw.
+func isThrottled(refusal record.JSON) bool {
+	status, _ := refusal.Get("status").Int()
+	words := strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(string(refusal.With("headers", ""))))
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable ||
+		strings.Contains(words, "ratelimit") || strings.Contains(words, "toomanyrequests") || strings.Contains(words, "throttl")
 }
 
 // shows reports whether a view holds a writer's write.
@@ -100,12 +115,11 @@ func (t *trial) missing(ctx context.Context, session *scenario.Session, writers 
 
 // readsOne reports whether the read depends on a writer's ${ID} or on what it saved.
 func (t *trial) readsOne(w *writer) bool {
-	for name := range w.values {
-		if t.Read.Mentions(name) || strings.Contains(t.Read.JQ+t.Read.Value, "${"+name+"}") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(slices.Collect(maps.Keys(w.values)), t.readNeeds)
+}
+
+func (t *trial) readNeeds(variable string) bool {
+	return t.Read.Mentions(variable) || strings.Contains(t.Read.JQ+t.Read.Value, "${"+variable+"}")
 }
 
 // stillMissing is [trial.missing], and then again after a pause for those that were.
@@ -121,8 +135,8 @@ func (t *trial) stillMissing(ctx context.Context, session *scenario.Session, wri
 // baseline makes sure that a write does not show before it is made, as it would in
 // a read that repeats what it was asked for.
 func (t *trial) baseline(ctx context.Context, session *scenario.Session, w *writer) error {
-	for name := range t.Write.Save {
-		if t.Read.Mentions(name) {
+	for _, step := range append(slices.Clone(t.Before), t.Write) {
+		if slices.ContainsFunc(slices.Collect(maps.Keys(step.Save)), t.readNeeds) {
 			return nil // there is nothing to ask for yet
 		}
 	}

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
@@ -24,9 +25,12 @@ func (t *trial) readAfterEachWrite(ctx context.Context) error {
 		if w.take(ctx, sessions[0], t.Write); w.err != nil {
 			continue
 		}
-		absent, _, err := t.missing(ctx, reader, w)
+		absent, seen, err := t.missing(ctx, reader, w)
 		if err != nil {
 			return err
+		}
+		if seen.failed && !t.readsOne(w) {
+			return fmt.Errorf("the read failed after a write: %s", t.excerpt(seen))
 		}
 		stale = append(stale, absent...)
 	}
