@@ -71,7 +71,7 @@ func toolViews(rec *record.Record, topics []topic) []toolView {
 		} else {
 			view.Tokens = tokens.CL100K(catalog.ModelView(tool.JSON))
 		}
-		if view.Status = "Not called."; tool.Name != "" {
+		if view.Status = "No call is on record."; tool.Name != "" {
 			view.conduct = conduct{cmp.Or(statuses[tool.Name], view.Status), did[tool.Name]}
 		}
 		if len(view.Deeds) == 0 && strings.HasPrefix(view.Status, "Called") {

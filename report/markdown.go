@@ -26,7 +26,7 @@ func (s *Scan) WriteMarkdown(out io.Writer) error { return s.outline().writeMark
 const (
 	markdownListRoom     = 4_000
 	markdownTableRoom    = 18_000
-	markdownFindingsRoom = 26_000
+	markdownFindingsRoom = 23_000
 )
 
 // Whatever may hold a server's words goes in a code span, and never in a table,

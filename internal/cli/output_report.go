@@ -57,7 +57,7 @@ func (o *outputFlags) checkExtra(command *cobra.Command) error {
 		return fmt.Errorf("--sarif-location: there is no file %s", o.location)
 	}
 	taken := [][2]string{{"-o", cmp.Or(o.path, "-")}}
-	for _, name := range []string{"file", "config", "settings", "baseline", "record", "resume", "sandbox-session", "sandbox-replay", "sarif-location", "adapter", "command", "arg"} {
+	for _, name := range []string{"file", "config", "settings", "baseline", "record", "resume", "sandbox-session", "sandbox-replay", "sarif-location", "settings", "adapter", "against", "command", "arg"} {
 		for _, path := range flagValues(command, name) {
 			taken = append(taken, [2]string{"--" + name, path})
 		}

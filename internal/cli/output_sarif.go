@@ -67,9 +67,10 @@ func isOwnScript(root, arg string) bool {
 		slices.Contains(strings.Fields(".js .mjs .cjs .ts .mts .py .go .rb .php .java .sh .yaml .yml .json"), filepath.Ext(absolute))
 }
 
-// firstMentions gives the line on which each name is first quoted or defined.
+// firstMentions gives the line on which each name is first quoted, defined in
+// Python or called in a probe file.
 func firstMentions(text string) map[string]int {
-	mention := regexp.MustCompile("[\"'`]([\\w./-]+)[\"'`]|\\bdef (\\w+)")
+	mention := regexp.MustCompile("[\"'`]([\\w./-]+)[\"'`]|\\b(?:def|tool:) ([\\w.-]+)")
 	lines := map[string]int{}
 	for index, line := range strings.Split(text, "\n") {
 		for _, match := range mention.FindAllStringSubmatch(line, -1) {

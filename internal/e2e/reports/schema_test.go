@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -81,12 +82,15 @@ func matchType(t *testing.T, path string, kind reflect.Type, schema *jsonschema.
 // each run by a file name.
 func realOutputs(t *testing.T) map[string]string {
 	dir, outputs := t.TempDir(), map[string]string{}
-	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "project"))); err != nil {
+	testenv.Program(t, "node")
+	err := errors.Join(os.CopyFS(dir, os.DirFS(filepath.Join("testdata", "project"))),
+		os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Root(t), "examples", "probe"))))
+	if err != nil {
 		t.Fatal(err)
 	}
 	run := func(status int, args ...string) {
 		command := testenv.Command(t, args...)
-		command.Dir = dir
+		command.Dir, command.Env = dir, append(command.Env, "FAULT=stale-read")
 		if got := testenv.Finish(t, command); got.Status != status {
 			t.Fatalf("%v: status %d, want %d\n%s", args, got.Status, status, got.Stderr)
 		}
@@ -100,6 +104,7 @@ func realOutputs(t *testing.T) map[string]string {
 		{"demo", 0, "demo"},
 		{"clean", 0, "audit --file clean.json"},
 		{"changed", 2, "audit --file after.json --baseline mcpwitness.lock --fail-on info"},
+		{"probe", 2, "probe kinds.yaml --name stale-read --fail-on info"},
 		{"scan", 2, "scan client.json before.json after.json gone.json"},
 		{"scan-part", 2, "scan before.json after.json --shard 1/2"},
 		{"scan-empty", 1, "scan gone.json"},
