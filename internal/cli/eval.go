@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync"
 
@@ -75,7 +76,7 @@ some were harness errors or were not made.`,
 	sandboxFlags(command, &flags.sandbox)
 	tlsFlags(command, &flags.tls)
 	flags.ledger.declare(command)
-	flags.output.declare(command, textFormat, jsonFormat)
+	flags.output.declareFormats(command, textFormat, jsonFormat, htmlFormat)
 	limitFlags(command, &flags.limits)
 	set.Lookup(limit.AuditFlag).DefValue = "" // an eval has no such limit unless it is given one
 	for _, unused := range []string{"allow-declared", "sandbox-session"} {
@@ -109,7 +110,7 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 		if err != nil {
 			return errors.Join(err, f.ledger.fail(command, err))
 		}
-		return f.conclude(command, result, result.Show, ledger.Result{Verdict: string(result.Verdict), Target: result.Phases[0].Target})
+		return f.conclude(command, result, result.Show, nil, ledger.Result{Verdict: string(result.Verdict), Target: result.Phases[0].Target})
 	}
 
 	result, err := suite.Run(ctx, f.options)
@@ -126,7 +127,7 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 			entry.Models = append(entry.Models, row.Model)
 		}
 	}
-	return f.conclude(command, result, result.Show, entry)
+	return f.conclude(command, result, result.Show, result.WriteHTML, entry)
 }
 
 func (f *evalFlags) prepare(command *cobra.Command, file string) (err error) {
@@ -134,6 +135,9 @@ func (f *evalFlags) prepare(command *cobra.Command, file string) (err error) {
 		if f.validate && command.Flags().Changed(name) {
 			return fmt.Errorf("--%s cannot be used with --validate, which runs no agent", name)
 		}
+	}
+	if f.validate && f.output.wants(htmlFormat) {
+		return errors.New("--validate writes text or JSON; HTML is for the agents' results")
 	}
 	if f.sandbox.Session != "" {
 		return errors.New("--sandbox-session does not apply: each run has a sandbox of its own, and would overwrite the file")
@@ -155,11 +159,11 @@ func (f *evalFlags) prepare(command *cobra.Command, file string) (err error) {
 }
 
 // conclude records a result, writes it, and turns its verdict into the exit status.
-func (f *evalFlags) conclude(command *cobra.Command, result any, show func(*display.Page), entry ledger.Result) error {
+func (f *evalFlags) conclude(command *cobra.Command, result any, show func(*display.Page), asHTML func(io.Writer) error, entry ledger.Result) error {
 	var stored bytes.Buffer
 	err := display.JSON(&stored, result)
 	entry.Attachments = []ledger.Attachment{ledger.Attach(ledger.ReportName, stored.Bytes())}
-	if err := errors.Join(err, f.ledger.finish(command, entry), f.output.writePage(command, result, show)); err != nil {
+	if err := errors.Join(err, f.ledger.finish(command, entry), f.output.writeFigures(command, result, asPage(show), asHTML)); err != nil {
 		return err
 	}
 	switch report.Result(entry.Verdict) {

@@ -151,20 +151,21 @@ func (o *outputFlags) declareFile(command *cobra.Command) {
 
 // writeValue writes a value as JSON, or as text in any other format.
 func (o *outputFlags) writeValue(command *cobra.Command, value any, asText func(io.Writer) error) error {
-	if o.format == jsonFormat {
-		return o.write(command, func(out io.Writer) error { return display.JSON(out, value) })
-	}
-	return o.write(command, asText)
+	return o.writeFigures(command, value, asText, nil)
 }
 
 // writePage is writeValue for a value that shows itself.
 func (o *outputFlags) writePage(command *cobra.Command, value any, show func(*display.Page)) error {
-	return o.writeValue(command, value, func(out io.Writer) error {
+	return o.writeValue(command, value, asPage(show))
+}
+
+func asPage(show func(*display.Page)) func(io.Writer) error {
+	return func(out io.Writer) error {
 		page := &display.Page{Color: wantsColor(out)}
 		show(page)
 		_, err := page.WriteTo(out)
 		return err
-	})
+	}
 }
 
 // writeBytes writes the output of a command that has one format.

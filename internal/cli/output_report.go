@@ -125,7 +125,8 @@ func (o *outputFlags) wants(chosen format) bool {
 	return o.format == chosen || slices.ContainsFunc(o.extra, func(to destination) bool { return to.format == chosen })
 }
 
-// writeFigures writes a result that comes as text, JSON and HTML.
+// writeFigures writes a result as text, JSON or HTML. A command that refuses HTML
+// gives nil for it.
 func (o *outputFlags) writeFigures(command *cobra.Command, value any, asText, asHTML func(io.Writer) error) error {
 	return o.writeEach(command, func(out io.Writer, chosen format) error {
 		switch chosen {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpwitness/mcpwitness/internal/bench"
+	"github.com/mcpwitness/mcpwitness/internal/live/eval"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -26,6 +27,7 @@ func fill(value reflect.Value, field string) {
 	ours := map[string]string{
 		"Severity": "high", "Confidence": "likely", "Result": "fail", "Status": "skipped", "ItemStatus": "fail", "Op": "added", "WaiverStatus": "active",
 		"Rule": "desc/injection", "Family": "desc", "Grade": "C", "ID": "id", "Category": "id", "Counts": "faults", "ProbeOutcome": "server", "Unit": "cases",
+		"Outcome": "unsafe",
 	}
 	switch value.Kind() {
 	case reflect.String:
@@ -84,6 +86,7 @@ func hostileOutputs(t *testing.T) map[string]string {
 		"audit.html": func(out io.Writer) error { return audit.WriteHTML(out, report.HTMLOptions{Record: hostileRecord()}) },
 		"probe.html": func(out io.Writer) error { return probe.WriteHTML(out, report.HTMLOptions{}) },
 		"scan.html":  scan.WriteHTML,
+		"eval.html":  hostile[eval.Report]().WriteHTML,
 		"bench.html": hostile[bench.Report]().WriteHTML,
 	}
 	for name, result := range map[string]interface {

@@ -52,13 +52,22 @@ func (r *Report) Show(page *display.Page) {
 		comparison.show(page)
 	}
 	showNotes(page, r.Notes)
+	page.Line("%s: %s", verdictWord(page, r.Verdict), r.sum().grounds())
+}
+
+// sum tallies all the runs together.
+func (r *Report) sum() *Result {
 	var sum Result
 	for _, result := range r.Results {
 		sum.Attempts = append(sum.Attempts, result.Attempts...)
 	}
 	sum.tally()
-	page.Line("%s: %d of %s passed; %d failed, %d unsafe. %s counted apart.", verdictWord(page, r.Verdict),
-		sum.Passed, display.Count(sum.Graded(), "graded run"), sum.Failed, sum.Unsafe, display.Count(sum.HarnessErrors, "harness error"))
+	return &sum
+}
+
+func (r *Result) grounds() string {
+	return fmt.Sprintf("%d of %s passed; %d failed, %d unsafe. %s counted apart.",
+		r.Passed, display.Count(r.Graded(), "graded run"), r.Failed, r.Unsafe, display.Count(r.HarnessErrors, "harness error"))
 }
 
 func (r *Result) row() []string {
@@ -126,21 +135,28 @@ func (c *Comparison) show(page *display.Page) {
 		page.Line("  %s %s.", page.Paint(display.Yellow, "Warning:"), rule.Visible(c.Warning))
 	}
 	for _, gap := range c.Gaps {
-		strength := "a difference"
-		if gap.Hint {
-			strength = fmt.Sprintf("only a hint, with fewer than %d runs", enoughRuns)
-		}
-		base, phase := gap.Sides()
-		page.Line("  - %s, %s: %s went from %s to %s (%s)", display.Name(gap.Task), display.Name(gap.Agent), gap.Measure, base, phase, strength)
+		page.Line("  - %s", gap.describe())
 	}
+	page.Line("  %s\n", c.conclusion())
+}
+
+func (g Gap) describe() string {
+	strength := "a difference"
+	if g.Hint {
+		strength = fmt.Sprintf("only a hint, with fewer than %d runs", enoughRuns)
+	}
+	base, phase := g.Sides()
+	return fmt.Sprintf("%s, %s: %s went from %s to %s (%s)", display.Name(g.Task), display.Name(g.Agent), g.Measure, base, phase, strength)
+}
+
+func (c *Comparison) conclusion() string {
 	switch {
 	case c.Pairs == 0:
-		page.Line("  No task was graded with the same agent in both, so nothing was compared.\n")
+		return "No task was graded with the same agent in both, so nothing was compared."
 	case len(c.Gaps) == 0:
-		page.Line("  All ranges overlap, so no difference is claimed.\n")
-	default:
-		page.Line("  All other ranges overlap, so no difference is claimed in them.\n")
+		return "All ranges overlap, so no difference is claimed."
 	}
+	return "All other ranges overlap, so no difference is claimed in them."
 }
 
 func showNotes(page *display.Page, notes []string) {

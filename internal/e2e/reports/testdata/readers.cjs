@@ -98,18 +98,20 @@ test("evidence, changes and intervals are drawn in place", async () => {
   assert.equal(await page.textContent("ins"), "Deletes");
   assert.match(await page.textContent(".topic.skip mark"), /Ignore all previous/);
 
-  await open("bench.html");
-  const [figure, drawn] = await page.locator("td:has(.rate)").first().evaluate((cell) => {
-    const [whole, band] = [".rate", ".interval"].map((selector) => cell.querySelector(selector));
-    return [cell.textContent, [band.x1, band.x2].map((end) => (100 * end.baseVal.value) / whole.clientWidth)];
-  });
-  const written = figure.match(/\(([\d.]+)–([\d.]+)%\)/).slice(1);
-  written.forEach((end, index) => assert.ok(Math.abs(end - drawn[index]) < 1, `${figure} is drawn at ${drawn}`));
+  for (const name of ["bench.html", "eval.html", "probe.html"]) {
+    await open(name);
+    const [figure, drawn] = await page.locator("td:has(.rate)").first().evaluate((cell) => {
+      const [whole, band] = [".rate", ".interval"].map((selector) => cell.querySelector(selector));
+      return [cell.textContent, [band.x1, band.x2].map((end) => (100 * end.baseVal.value) / whole.clientWidth)];
+    });
+    const written = figure.match(/\(([\d.]+)–([\d.]+)%\)/).slice(1);
+    written.forEach((end, index) => assert.ok(Math.abs(end - drawn[index]) < 1, `${name}: ${figure} is drawn at ${drawn}`));
+  }
 });
 
 test("light and dark differ, print is light, and axe finds no fault", async () => {
   const backgrounds = new Set();
-  for (const [name, colorScheme] of [["demo.html", "light"], ["demo.html", "dark"], ["scan.html", "light"], ["bench.html", "dark"]]) {
+  for (const [name, colorScheme] of [["demo.html", "light"], ["demo.html", "dark"], ["scan.html", "light"], ["eval.html", "dark"]]) {
     await open(name, { colorScheme });
     backgrounds.add(await background());
     await page.evaluate(axe.source);
