@@ -23,7 +23,7 @@ const (
 type Started struct {
 	Run   string `json:"run"`
 	Phase string `json:"phase"`
-	// Command is "audit", "probe" or "eval", and Version that of mcpwitness.
+	// Command is "audit", "probe", "eval" or "refute", and Version that of mcpwitness.
 	Command string  `json:"command"`
 	Version string  `json:"version"`
 	Inputs  []Input `json:"inputs,omitempty"`
