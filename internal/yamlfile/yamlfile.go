@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"strings"
+	"time"
 
 	"github.com/goccy/go-yaml"
 
@@ -18,7 +20,7 @@ func Decode(text string, into any, options ...yaml.DecodeOption) error {
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), options...)
 	err := decoder.Decode(into)
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
-		return fmt.Errorf("%d: %s", fault.GetToken().Position.Line, fault.GetMessage())
+		return fmt.Errorf("%d: %s", fault.GetToken().Position.Line, explain(fault, text))
 	}
 	switch {
 	case errors.Is(err, io.EOF):
@@ -29,6 +31,31 @@ func Decode(text string, into any, options ...yaml.DecodeOption) error {
 		return errors.New("1: the file holds several YAML documents; keep one to a file")
 	}
 	return nil
+}
+
+// explain rewords the library's messages that speak of Go, or of a character that
+// cannot be seen.
+func explain(fault yaml.Error, text string) string {
+	if mismatch, ok := errors.AsType[*yaml.TypeError](fault); ok {
+		switch wanted := mismatch.DstType; {
+		case wanted == reflect.TypeFor[time.Duration]():
+			return "this needs a duration with its unit, such as 500ms or 2s"
+		case wanted.Kind() == reflect.Int:
+			return "this needs a whole number"
+		case wanted.Kind() == reflect.Bool:
+			return "this needs true or false"
+		case wanted.Kind() == reflect.String:
+			return "this needs a text; quote it if it holds { or ["
+		}
+	}
+	message := fault.GetMessage()
+	switch {
+	case strings.Contains(message, "'\t'"):
+		return "YAML is indented with spaces, and this line has a tab"
+	case strings.Contains(text, ":\u00a0"):
+		return message + "; the file has a no-break space after a colon, where YAML needs an ordinary one"
+	}
+	return message
 }
 
 // ToJSON converts a document, keeping the order of its members. Its error

@@ -30,6 +30,10 @@ var mistaken = []struct {
 }{
 	{someServer, "there are no probes", true},
 	{someServer + "probes:\n  - name: p\n    knd: steps", `4: unknown field "knd"`, true},
+	{withProbe("settle: 5"), "2: this needs a duration", true},
+	{withProbe("writers: many"), "2: this needs a whole number", true},
+	{someServer + "probes:\n\t- name: p", "3: YAML is indented with spaces", false},
+	{someServer + "probes:\n  - name:\u00a0p\n    kind: steps", "no-break space", false},
 	{withProbe("kind: lost-updates"), "lost-update", true},
 	{withProbe("kind: lost-update, write: {tool: w}"), "needs read", true},
 	{withProbe("kind: lost-update, trials: 0, " + someWork), "trials must be from 1", true},
