@@ -96,7 +96,7 @@ func (r *reader) required(node *document.Node) (families []string) {
 }
 
 func (r *reader) ruleSetting(node *document.Node) report.RuleSetting {
-	setting := report.RuleSetting{Rule: strings.ToLower(node.Key)}
+	setting := report.RuleSetting{Rule: node.Key}
 	if !slices.Contains(r.names, setting.Rule) {
 		r.unknown(node, "rule or family", node.Key, r.names)
 	}

@@ -45,6 +45,7 @@ var mistakes = []struct {
 	{"rules:\n  desc:", `f:2: desc must be a single value, not null`, true},
 	{"rules:\n  desc: {reason: x}", `f:2: severity is missing`, true},
 	{"rules: [desc]", `f:1: rules must be a map`, true},
+	{"rules:\n\tdesc: off", "f:2: not valid YAML: found character '\t' that cannot start any token; indent with spaces", false},
 	{"[a]", `f:1: the file must be a map`, true},
 	{"format: mcpwitness.settings/2\nnew: 1", `f:1: its format "mcpwitness.settings/2" is newer`, true},
 	{"custom:\n- id: desc/steering\n  title: t\n  jq: .", `f:2: the id "desc/steering" must be custom/`, true},

@@ -34,7 +34,7 @@ func (w *resolution) fences() []string {
 	if server.fence == "" && server.Client != Registry && server.Client != Bundle {
 		return nil
 	}
-	return []string{server.fence, server.root, w.project()}
+	return []string{server.fence, server.root}
 }
 
 // Allows reports whether the entry may have the sandbox show a folder. A file that
@@ -46,7 +46,7 @@ func (l Launch) Allows(dir string) bool {
 		return resolved
 	}
 	dir = resolve(dir)
-	return l.fences == nil || slices.ContainsFunc(l.fences, func(fence string) bool {
+	return l.fences == nil || dir == resolve(l.usual) || slices.ContainsFunc(l.fences, func(fence string) bool {
 		rest, err := filepath.Rel(resolve(fence), dir)
 		return fence != "" && dir != "" && err == nil && filepath.IsLocal(rest)
 	})

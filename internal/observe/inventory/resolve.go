@@ -50,6 +50,8 @@ type Launch struct {
 	Substituted bool
 	// fences are the folders that the entry may choose its own within. Nil means any.
 	fences []string
+	// usual is the folder that it runs in if it chooses none.
+	usual string
 }
 
 // resolution is the work on one entry.
@@ -121,7 +123,7 @@ func (w *resolution) command() {
 	if server.dir == "" && server.Scope != projectScope {
 		launch.Code = codeFolder(launch.Command)
 	}
-	launch.fences = w.fences()
+	launch.fences, launch.usual = w.fences(), w.project()
 	launch.Env = map[string]string{}
 	for _, variable := range slices.Concat(w.envFile(), server.Env) {
 		w.variable(variable)

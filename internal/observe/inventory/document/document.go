@@ -117,7 +117,7 @@ func Parse(name, text string, maxDepth int) (*Node, error) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	root, err := parse(name, text, maxDepth)
 	if fault, ok := errors.AsType[*Error](err); ok {
-		fault.Cause += pastingHint(text, fault.Line)
+		fault.Cause += pastingHint(text, fault)
 	}
 	return root, err
 }
@@ -133,13 +133,16 @@ func parse(name, text string, maxDepth int) (*Node, error) {
 }
 
 // pastingHint names what text pasted from a web page or a chat brings with it.
-func pastingHint(text string, line int) string {
+func pastingHint(text string, fault *Error) string {
+	line := fault.Line
 	all := strings.SplitN(text, "\n", line+1)
 	switch {
 	case strings.HasPrefix(strings.TrimSpace(text), "```"):
 		return "; remove the Markdown code fence around it"
 	case strings.ContainsAny(strings.Join(all[max(0, min(line, len(all))-2):min(line, len(all))], ""), "\u00A0\u200B"):
 		return "; there is a no-break or zero-width space on or just before that line"
+	case 0 < line && line <= len(all) && strings.HasPrefix(all[line-1], "\t") && strings.HasPrefix(fault.Cause, "not valid YAML"):
+		return "; indent with spaces, not tabs"
 	}
 	return ""
 }
