@@ -112,7 +112,7 @@ func (f *probeFlags) run(command *cobra.Command, args []string) error {
 
 // load also settles the flags, so that a mistake in them costs no write.
 func (f *probeFlags) load(command *cobra.Command, args []string) (*probe.File, error) {
-	err := refuseFlags(command, "names the TARGET of --init; a probe file names its own server", "command", "arg", "url", "file", "config", "server", "env", "header-env")
+	err := refuseFlags(command, "names the TARGET of --init; a probe file names its own server", "command", "arg", "url", "file", "config", "server", "target", "env", "header-env")
 	switch {
 	case err != nil:
 		return nil, err
@@ -123,7 +123,8 @@ func (f *probeFlags) load(command *cobra.Command, args []string) (*probe.File, e
 	case f.options.NoSandbox && f.options.Sandbox.Mode != "":
 		return nil, errors.New("--sandbox and --no-sandbox cannot both hold")
 	}
-	err = cmp.Or(distinctFiles(map[string]string{"the probe file": args[0], "--record": f.record, "-o": f.output.path}), f.output.check(command))
+	err = cmp.Or(distinctFiles(map[string]string{"the probe file": args[0], "--record": f.record, "-o": f.output.path}), f.output.check(command),
+		f.settings.load(command, &f.options, filepath.Dir(args[0])))
 	if err == nil && f.record != "" {
 		err = files.CheckWritable(f.record)
 	}

@@ -41,7 +41,7 @@ func Serve(stdin io.Reader, stdout io.Writer) error {
 	}
 	ended := make(chan error, 3)
 	ceiling := memoryInUse() + mostMemory
-	debug.SetMemoryLimit(int64(ceiling - mostMemory/2))
+	debug.SetMemoryLimit(int64(ceiling - mostMemory/4))
 	debug.SetMaxStack(mostMemory / 2)
 	// The watcher below can be outrun by one large allocation, and this cannot.
 	if err := limitAddressSpace(3 * mostMemory); err != nil {

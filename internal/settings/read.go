@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/judge"
@@ -15,7 +14,7 @@ import (
 )
 
 const (
-	largest = 1 << 20
+	largest = 256 << 10
 	deepest = 64
 )
 

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -64,6 +65,18 @@ func TestMistakes(t *testing.T) {
 	for _, mistake := range mistakes {
 		if _, err := parse("f", mistake.file); err == nil || !strings.HasPrefix(err.Error(), mistake.want) {
 			t.Errorf("%s\n got %v\nwant %s", mistake.file, err, mistake.want)
+		}
+	}
+}
+
+func TestCostlyYAMLIsRefused(t *testing.T) {
+	var wide strings.Builder
+	for index := range 20_000 {
+		fmt.Fprintf(&wide, "k%d: 1\n", index)
+	}
+	for _, file := range []string{wide.String(), strings.Repeat("k", 100_000) + ": [" + strings.Repeat("a,", 20_000) + "a]"} {
+		if _, err := parse("f", file); err == nil || !strings.Contains(err.Error(), "keys are too long, or too many") {
+			t.Errorf("got %.200v", err)
 		}
 	}
 }

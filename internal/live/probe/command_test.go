@@ -125,3 +125,15 @@ func TestDraftRunsAsItStands(t *testing.T) {
 		t.Errorf("no probe is left as a comment:\n%s", drafted.Stdout)
 	}
 }
+
+func TestCommandObeysTheSettings(t *testing.T) {
+	_, run := project(t, map[string]string{"races.yaml": fmt.Sprintf(races, "lost-update"), "mcpwitness.yaml": `
+require: [behavior]
+rules: {write/lost-update: low}
+custom: [{id: custom/probed, severity: info, title: It was probed, needs: experiments, jq: ".experiments[0]"}]`})
+	for flag, want := range map[string]int{"--no-settings=false": 2, "--settings=mcpwitness.yaml": 0} {
+		if got := run("probe", "races.yaml", "--json", flag); got.Status != want || !strings.Contains(got.Stdout, `"rule": "custom/probed"`) {
+			t.Errorf("%s: status %d: %s%s", flag, got.Status, got.Stdout, got.Stderr)
+		}
+	}
+}

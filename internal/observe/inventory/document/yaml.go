@@ -18,6 +18,9 @@ func parseYAML(text string, maxDepth int) (*Node, error) {
 	if nesting(tokens) > maxDepth {
 		return nil, limit.Exceeded(limit.DepthFlag, "it is nested more than the limit of %d levels deep", maxDepth)
 	}
+	if line := tooCostly(tokens, 1<<26+64*len(text)); line > 0 {
+		return nil, &Error{Line: line, Cause: "its YAML keys are too long, or too many in one map"}
+	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
 		return nil, syntaxError("YAML", fault.GetToken().Position.Line, fault.GetMessage())
@@ -58,6 +61,37 @@ func nesting(tokens token.Tokens) (deepest int) {
 		deepest = max(deepest, brackets+dashes)
 	}
 	return deepest
+}
+
+// tooCostly returns the line at which parsing would pass a budget, or 0. The parser
+// spells out the path of every value, and copies a map's members once for each.
+func tooCostly(tokens token.Tokens, budget int) int {
+	type key struct{ brackets, column, pathLength, siblings int }
+	above, brackets := []key{{brackets: -1}}, 0
+	for index, next := range tokens {
+		switch {
+		case next.Type == token.SequenceStartType || next.Type == token.MappingStartType:
+			brackets++
+		case next.Type == token.SequenceEndType || next.Type == token.MappingEndType:
+			brackets = max(0, brackets-1)
+		case next.Type == token.MappingValueType && index > 0:
+			name := tokens[index-1]
+			own := key{brackets: brackets, column: name.Position.Column}
+			for top := above[len(above)-1]; top.brackets > brackets || top.brackets == brackets && (brackets > 0 || top.column >= own.column); top = above[len(above)-1] {
+				// The first key of a list's item starts a new map.
+				if own.siblings = top.siblings + 1; brackets > 0 || index > 1 && tokens[index-2].Type == token.SequenceEntryType {
+					own.siblings = 0
+				}
+				above = above[:len(above)-1]
+			}
+			own.pathLength = above[len(above)-1].pathLength + len(name.Value)
+			above, budget = append(above, own), budget-own.siblings
+		}
+		if budget -= above[len(above)-1].pathLength; budget < 0 {
+			return next.Position.Line
+		}
+	}
+	return 0
 }
 
 type anchor struct {
