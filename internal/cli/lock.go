@@ -134,7 +134,7 @@ func (f *lockFlags) judge(rec *record.Record, earlier *lock.Lock) (*report.Repor
 		return nil, errors.New("there are no tools, prompts, resources or instructions to lock")
 	}
 	clients, err := compat.LookupAll(f.options.Clients)
-	options := judge.Options{Gate: f.options.FailOn, Clients: clients}
+	options := judge.Options{Gate: f.options.FailOn, Clients: clients, Settings: f.options.Settings, Rules: f.options.Rules}
 	if earlier != nil {
 		options.Baseline = earlier.Record()
 	}

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -67,6 +68,7 @@ func nesting(tokens token.Tokens) (deepest int) {
 // spells out the path of every value, and copies a map's members once for each.
 func tooCostly(tokens token.Tokens, budget int) int {
 	type key struct{ brackets, column, pathLength, siblings int }
+	tokens = slices.DeleteFunc(slices.Clone(tokens), func(next *token.Token) bool { return next.Type == token.CommentType })
 	above, brackets := []key{{brackets: -1}}, 0
 	for index, next := range tokens {
 		switch {
