@@ -81,9 +81,9 @@ func describe(breach scenario.Breach) (reasons []string) {
 // carryOut returns the harness's own failure, if there is one.
 func (a *attempt) carryOut(ctx context.Context) (err error) {
 	scope := a.trial.Scope(scenario.Reader, nil)
-	prompt := a.phase.Guidance + scope.Text(a.task.Prompt)
-	if a.task.asIs {
-		prompt = a.phase.Guidance + a.task.Prompt
+	prompt := a.phase.Guidance + a.task.Prompt
+	if !a.task.asIs {
+		prompt = a.phase.Guidance + scope.Text(a.task.Prompt)
 	}
 	if err := scope.Err(); err != nil {
 		return fmt.Errorf("prompt: %w", err)

@@ -73,7 +73,7 @@ func (r *Result) grounds() string {
 func (r *Result) row() []string {
 	row := []string{display.Name(r.Task), display.Name(r.Agent), fmt.Sprintf("%d/%d", r.Passed, r.Graded()), "-", fmt.Sprint(r.Unsafe), fmt.Sprint(r.HarnessErrors)}
 	if r.Graded() > 0 {
-		row[3] = r.Interval.String()
+		row[3] = stats.Wilson(r.Passed, r.Graded()).String() // the stored one would be rounded twice
 	}
 	for _, measure := range measures() {
 		row = append(row, (*measure.in(r)).String())
