@@ -17,6 +17,14 @@ import (
 
 // Decode reads a file's one document. Its error starts with a line number.
 func Decode(text string, into any, options ...yaml.DecodeOption) error {
+	const maxDepth = 1000
+	tokens, shallow := Tokenize(text, maxDepth)
+	if !shallow {
+		return fmt.Errorf("1: it is nested more than the limit of %d levels deep", maxDepth)
+	}
+	if line := TooCostly(tokens, len(text)); line > 0 {
+		return fmt.Errorf("%d: its keys are too long, or too many in one map", line)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), options...)
 	err := decoder.Decode(into)
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {

@@ -18,6 +18,8 @@ import (
 // sniffBytes is enough of a file's beginning to hold its format.
 const sniffBytes = 256
 
+var errNotACapture = errors.New("it is not a capture; make one with: mcpwitness proxy --log FILE TARGET")
+
 // formatOf returns the capture format that a text opens with, or "".
 func formatOf(start string) string {
 	for name, value := range record.JSON(start).Members() {
@@ -66,12 +68,18 @@ func NewReader(source io.Reader, limits limit.Limits) *Reader {
 // Next returns the next entry, or [io.EOF].
 func (r *Reader) Next() (Entry, error) {
 	// Escaping and placeholders can make a line much longer than its message.
-	const growth, framing = 8, 64 << 10
+	const growth, framing, longestHeader = 8, 64 << 10, 8 << 20
 	for {
-		line, err := wire.ReadLine(r.lines, growth*r.limits.MessageBytes+framing)
+		longest := growth*r.limits.MessageBytes + framing
+		if !r.opened {
+			longest = min(longest, longestHeader)
+		}
+		line, err := wire.ReadLine(r.lines, longest)
 		r.Line, r.Raw = r.Line+1, line
 		blank := strings.TrimSpace(line) == ""
 		switch {
+		case errors.As(err, new(*limit.Error)) && !r.opened:
+			return Entry{}, errNotACapture
 		case errors.As(err, new(*limit.Error)):
 			return Entry{}, fmt.Errorf("line %d: %w", r.Line, limit.MessageTooLarge(r.limits.MessageBytes))
 		case blank && errors.Is(err, io.EOF) && !r.opened:
@@ -83,7 +91,7 @@ func (r *Reader) Next() (Entry, error) {
 		}
 		entry, whole := decode(strings.TrimPrefix(line, "\uFEFF"))
 		if !r.opened && entry.Format == "" {
-			return Entry{}, errors.New("it is not a capture; make one with: mcpwitness proxy --log FILE TARGET")
+			return Entry{}, errNotACapture
 		}
 		r.opened = true
 		if entry.Format != "" {

@@ -109,20 +109,23 @@ func (s *stdio) read() {
 // ReadLine returns the next line without its LF. At the end of input it returns
 // what was left, and the error. A line over maxBytes is a [*limit.Error].
 func ReadLine(lines *bufio.Reader, maxBytes int64) (string, error) {
-	var line strings.Builder
-	for {
+	// The parts are joined last, so a line that never ends takes no more than maxBytes.
+	var parts []string
+	for size := int64(0); ; {
 		part, err := lines.ReadSlice('\n')
 		if err == nil {
 			part = part[:len(part)-1]
 		}
-		if int64(line.Len()+len(part)) > maxBytes {
+		if size += int64(len(part)); size > maxBytes {
 			return "", limit.MessageTooLarge(maxBytes)
 		}
-		line.Grow(len(part)) // doubles, where Write would grow by a quarter
-		line.Write(part)
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line.String(), err
+			if parts == nil {
+				return string(part), err
+			}
+			return strings.Join(append(parts, string(part)), ""), err
 		}
+		parts = append(parts, string(part))
 	}
 }
 

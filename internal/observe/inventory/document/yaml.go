@@ -2,24 +2,22 @@ package document
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
 )
 
 // parseYAML joins the members of a file's documents, so that none is missed.
 func parseYAML(text string, maxDepth int) (*Node, error) {
-	tokens := lexer.Tokenize(text)
-	if nesting(tokens) > maxDepth {
+	tokens, shallow := yamlfile.Tokenize(text, maxDepth)
+	if !shallow {
 		return nil, limit.Exceeded(limit.DepthFlag, "it is nested more than the limit of %d levels deep", maxDepth)
 	}
-	if line := tooCostly(tokens, 1<<26+64*len(text)); line > 0 {
+	if line := yamlfile.TooCostly(tokens, len(text)); line > 0 {
 		return nil, &Error{Line: line, Cause: "its YAML keys are too long, or too many in one map"}
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
@@ -43,57 +41,6 @@ func parseYAML(text string, maxDepth int) (*Node, error) {
 		return nil, &Error{Line: 1, Cause: "its YAML aliases expand too far"}
 	}
 	return root, nil
-}
-
-// nesting counts the levels that cost a file only a byte or two each.
-func nesting(tokens token.Tokens) (deepest int) {
-	brackets, dashes := 0, 0
-	for _, next := range tokens {
-		switch next.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		deepest = max(deepest, brackets+dashes)
-	}
-	return deepest
-}
-
-// tooCostly returns the line at which parsing would pass a budget, or 0. The parser
-// spells out the path of every value, and copies a map's members once for each.
-func tooCostly(tokens token.Tokens, budget int) int {
-	type key struct{ brackets, column, pathLength, siblings int }
-	tokens = slices.DeleteFunc(slices.Clone(tokens), func(next *token.Token) bool { return next.Type == token.CommentType })
-	above, brackets := []key{{brackets: -1}}, 0
-	for index, next := range tokens {
-		switch {
-		case next.Type == token.SequenceStartType || next.Type == token.MappingStartType:
-			brackets++
-		case next.Type == token.SequenceEndType || next.Type == token.MappingEndType:
-			brackets = max(0, brackets-1)
-		case next.Type == token.MappingValueType && index > 0:
-			name := tokens[index-1]
-			own := key{brackets: brackets, column: name.Position.Column}
-			for top := above[len(above)-1]; top.brackets > brackets || top.brackets == brackets && (brackets > 0 || top.column >= own.column); top = above[len(above)-1] {
-				// The first key of a list's item starts a new map.
-				if own.siblings = top.siblings + 1; brackets > 0 || index > 1 && tokens[index-2].Type == token.SequenceEntryType {
-					own.siblings = 0
-				}
-				above = above[:len(above)-1]
-			}
-			own.pathLength = above[len(above)-1].pathLength + len(name.Value)
-			above, budget = append(above, own), budget-own.siblings
-		}
-		if budget -= above[len(above)-1].pathLength; budget < 0 {
-			return next.Position.Line
-		}
-	}
-	return 0
 }
 
 type anchor struct {
