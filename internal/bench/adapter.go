@@ -64,7 +64,7 @@ const (
 // LoadAdapter reads an adapter file and checks that its program exists.
 func LoadAdapter(path string) (*Adapter, error) {
 	const largest = 1 << 20
-	text, err := files.Read(path, largest)
+	text, err := files.ReadSmall(path, largest)
 	if err != nil {
 		return nil, err
 	}

@@ -76,7 +76,7 @@ func (a *Adapter) detect(ctx context.Context, fixture Fixture, staged string) At
 	err := a.execute(ctx, fixture, staged, trace, redactor)
 	output := trace.Stdout
 	if err == nil && a.file.Output != toStdout {
-		trace.Output, err = files.Read(a.expand("${OUTPUT}", staged), largestOutput)
+		trace.Output, err = files.ReadSmall(a.expand("${OUTPUT}", staged), largestOutput)
 		output = trace.Output
 	}
 	if err == nil {

@@ -20,6 +20,8 @@ type auditFlags struct {
 	record   string
 	baseline string
 	ledger   ledgerFlag
+	// unseen is set where the report goes only to a ledger.
+	unseen bool
 }
 
 func newAudit() *cobra.Command {
@@ -77,6 +79,9 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	rec, unfinished := f.observe(command, target)
 	if rec = cmp.Or(rec, observe.Locked(unfinished)); rec == nil {
 		return errors.Join(unfinished, f.ledger.fail(command, unfinished))
+	}
+	if f.unseen {
+		tellIfUnconfined(command, rec)
 	}
 	// The report is still written if the record cannot be.
 	var saveErr error

@@ -5,6 +5,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/suggest"
 	"github.com/mcpwitness/mcpwitness/internal/version"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -34,17 +36,33 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	switch err := root.ExecuteContext(ctx); {
+	files.WaitUntil(ctx)
+	switch err := execute(ctx, root); {
 	case err == nil:
 		return 0
 	case errors.Is(err, errGate):
 		return 2
-	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)):
+	case wasInterrupted(ctx, err):
 		complain(stderr, "interrupted"+afterFirstLine(err))
 	default:
 		complain(stderr, err.Error())
 	}
 	return 1
+}
+
+// execute also fails on help that could not be written, which cobra lets pass.
+func execute(ctx context.Context, root *cobra.Command) error {
+	var helpErr error
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(command *cobra.Command, args []string) {
+		var text bytes.Buffer
+		stdout := command.OutOrStdout()
+		command.SetOut(&text)
+		help(command, args)
+		_, helpErr = text.WriteTo(stdout)
+	})
+	err := root.ExecuteContext(ctx)
+	return cmp.Or(err, helpErr)
 }
 
 // afterFirstLine keeps what was joined to an interruption, such as a list of
@@ -129,15 +147,4 @@ func needsSubcommand(command *cobra.Command, args []string) error {
 	}
 	fmt.Fprint(command.ErrOrStderr(), command.UsageString())
 	return errors.New("no command was given")
-}
-
-// interruptible lets Ctrl-C end a read that would otherwise wait for ever.
-func interruptible(ctx context.Context, stdin io.Reader) io.Reader {
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
-	go func() {
-		_, err := io.Copy(writer, stdin)
-		writer.CloseWithError(err)
-	}()
-	return reader
 }

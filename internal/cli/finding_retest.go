@@ -118,6 +118,7 @@ func (f *testFlags) makeRun(command *cobra.Command, finding subject) (err error)
 	recorded := &f.audit.ledger
 	*recorded = ledgerFlag{dir: finding.book.Dir(), command: "audit"}
 	if f.probeFile == "" {
+		f.audit.unseen = true
 		err = f.audit.run(command, nil)
 	} else {
 		probe := probeFlags{targetFlags: f.audit.targetFlags, names: []string{finding.Claim.Source.Probe}}

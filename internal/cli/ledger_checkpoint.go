@@ -94,7 +94,9 @@ It prints its address and its public key, and serves plain HTTP until interrupte
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(command.OutOrStdout(), "http://%s\n%s\n", listener.Addr(), service.Key())
+			if _, err := fmt.Fprintf(command.OutOrStdout(), "http://%s\n%s\n", listener.Addr(), service.Key()); err != nil {
+				return errors.Join(err, listener.Close())
+			}
 			return service.Serve(command.Context(), listener)
 		},
 	}

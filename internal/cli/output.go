@@ -61,7 +61,7 @@ func (o *outputFlags) write(command *cobra.Command, render func(io.Writer) error
 	if o.path != "" && o.path != "-" {
 		return files.Replace(o.path, 0o666, render)
 	}
-	if err := render(command.OutOrStdout()); err != nil {
+	if err := unlessInterrupted(command.Context(), func() error { return render(command.OutOrStdout()) }); err != nil {
 		return fmt.Errorf("cannot write the output: %w", err)
 	}
 	return nil

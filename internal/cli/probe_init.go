@@ -37,6 +37,7 @@ func (f *probeFlags) writeDraft(command *cobra.Command, args []string) error {
 	if rec == nil {
 		return unfinished
 	}
+	tellIfUnconfined(command, rec)
 	draft, err := probe.Draft(&rec.Catalog, f.draftServer(target, rec))
 	if err == nil {
 		err = f.output.write(command, func(out io.Writer) error {

@@ -108,7 +108,12 @@ func (f *scanFlags) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	if result.Verdict.Result == report.Incomplete {
-		return errors.New("the scan is incomplete: " + result.Verdict.Reason)
+		reason := result.Verdict.Reason
+		if len(result.Errors) > 0 {
+			// The report lists them all, but it may be on its way to a file.
+			reason += "\n  " + result.Errors[0].File + ": " + result.Errors[0].Message
+		}
+		return errors.New("the scan is incomplete: " + reason)
 	}
 	return verdictError(result.Verdict)
 }

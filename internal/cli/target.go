@@ -151,6 +151,13 @@ func unsetVariable(flag, name string) error {
 	return fmt.Errorf("%s: the variable %s is not set", flag, name)
 }
 
+// tellIfUnconfined is for a command that writes no report, where this would stand.
+func tellIfUnconfined(command *cobra.Command, rec *record.Record) {
+	if rec.Target.Unconfined != "" {
+		complain(command.ErrOrStderr(), "the server ran on this machine, unconfined, because no sandbox could start ("+rec.Target.Unconfined+")")
+	}
+}
+
 // observe records the target, with a progress line while it lasts.
 func (t *targetFlags) observe(command *cobra.Command, target mcpwitness.Target) (*record.Record, error) {
 	line := &progress{stderr: command.ErrOrStderr()}

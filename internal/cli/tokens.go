@@ -48,6 +48,7 @@ func (f *tokensFlags) run(command *cobra.Command, args []string) error {
 	if rec == nil {
 		return unfinished
 	}
+	tellIfUnconfined(command, rec)
 	if len(rec.Tools) == 0 {
 		return errors.Join(errors.New("there are no tools to count"), unfinished)
 	}

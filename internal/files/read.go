@@ -33,9 +33,22 @@ func Read(path string, maxBytes int64) (string, error) {
 	return text, nil
 }
 
+// ReadSmall is [Read] for a kind of file, such as a key, whose limit no flag raises.
+func ReadSmall(path string, maxBytes int64) (string, error) {
+	text, err := Read(path, maxBytes)
+	if errors.As(err, new(*limit.Error)) {
+		err = fmt.Errorf("%s: larger than the limit of %s for a file of this kind; is it the right one?", path, limit.Size(maxBytes))
+	}
+	return text, err
+}
+
 // Open opens a file for reading. Its error is the path and the bare cause.
 func Open(path string) (*os.File, error) {
-	file, err := os.Open(path)
+	file, err := open(path)
+	if err != nil && strings.Contains(path, "://") {
+		// It is not repeated, since it may hold a secret.
+		return nil, fmt.Errorf("an address was given in place of a file: %w", cause(err))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, cause(err))
 	}
@@ -49,13 +62,13 @@ func Open(path string) (*os.File, error) {
 // ReadAll returns all of a reader's text as UTF-8, refusing more than maxBytes.
 func ReadAll(reader io.Reader, maxBytes int64) (string, error) {
 	tooLarge := limit.Exceeded(limit.FileFlag, "larger than the limit of %s for one input file", limit.Size(maxBytes))
-	var text strings.Builder
+	text := pieces{room: 4 << 10}
 	if file, ok := reader.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			if info.Size() > maxBytes {
 				return "", tooLarge
 			}
-			text.Grow(int(info.Size()))
+			text.room = int(info.Size())
 		}
 	}
 	bounded := &io.LimitedReader{R: reader, N: maxBytes + 1}
@@ -67,6 +80,29 @@ func ReadAll(reader io.Reader, maxBytes int64) (string, error) {
 	}
 	return text.String(), nil
 }
+
+// pieces gathers text without moving it, so that a stream which passes its limit
+// has taken little more memory than that.
+type pieces struct {
+	full []string
+	last strings.Builder
+	// room is the size of the next piece.
+	room int
+}
+
+func (p *pieces) Write(data []byte) (int, error) {
+	if p.last.Cap()-p.last.Len() < len(data) {
+		if p.last.Len() > 0 {
+			p.full = append(p.full, p.last.String())
+		}
+		p.last.Reset()
+		p.last.Grow(max(p.room, len(data)))
+		p.room = 1 << 20
+	}
+	return p.last.Write(data)
+}
+
+func (p *pieces) String() string { return strings.Join(append(p.full, p.last.String()), "") }
 
 // Decode streams text as UTF-8 with no byte order mark. It recognises UTF-16
 // by its mark or, failing that, by a first character in the ASCII range.

@@ -10,11 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Replace writes a file atomically: a reader sees the old content or all of the
-// new, and a failure leaves the old. A link is followed, and a device or a pipe
-// is written to in place.
+// new, and a failure leaves the old. A link is followed, and a device, a pipe
+// or a descriptor is written to in place.
 func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if err := replace(path, mode, write); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, cause(err))
@@ -25,7 +26,7 @@ func Replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 // CheckWritable fails as [Replace] would on a path that cannot be written, so
 // that a long job need not run before its user hears of it.
 func CheckWritable(path string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && inPlace(path, info) {
 		return nil
 	}
 	abandon := errors.New("abandoned")
@@ -40,8 +41,8 @@ func replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	case err != nil:
 	case info.IsDir():
 		return errors.New("it is a folder")
-	case !info.Mode().IsRegular():
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	case inPlace(path, info):
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		if err != nil {
 			return err
 		}
@@ -66,6 +67,12 @@ func replace(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		return err
 	}
 	return os.Rename(draft, path)
+}
+
+// inPlace is true of a descriptor too. The file behind it, such as a CI job's
+// log, is the shell's, and others write to it.
+func inPlace(path string, info fs.FileInfo) bool {
+	return !info.Mode().IsRegular() || slices.Contains([]string{"/dev", "/dev/fd", "/proc/self/fd"}, filepath.Dir(path))
 }
 
 func writeBuffered(file *os.File, write func(io.Writer) error) error {

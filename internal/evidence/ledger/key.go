@@ -43,7 +43,7 @@ func ReadPublicKey(keyOrPath string) (PublicKey, error) {
 	if !exists(keyOrPath) && strings.Count(keyOrPath, "+") >= 2 {
 		return ParsePublicKey(strings.TrimSpace(keyOrPath))
 	}
-	text, err := files.Read(keyOrPath, 1<<16)
+	text, err := files.ReadSmall(keyOrPath, 1<<16)
 	if err != nil {
 		return PublicKey{}, err
 	}
@@ -74,7 +74,7 @@ func ConfigPath(name string) (string, error) {
 // ReadKey reads a key file: its format, the public key and the private key, a
 // line each. No error repeats the content.
 func ReadKey(path string) (Key, error) {
-	text, err := files.Read(path, 1<<16)
+	text, err := files.ReadSmall(path, 1<<16)
 	if err != nil {
 		return Key{}, err
 	}

@@ -43,7 +43,7 @@ type Earlier struct {
 
 // ReadEarlier reads a checkpoint that may have been through a shell or a mail.
 func ReadEarlier(path string) (Earlier, error) {
-	text, err := files.Read(path, 4*LongestNote)
+	text, err := files.ReadSmall(path, 4*LongestNote)
 	if err != nil {
 		return Earlier{}, err
 	}

@@ -103,7 +103,7 @@ func ReadRoots(paths []string) (*x509.CertPool, error) {
 	}
 	roots := x509.NewCertPool()
 	for _, path := range paths {
-		text, err := files.Read(path, 16<<20)
+		text, err := files.ReadSmall(path, 16<<20)
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
@@ -22,6 +23,8 @@ type relay struct {
 
 	writing sync.Mutex
 	out     io.Writer
+	// unwritten is set if out is a file on a full disk. Other failures mean that the client has left.
+	unwritten atomic.Bool
 
 	// owed counts the requests that await the server, and heard tells of each answer.
 	owed  atomic.Int64
@@ -88,6 +91,9 @@ func (r *relay) run(parent context.Context, in io.Reader) error {
 	if r.Err() != nil {
 		return r.Err()
 	}
+	if r.unwritten.Load() {
+		return fmt.Errorf("cannot write to the client: %w", syscall.ENOSPC)
+	}
 	return r.explain(err)
 }
 
@@ -153,7 +159,9 @@ func (r *relay) receive(f frame, line string) {
 func (r *relay) print(text string) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	_, _ = io.WriteString(r.out, text)
+	if _, err := io.WriteString(r.out, text); errors.Is(err, syscall.ENOSPC) {
+		r.unwritten.Store(true)
+	}
 }
 
 // finish waits for the answers that are owed to a client that has said all it will,

@@ -129,9 +129,9 @@ func (r *reader) readContent(from source) outcome {
 }
 
 func (r *reader) readText(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := files.Open(path)
 	if err != nil {
-		return "", err
+		return "", cmp.Or(errors.Unwrap(err), err) // without the path
 	}
 	defer file.Close()
 	return files.ReadAll(file, r.limits.FileBytes)

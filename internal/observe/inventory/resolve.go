@@ -186,7 +186,7 @@ func (w *resolution) envFile() []Value {
 
 func (w *resolution) readFile(name string) string {
 	const largest = 1 << 20
-	text, err := files.Read(w.path(name), largest)
+	text, err := files.ReadSmall(w.path(name), largest)
 	w.errs = append(w.errs, err)
 	return strings.TrimSpace(text)
 }

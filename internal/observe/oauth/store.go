@@ -114,7 +114,7 @@ func (s Store) load(server string) (*Grant, error) {
 	if _, err := os.Stat(path); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return nil, ErrNoLogin
 	}
-	text, err := files.Read(path, maxDocument)
+	text, err := files.ReadSmall(path, maxDocument)
 	if err != nil {
 		return nil, err
 	}

@@ -102,6 +102,6 @@ func (o Options) keyPair() (tls.Certificate, error) {
 
 // readPEM forgives the encoding and the line ends that an editor chose.
 func readPEM(path string) (string, error) {
-	text, err := files.Read(path, maxFile)
+	text, err := files.ReadSmall(path, maxFile)
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }

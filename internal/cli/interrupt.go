@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+)
+
+// wasInterrupted reports whether Ctrl-C is why a command failed. A pipe that was
+// being read is closed by it.
+func wasInterrupted(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, os.ErrClosed))
+}
+
+// interruptible lets Ctrl-C end a read that would otherwise wait for ever.
+func interruptible(ctx context.Context, stdin io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, stdin)
+		writer.CloseWithError(err)
+	}()
+	return reader
+}
+
+// unlessInterrupted lets Ctrl-C end a write that nobody reads. The write gets a
+// moment more, so that what an interrupted job has to show is still shown.
+func unlessInterrupted(ctx context.Context, write func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- write() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(2 * time.Second):
+		return context.Cause(ctx)
+	}
+}
