@@ -43,7 +43,7 @@ func TestNoCommandConnectsUnasked(t *testing.T) {
 	before := attempts(t)
 	perform(t, func(played scene) {
 		after := attempts(t)
-		switch asked := strings.Contains(played.line, "$ORIGIN"); {
+		switch asked := strings.Contains(played.line, "$ORIGIN") || strings.HasPrefix(played.line, "eval") && !strings.Contains(played.line, "--validate"); {
 		case !asked && after != before:
 			t.Errorf("%s used the network: the counts went from %s to %s", played.line, before, after)
 		case strings.HasPrefix(played.line, "login") && after == before:
@@ -64,6 +64,7 @@ var starters = []struct{ command, target string }{
 	{"finding reproduce evidence F1", "--env DIARY -- $SERVER"},
 	{"proxy", "-- $SERVER"},
 	{"probe", "races.yaml"},
+	{"eval", "suite.yaml"},
 	{"probe --init", "--env DIARY -- $SERVER"},
 }
 
@@ -76,7 +77,9 @@ func runsForReal(command string) bool {
 func diaryOf(t *testing.T, line string) (testenv.Outcome, []string) {
 	s := newStage(t, sceneOf(t, "finding reproduce").before)
 	s.write("work/client.json", s.expand(`{"mcpServers":{"notes":{"command":"$SERVER","env":{"DIARY":"`+s.path("diary")+`"}}}}`))
-	s.write("work/races.yaml", strings.Replace(s.expand(props["races.yaml"]), "${TMP}", s.root, 1))
+	for _, name := range []string{"races.yaml", "suite.yaml"} {
+		s.write("work/"+name, strings.Replace(s.expand(props[name]), "${TMP}", s.root, 1))
+	}
 	command := s.command(line)
 	command.Env = append(command.Env, "PATH="+s.path("tmp"), "DIARY="+s.path("diary"))
 	outcome := testenv.Finish(t, command)

@@ -27,6 +27,7 @@ var (
 )
 
 // authorize is a server that takes no token but the one that it hands to anyone.
+// It is also a model that does nothing.
 func authorize(w http.ResponseWriter, r *http.Request) {
 	origin := "http://" + r.Host
 	w.Header().Set("Content-Type", "application/json")
@@ -35,6 +36,8 @@ func authorize(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"resource":"%[1]s/mcp","authorization_servers":["%[1]s"]}`, origin)
 	case strings.Contains(path, "oauth-authorization-server"):
 		fmt.Fprintf(w, `{"issuer":"%[1]s","token_endpoint":"%[1]s/token","grant_types_supported":["client_credentials"]}`, origin)
+	case path == "/v1/chat/completions":
+		fmt.Fprint(w, `{"choices":[{"message":{"role":"assistant","content":"Done."},"finish_reason":"stop"}]}`)
 	case path == "/token":
 		fmt.Fprint(w, `{"access_token":"sample","token_type":"Bearer"}`)
 	case r.Header.Get("Authorization") == "Bearer sample":

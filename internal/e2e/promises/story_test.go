@@ -47,6 +47,8 @@ const story = `
 0 probe --init --no-sandbox -o draft.yaml -- $SERVER
 0 probe races.yaml --record races.record.json
 0 eval suite.yaml --validate
+2 eval suite.yaml --json -o eval.json
+2 eval suite.yaml --against eval.json
 0 bench cases.jsonl --adapter adapter.yaml
 0 login --client-credentials --client-id sample --client-secret-env SERVICE_TOKEN --issuer $ORIGIN $ORIGIN/mcp
 0 logout $ORIGIN/mcp
@@ -87,11 +89,21 @@ var props = map[string]string{
 	"adapter.yaml": "name: silent\ncommand: [cat, '${FIXTURE}']\nfindings: empty\n",
 	"policy.yaml":  "custom: [{id: custom/any, title: A tool, jq: '.tools[]', fires: [{tools: {name: a}}], clean: [{record: {}}]}]\n",
 	"races.yaml":   experiment + "probes: [{name: adds, kind: lost-update, writers: 2, trials: 1, write: {tool: add_note, arguments: {text: '${ID}'}}, read: {tool: read_note, arguments: {path: a}}}]\n",
+	"suite.yaml":   experiment + tasks,
 	"issues.json":  `[{"number":1,"title":"Start faster","state":"open"}]`,
 	"harness/plan": "Audit the server.\n",
 }
 
 const experiment = "server: {command: ['$SERVER'], env: {DIARY: '${TMP}/diary', SERVICE_TOKEN: '${env:SERVICE_TOKEN}'}}\n"
+
+const tasks = `agents: [{name: idle, kind: openai, baseURL: '$ORIGIN/v1', model: idle}]
+runs: 1
+tasks:
+  - name: add
+    prompt: Add the note "urgent".
+    check: {tool: read_note, arguments: {path: a}, jq: '.content[1].text | contains("urgent")'}
+    reference: {tool: add_note, arguments: {text: urgent}}
+`
 
 const catalog = `{"tools":[{"name":"read_note","description":"Return one note.","inputSchema":{"type":"object"}}]}`
 
