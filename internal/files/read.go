@@ -61,7 +61,7 @@ func Open(path string) (*os.File, error) {
 
 // ReadAll returns all of a reader's text as UTF-8, refusing more than maxBytes.
 func ReadAll(reader io.Reader, maxBytes int64) (string, error) {
-	tooLarge := limit.Exceeded(limit.FileFlag, "larger than the limit of %s for one input file", limit.Size(maxBytes))
+	tooLarge := limit.FileTooLarge(maxBytes)
 	text := pieces{room: 4 << 10}
 	if file, ok := reader.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {

@@ -100,3 +100,8 @@ func CheckDepth[Text ~string | ~[]byte](text Text, depth int) error {
 func MessageTooLarge(maxBytes int64) *Error {
 	return Exceeded(MessageFlag, "a message is larger than the limit of %s", Size(maxBytes))
 }
+
+// FileTooLarge returns the error for an input file of more than maxBytes.
+func FileTooLarge(maxBytes int64) *Error {
+	return Exceeded(FileFlag, "larger than the limit of %s for one input file", Size(maxBytes))
+}

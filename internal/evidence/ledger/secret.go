@@ -68,6 +68,9 @@ func (s Screen) read(path string) (Attachment, error) {
 	}
 	defer file.Close()
 	search := secretSearch{redactor: NewRedactor(), limit: s.MaxBytes, room: s.MaxBytes}
+	if info, err := file.Stat(); err == nil && info.Size() > s.MaxBytes {
+		return Attachment{}, fmt.Errorf("%s: %w", path, limit.FileTooLarge(s.MaxBytes))
+	}
 	content, err := search.take(file)
 	if err != nil {
 		return Attachment{}, fmt.Errorf("%s: %w", path, err)
@@ -105,7 +108,7 @@ type secretSearch struct {
 func (s *secretSearch) take(reader io.Reader) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(reader, s.room+1))
 	if s.room -= int64(len(content)); s.room < 0 {
-		return nil, limit.Exceeded(limit.FileFlag, "larger than the limit of %s for one input file", limit.Size(s.limit))
+		return nil, limit.FileTooLarge(s.limit)
 	}
 	return content, err
 }
