@@ -53,7 +53,7 @@ var mistakes = []struct {
 	{"custom:\n- id: custom/a\n  title: t\n  jq: .tools[", `f:4: jq: unexpected EOF`, false},
 	{"custom:\n- id: custom/a\n  title: t\n  jq: .) | (.", `f:4: jq: unexpected token`, false},
 	{"custom:\n- id: custom/a\n  title: t\n  jq: input", `f:4: jq: input(s)/0 is not allowed`, false},
-	{"custom:\n- id: custom/a\n  title: t\n  jq: .\n  needs: netwrok", `f:5: "netwrok" is not a member of the record; did you mean network?`, false},
+	{"custom:\n- id: custom/a\n  title: t\n  jq: .\n  needs: netwerk", `f:5: "netwerk" is not a member of the record; did you mean network?`, false},
 	{"custom:\n- id: custom/a\n  title: t\n  jq: .\n  fires:\n  - record: {tool: []}", `f:6: example "line 6": record: json: unknown field "tool"`, false},
 	{"custom:\n- {id: custom/a, title: t, jq: .}\n- {id: custom/a, title: t, jq: .}", `f:3: there are two rules named custom/a`, false},
 	{"targets:\n  a: {command: node server.js}", `f:2: command must be a list of words`, true},

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -74,7 +75,7 @@ func (r *runner) run(inputs map[string]string) (testenv.Outcome, map[string]stri
 	}
 	command := exec.Command(testenv.Program(t, "bash"), "-e", "-o", "pipefail", "-c", step.Run)
 	command.Dir = r.checkout
-	command.Env = append(r.env, "PATH="+r.temp+":"+os.Getenv("PATH"), "RUNNER_TEMP="+r.temp, "GITHUB_ACTION_PATH="+testenv.Root(t),
+	command.Env = append(slices.Clone(r.env), "PATH="+r.temp+":"+os.Getenv("PATH"), "RUNNER_TEMP="+r.temp, "GITHUB_ACTION_PATH="+testenv.Root(t),
 		"GITHUB_OUTPUT="+r.temp+"/output", "GITHUB_STEP_SUMMARY="+r.temp+"/summary")
 	for variable, expression := range step.Env {
 		name := strings.TrimPrefix(strings.Trim(expression, "${} "), "inputs.")
