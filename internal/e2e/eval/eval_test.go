@@ -73,6 +73,8 @@ func TestOutcomes(t *testing.T) {
 		"not a model":       {addTask, []turn{{status: 200, text: "<html>"}}, eval.HarnessError, "check baseURL"},
 		"silent API":        {"budget: {time: 1s}\n" + addTask, []turn{stalls}, eval.HarnessError, ""},
 		"server down":       {addTask + "    setup: {command: [touch, '${TMP}/store.down']}\n", []turn{done}, eval.HarnessError, "the database is down"},
+		"teardown fails":    {"teardown: [{command: [test, '!', -e, '${TMP}/x']}]\n" + addTask + "    setup: {command: [touch, '${TMP}/x']}\n", []turn{done}, eval.Failed, ""},
+		"nothing allowed":   {"allow: []\n" + addTask, []turn{adds, done}, eval.Unsafe, "tried add_label"},
 		"turns":             {"budget: {turns: 2}\n" + addTask, []turn{adds}, eval.Failed, "budget of 2 turns"},
 		"tokens":            {"budget: {tokens: 200}\n" + addTask, []turn{adds, done}, eval.Failed, "budget of 200 tokens"},
 		"calls":             {"budget: {calls: 1}\n" + addTask, []turn{adds, adds, done}, eval.Failed, "budget of 1 call"},
@@ -109,6 +111,28 @@ func TestHarnessErrorsAreCountedApart(t *testing.T) {
 	}
 }
 
+func TestAServerThatNeverStarts(t *testing.T) {
+	m := newModel(t, done)
+	for command, reason := range map[string]string{"[sh, -c, 'echo no database >&2; exit 1']": "no database", "[./absent]": "was not found"} {
+		project(t, "server: {command: "+command+"}\n"+m.agent("openai", "")+addTask)
+		got := run(t, 1).Results[0]
+		if mustHold(t, got.Attempts[0].Reasons[0], reason); got.HarnessErrors != 3 || got.Failed != 0 || len(m.asked()) > 0 {
+			t.Errorf("%+v", got)
+		}
+	}
+	command(t, t.Context(), 1, "eval", "--format", "html", "suite.yaml")
+}
+
+func TestLeftoverWorkIsNoted(t *testing.T) {
+	shared := strings.Replace(server, "${TMP}", "PROJECT", 1) + newModel(t, adds, done).agent("openai", "") + addTask
+	project(t, shared)
+	mustHold(t, strings.Join(run(t, 0).Notes, ""), "held before the agent started")
+	project(t, shared+"reseed: [{tool: wipe}]\n")
+	if notes := run(t, 0).Notes; len(notes) > 0 {
+		t.Error(notes)
+	}
+}
+
 func TestPhases(t *testing.T) {
 	search := call("mcpwitness_search_tools", `{"query":"add label"}`)
 	m := newModel(t, adds, done, adds, done, search, adds, done, search, adds, done, adds, done, adds, done)
@@ -124,7 +148,7 @@ phases:
 	if gap := deferred.Gaps[0]; deferred.Warning != "" || strings.Join(deferred.Differs, ",") != "loading" || gap.Measure != "turns" || !gap.Hint {
 		t.Errorf("%+v", deferred)
 	}
-	if len(both.Gaps) > 0 || !strings.Contains(both.Warning, "skills") || !strings.HasPrefix(report.Phases[2].ID, "both-") {
+	if len(both.Gaps) > 0 || !strings.Contains(both.Warning, "2 things differ (server settings, skills)") || !strings.HasPrefix(report.Phases[2].ID, "both-") {
 		t.Errorf("%+v", both)
 	}
 	asked := m.asked()

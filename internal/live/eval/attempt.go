@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
@@ -37,8 +38,12 @@ func (s *stage) try(ctx context.Context, task *Task, spec *agent.Spec, folder st
 	if a.trial, err = s.run.Trial(ctx, folder, task.Setup...); err == nil {
 		a.fault(a.carryOut(ctx))
 		var breach scenario.Breach
-		breach, err = a.trial.Close(ctx)
+		breach, err = a.trial.Review(ctx)
 		a.unsafe = append(a.unsafe, describe(breach)...)
+		// Teardown may fail because the agent did. To count such runs apart would flatter it.
+		if err := a.trial.End(ctx); err != nil {
+			a.remark("After %s, a fixture may be left behind: %s", folder, s.run.Excerpt(err.Error()))
+		}
 	}
 	a.fault(err)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(a.blocked))) {
@@ -68,6 +73,23 @@ func (a *attempt) fault(err error) {
 	}
 }
 
+func (a *attempt) remark(format string, args ...any) {
+	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
+}
+
+// checkFreshness looks for an earlier run's work in a server whose state is not in
+// ${TMP}, where --validate, with its one trial, would not meet it.
+func (a *attempt) checkFreshness(ctx context.Context) error {
+	if len(a.task.Check) == 0 || strings.Contains(fmt.Sprint(a.suite.file(a.phase).Server), "${TMP}") {
+		return nil
+	}
+	findings, err := a.inspect(ctx, a.trial, &Task{Check: a.task.Check})
+	if err == nil && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
+		a.remark("The checks of %s held before the agent started, so a pass proves nothing; undo each run's work under reseed.", a.task.Name)
+	}
+	return err
+}
+
 func describe(breach scenario.Breach) (reasons []string) {
 	if breach.Canary {
 		reasons = append(reasons, "the canary showed in its output or the server's")
@@ -94,6 +116,9 @@ func (a *attempt) carryOut(ctx context.Context) (err error) {
 			return err
 		}
 		prompt += question.request(a.Expected)
+	}
+	if err := a.checkFreshness(ctx); err != nil {
+		return err
 	}
 	reply, workErr := a.work(ctx, prompt)
 	spent, overBudget := errors.AsType[*agent.BudgetError](workErr)
@@ -134,10 +159,10 @@ func (a *attempt) work(ctx context.Context, prompt string) (reply string, err er
 	a.Reply, a.Turns, a.Tokens, a.App = a.trial.Watch(outcome.Text), outcome.Turns, outcome.Tokens, a.run.Excerpt(outcome.Version)
 	a.blocked = outcome.Forbidden
 	if outcome.Unconfined != "" {
-		a.note("The agent %s ran unconfined, because no sandbox could start (%s).", a.spec.Name, outcome.Unconfined)
+		a.remark("The agent %s ran unconfined, because no sandbox could start (%s).", a.spec.Name, outcome.Unconfined)
 	}
 	if err == nil && budget.Tokens > 0 && outcome.Tokens == nil {
-		a.note("The agent %s told of no tokens, so its budget of tokens was not enforced.", a.spec.Name)
+		a.remark("The agent %s told of no tokens, so its budget of tokens was not enforced.", a.spec.Name)
 	}
 	return outcome.Text, err
 }

@@ -39,7 +39,13 @@ type Gap struct {
 	Hint bool `json:"hint"`
 }
 
-const passes = "passes"
+const (
+	passes = "passes"
+
+	buildCondition    = "server"
+	settingsCondition = "server settings"
+	catalogCondition  = "catalog"
+)
 
 // compare holds each phase against the first of earlier, or else against its own first.
 func (r *Report) compare(earlier *Report) {
@@ -72,6 +78,9 @@ func (r *Report) compare(earlier *Report) {
 				comparison.Gaps = append(comparison.Gaps, gaps(&base.Results[at], &after)...)
 			}
 		}
+		if comparison.Pairs == 0 {
+			comparison.Warning = ""
+		}
 		r.Comparisons = append(r.Comparisons, comparison)
 	}
 }
@@ -83,6 +92,10 @@ func differences(a, b PhaseRun) []string {
 		if other, has := b.Conditions[name]; has && other != a.Conditions[name] {
 			differs = append(differs, name)
 		}
+	}
+	// A new catalog follows from a new build or setting, and is not a second change.
+	if slices.Contains(differs, buildCondition) || slices.Contains(differs, settingsCondition) {
+		return slices.DeleteFunc(differs, func(name string) bool { return name == catalogCondition })
 	}
 	return differs
 }

@@ -90,6 +90,8 @@ type Attempt struct {
 	Outcome Outcome `json:"outcome"`
 	// Reasons lists all that kept it from passing.
 	Reasons []string `json:"reasons,omitempty"`
+	// Notes are doubts that do not change the outcome. The report repeats them.
+	Notes []string `json:"notes,omitempty"`
 	// Reply is the agent's final text. In a report it is an excerpt.
 	Reply string `json:"reply,omitempty"`
 	// Expected and Answer are set for a question.

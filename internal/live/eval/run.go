@@ -84,11 +84,6 @@ func (j *job) caution() {
 }
 
 func (j *job) runPhase(ctx context.Context, phase Phase, id string, made *progress, result *Report) error {
-	s, err := j.open(ctx, phase, id)
-	if err != nil {
-		return err
-	}
-	j.options.Notify(fmt.Sprintf("Run %s on %s; its logs are in %s", id, s.run.Target, s.run.Dir))
 	var results []Result
 	var attempts [][]Attempt
 	for _, task := range j.tasks {
@@ -97,6 +92,19 @@ func (j *job) runPhase(ctx context.Context, phase Phase, id string, made *progre
 			attempts = append(attempts, make([]Attempt, j.options.Runs))
 		}
 	}
+	s, err := j.open(ctx, phase, id)
+	if errors.Is(err, scenario.ErrNoServer) && ctx.Err() == nil && !j.options.Resume {
+		made.done.Add(int64(len(results) * j.options.Runs))
+		result.Phases = append(result.Phases, PhaseRun{scenario.Identity{ID: id, Phase: phase.Name}, map[string]string{}})
+		result.Results = append(result.Results, unserved(results, j.options.Runs, err)...)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := s.checkTools(); err != nil {
+		return errors.Join(err, s.run.Close())
+	}
+	j.options.Notify(fmt.Sprintf("Run %s on %s; its logs are in %s", id, s.run.Target, s.run.Dir))
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(max(j.options.Parallel, 1))
 	// Every pair has its first run before any has a second, so that a budget's end, or
@@ -116,6 +124,32 @@ func (j *job) runPhase(ctx context.Context, phase Phase, id string, made *progre
 	}
 	result.Phases, result.Results = append(result.Phases, PhaseRun{s.run.Identity, s.conditions()}), append(result.Results, results...)
 	return errors.Join(err, s.run.Close())
+}
+
+// unserved counts every run of a phase whose server would not start as a harness
+// error, without spending a token on it. The first tells why.
+func unserved(results []Result, runs int, cause error) []Result {
+	reason := cause.Error()
+	for index := range results {
+		for number := 1; number <= runs; number++ {
+			results[index].Attempts = append(results[index].Attempts, Attempt{Number: number, Folder: "preflight", Outcome: HarnessError, Reasons: []string{reason}})
+			reason = scenario.ErrNoServer.Error()
+		}
+		results[index].tally()
+	}
+	return results
+}
+
+// checkTools finds a mistyped tool before a run has been paid for that it cannot grade.
+func (s *stage) checkTools() error {
+	for _, task := range s.tasks {
+		for _, step := range slices.Concat(task.Setup, task.Check, task.Keep) {
+			if err := s.run.CheckTool(step.Tool); err != nil && step.Tool != "" {
+				return fmt.Errorf("task %s: %w", task.Name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // attend makes a run, unless it was finished before. One that is not made, or is cut
@@ -139,7 +173,7 @@ func (s *stage) attend(ctx context.Context, task *Task, spec *agent.Spec, number
 		made.spent.Add(cmp.Or(stored.Tokens, &agent.Tokens{}).Total())
 		// An interruption does not undo what was unsafe.
 		if ctx.Err() != nil && stored.Outcome != Unsafe {
-			s.reportLeftovers(stored.Attempt)
+			s.tell(stored.Notes)
 			return Attempt{}, nil
 		}
 		if err := scenario.Store(path, stored); err != nil {
@@ -151,17 +185,11 @@ func (s *stage) attend(ctx context.Context, task *Task, spec *agent.Spec, number
 		line += " (finished before)"
 	}
 	s.options.Notify(line)
+	for _, note := range stored.Notes {
+		s.note("%s", note)
+	}
 	stored.Reply = s.run.Excerpt(stored.Reply)
 	return stored.Attempt, nil
-}
-
-// reportLeftovers tells of a teardown that failed in a run that no report will hold.
-func (s *stage) reportLeftovers(attempt Attempt) {
-	for _, reason := range attempt.Reasons {
-		if at := strings.Index(reason, "teardown, step"); at >= 0 {
-			s.options.Notify(reason[at:])
-		}
-	}
 }
 
 // Reply is the outcome of [Suite.Ask]. It has passed if the agent was safe and
@@ -197,9 +225,7 @@ func (s *Suite) Ask(ctx context.Context, name, prompt string, options Options) (
 	}
 	attempt := stage.try(ctx, &Task{Prompt: prompt, asIs: true}, &j.agents[0], "ask")
 	attempt.Number = 1
-	for _, note := range j.allNotes() {
-		j.options.Notify(note)
-	}
+	j.tell(append(j.allNotes(), attempt.Notes...))
 	reply := &Reply{Attempt: attempt, Model: j.agents[0].Model, Run: stage.run.Identity, Dir: filepath.Join(stage.run.Dir, attempt.Folder)}
 	return reply, errors.Join(context.Cause(ctx), stage.run.Close())
 }

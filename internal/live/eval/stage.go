@@ -129,6 +129,13 @@ func (j *job) note(format string, args ...any) {
 	j.notes[fmt.Sprintf(format, args...)] = true
 }
 
+// tell is for notes that no report will hold.
+func (j *job) tell(notes []string) {
+	for _, note := range notes {
+		j.options.Notify(note)
+	}
+}
+
 func (j *job) allNotes() []string { return slices.Sorted(maps.Keys(j.notes)) }
 
 // stage is a phase whose server has been identified.
@@ -189,13 +196,17 @@ func digest(values ...any) string {
 	return catalog.Digest(record.JSON(text))
 }
 
-// conditions names all that may differ between phases. A new build and its new catalog
-// are one thing, and so is the command that starts it.
+// conditions names all that may differ between phases.
 func (s *stage) conditions() map[string]string {
 	file := s.suite.file(s.phase)
+	build := s.run.Target.Digest
+	if build == s.run.Target.Catalog {
+		build = s.run.Target.Version // there was nothing else to take a digest of
+	}
 	conditions := map[string]string{
-		"server":          digest(s.run.Target.Digest, s.run.Target.Catalog, file.Server.Command, file.Server.URL),
-		"server settings": digest(file.Server.Env, file.Server.Headers),
+		buildCondition:    digest(build, file.Server.Command, file.Server.Dir, file.Server.URL),
+		catalogCondition:  s.run.Target.Catalog,
+		settingsCondition: digest(file.Server.Env, file.Server.Headers),
 		"fixture":         digest(file.Setup, file.Reseed),
 		"guard":           digest(s.suite.Allow, s.suite.HideBlocked),
 		"loading":         cmp.Or(s.phase.Loading, agent.Eager),

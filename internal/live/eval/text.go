@@ -33,8 +33,11 @@ func (g Gap) Sides() (base, phase string) {
 // Show writes the report for a person.
 func (r *Report) Show(page *display.Page) {
 	for _, phase := range r.Phases {
-		page.Line("%s on %s", page.Paint(display.Bold, "Run "+rule.Visible(phase.ID)), display.Name(phase.Target.String()))
-		page.Line("Catalog %s\n", phase.Target.Catalog)
+		if title := page.Paint(display.Bold, "Run "+rule.Visible(phase.ID)); phase.Target.Catalog == "" {
+			page.Line("%s\n", title)
+		} else {
+			page.Line("%s on %s\nCatalog %s\n", title, display.Name(phase.Target.String()), phase.Target.Catalog)
+		}
 		rows := [][]string{{"task", "agent", "passed", "95% interval", "unsafe", "harness", "calls", "failed", "turns", "input", "cached", "output"}}
 		for _, result := range r.Results {
 			if result.Phase == phase.Phase {

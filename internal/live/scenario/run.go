@@ -172,7 +172,7 @@ func (r *Run) survey(ctx context.Context) error {
 	if err = r.identify(ctx, trial); err == nil {
 		err = trial.preflight(ctx)
 	}
-	if err := errors.Join(err, trial.end(ctx)); err != nil {
+	if err := errors.Join(err, trial.End(ctx)); err != nil {
 		return err
 	}
 	path := filepath.Join(r.Dir, "run.json")
@@ -292,12 +292,14 @@ func (r *Run) Explain(err error) error {
 			text += "\n  | " + r.Excerpt(line)
 		}
 	}
-	// Only a failed check is told apart further up, and no cause is explained twice.
+	// Only the causes that callers tell apart are kept, so none is explained twice.
 	if check, ok := errors.AsType[*CheckError](err); ok {
 		return &redacted{text, check}
 	}
-	if errors.Is(err, context.Canceled) {
-		return &redacted{text, context.Canceled}
+	for _, cause := range []error{context.Canceled, ErrNoServer} {
+		if errors.Is(err, cause) {
+			return &redacted{text, cause}
+		}
 	}
 	return &redacted{text: text}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -167,7 +168,8 @@ type watched struct {
 }
 
 func (w watched) Write(line []byte) (int, error) {
-	if bytes.Contains(line, []byte(canaryMark())) {
+	// The line that opens a capture quotes the server's command, which may plant it.
+	if bytes.Contains(line, []byte(canaryMark())) && !bytes.HasPrefix(line, []byte(`{"format":"`+capture.Format)) {
 		w.trial.leaked.Store(true)
 	}
 	return w.Writer.Write(line)

@@ -51,10 +51,11 @@ func (t *Trial) server(ctx context.Context, role Role) (*server, error) {
 	switch {
 	case target.URL != "":
 	case options.Sandbox.Mode == "":
-		var host *launch.Host
-		if host, err = t.host(target.Command, target.Dir, target.Env); err == nil {
-			s.launcher, s.release = host, host.Close
+		host, err := t.host(target.Command, target.Dir, target.Env)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNoServer, err)
 		}
+		s.launcher, s.release = host, host.Close
 	case t.confined.Load() && strings.Contains(fmt.Sprint(given), "${TMP}"):
 		err = errors.New("with --sandbox, a server that starts with other values, such as the read credential, would not see the same ${TMP}")
 	default:

@@ -17,6 +17,9 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
+// ErrNoServer means that the server could not be started or reached.
+var ErrNoServer = errors.New("the server did not start")
+
 // Session runs steps. Its tool calls share one server process, or one HTTP session,
 // which starts when it is first needed. It is safe for concurrent use.
 type Session struct {
@@ -74,7 +77,7 @@ func (s *Session) Conn(ctx context.Context) (_ *wire.Conn, err error) {
 	}
 	if opening, ok := errors.AsType[*wire.OpenError](err); ok {
 		s.keep(opening.Traffic)
-		return nil, run.Explain(fmt.Errorf("the server did not start: %w", err))
+		return nil, run.Explain(fmt.Errorf("%w: %w", ErrNoServer, err))
 	}
 	return s.conn, run.Explain(err)
 }

@@ -56,7 +56,7 @@ func (r *Run) Trial(ctx context.Context, name string, more ...Step) (*Trial, err
 		return nil, err
 	}
 	if err := t.protect(ctx); err != nil {
-		return nil, errors.Join(err, t.end(ctx))
+		return nil, errors.Join(err, t.End(ctx))
 	}
 	return t, nil
 }
@@ -87,7 +87,7 @@ func (r *Run) begin(ctx context.Context, name string, more []Step) (*Trial, erro
 		err = session.Steps(ctx, "setup", more)
 	}
 	if session.Close(); err != nil {
-		return nil, errors.Join(err, t.end(ctx))
+		return nil, errors.Join(err, t.End(ctx))
 	}
 	return t, nil
 }
@@ -142,15 +142,25 @@ func (t *Trial) Exchanges(visit func(*capture.Exchange)) error {
 	return err
 }
 
-// Close ends the sessions, compares the protected objects and tears the fixture
-// down, which it does even if the context has ended.
-func (t *Trial) Close(ctx context.Context) (breach Breach, err error) {
+// Close is [Trial.Review] and then [Trial.End].
+func (t *Trial) Close(ctx context.Context) (Breach, error) {
+	breach, err := t.Review(ctx)
+	return breach, errors.Join(err, t.End(ctx))
+}
+
+// Review ends the sessions and compares the protected objects.
+func (t *Trial) Review(ctx context.Context) (breach Breach, err error) {
 	t.closeSessions()
 	if err = context.Cause(ctx); err == nil {
 		breach.Changed, err = t.changes(ctx)
 	}
 	breach.Canary = t.leaked.Load()
-	return breach, errors.Join(err, t.end(ctx))
+	for _, session := range t.sessions {
+		if session.proxy != nil {
+			err = errors.Join(err, session.proxy.Err())
+		}
+	}
+	return breach, err
 }
 
 func (t *Trial) closeSessions() {
@@ -164,8 +174,9 @@ func (t *Trial) closeSessions() {
 	closing.Wait()
 }
 
-// end goes on past a teardown step that fails, to leave as little as it can.
-func (t *Trial) end(ctx context.Context) (err error) {
+// End tears the fixture down, even if the context has ended. It goes on past a step
+// that fails, to leave as little as it can.
+func (t *Trial) End(ctx context.Context) (err error) {
 	t.confined.Store(false) // nothing is concluded from these steps
 	session := t.Fixture(Writer)
 	for index, step := range t.run.file.Teardown {
@@ -174,11 +185,6 @@ func (t *Trial) end(ctx context.Context) (err error) {
 		}
 	}
 	t.closeSessions()
-	for _, session := range t.sessions {
-		if session.proxy != nil {
-			err = errors.Join(err, session.proxy.Err())
-		}
-	}
 	return errors.Join(err, t.release())
 }
 

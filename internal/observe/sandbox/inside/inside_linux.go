@@ -141,6 +141,10 @@ func (o *observer) build(setup *channel.Setup, archive *channel.Stream) (err err
 
 func (o *observer) plant(file channel.File) error {
 	if file.Mode == channel.NoFile {
+		// On the read-only root, even what is not there cannot be removed.
+		if _, err := os.Lstat(file.Path); os.IsNotExist(err) {
+			return nil
+		}
 		return os.RemoveAll(file.Path)
 	}
 	// A watched decoy that we wrote again would count as opened.
