@@ -3,6 +3,7 @@ package testenv
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -28,24 +29,12 @@ func isolated() bool { return os.Getenv(isolatedVariable) != "" }
 func Isolate(t *testing.T) bool {
 	t.Helper()
 	skipIfShort(t)
-	if isolated() {
-		if err := raiseLoopback(); err != nil {
-			Missing(t, "cannot bring up loopback in a new network namespace: %v", err)
-		}
+	if arrived(t) {
 		return true
 	}
-	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
-	again := exec.CommandContext(t.Context(), self, "-test.run="+pattern, "-test.v")
-	again.Dir, again.Env = startDir, append(slices.Clip(startEnv), isolatedVariable+"=1")
 	var out bytes.Buffer
-	again.Stdout, again.Stderr, again.WaitDelay = &out, &out, 5*time.Second
-	if err := startInNamespace(again); err != nil {
-		Missing(t, "cannot make a network namespace: %v", err)
-	}
+	again := startAgain(t, &out, "-test.run="+pattern, "-test.v")
 	switch err := again.Wait(); {
 	case err != nil:
 		t.Errorf("%v\n%s", err, &out)
@@ -57,6 +46,47 @@ func Isolate(t *testing.T) bool {
 		t.Logf("%s", &out)
 	}
 	return false
+}
+
+// IsolateBenchmark is [Isolate] for a package's only top-level benchmark. The
+// second run prints the results.
+func IsolateBenchmark(b *testing.B) bool {
+	b.Helper()
+	if arrived(b) {
+		return true
+	}
+	if err := startAgain(b, os.Stdout, append(slices.Clone(os.Args[1:]), "-test.run=^$")...).Wait(); err != nil {
+		b.Fatal(err)
+	}
+	b.SkipNow()
+	return false
+}
+
+// arrived reports whether this is the second run, and if so raises its loopback.
+func arrived(t testing.TB) bool {
+	t.Helper()
+	if !isolated() {
+		return false
+	}
+	if err := raiseLoopback(); err != nil {
+		Missing(t, "cannot bring up loopback in a new network namespace: %v", err)
+	}
+	return true
+}
+
+func startAgain(t testing.TB, out io.Writer, args ...string) *exec.Cmd {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := exec.CommandContext(t.Context(), self, args...)
+	again.Dir, again.Env = startDir, append(slices.Clip(startEnv), isolatedVariable+"=1")
+	again.Stdout, again.Stderr, again.WaitDelay = out, out, 5*time.Second
+	if err := startInNamespace(again); err != nil {
+		Missing(t, "cannot make a network namespace: %v", err)
+	}
+	return again
 }
 
 // FreePort returns a loopback TCP port that nothing listens on.
