@@ -5,13 +5,14 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"time"
 )
 
-// wasInterrupted reports whether Ctrl-C is why a command failed. A pipe that was
-// being read is closed by it.
+// wasInterrupted reports whether Ctrl-C is why a command failed. An error that was
+// redacted has kept only its words, and a pipe that was being read has been closed.
 func wasInterrupted(ctx context.Context, err error) bool {
-	return ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || errors.Is(err, os.ErrClosed))
+	return ctx.Err() != nil && (strings.Contains(err.Error(), context.Cause(ctx).Error()) || errors.Is(err, os.ErrClosed))
 }
 
 // interruptible lets Ctrl-C end a read that would otherwise wait for ever.

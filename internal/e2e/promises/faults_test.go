@@ -3,9 +3,11 @@
 package promises
 
 import (
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -187,15 +189,18 @@ func TestCtrlCEndsAWaitForAReader(t *testing.T) {
 
 func TestCtrlCEndsAWaitForAServer(t *testing.T) {
 	eachScene(t, func(t *testing.T, played scene) {
-		line, starts := strings.CutSuffix(played.line, "$SERVER")
-		if !starts {
+		if !regexp.MustCompile(`\$SERVER|--connect|--config|^probe|^eval`).MatchString(played.line) {
 			return
 		}
 		s := newStage(t, played.before)
 		_, stdout := pipe(t)
 		// The length of its sleep tells this server from any other process.
-		length := strings.ReplaceAll(time.Now().Format("1504.000000000"), "0", "1")
-		command := s.command(line + "sleep " + length)
+		length := strconv.Itoa(1e8 + rand.IntN(1e8))
+		must(t, os.WriteFile(s.path("work/mute"), []byte("#!/bin/sh\nexec sleep "+length+"\n"), 0o755))
+		for _, name := range played.inputs() {
+			s.write("work/"+name, strings.ReplaceAll(played.before["work/"+name], s.expand("$SERVER"), s.path("work/mute")))
+		}
+		command := s.command(strings.Replace(played.line, "$SERVER", "./mute", 1))
 		command.Stdin, _ = pipe(t)
 		wait := start(t, command, stdout)
 		for giveUp := time.Now().Add(time.Minute); !isRunning("sleep\x00"+length) && time.Now().Before(giveUp); {
@@ -279,4 +284,28 @@ func TestACatalogJustPastALimitIsRefused(t *testing.T) {
 			wantLimit(t, s, played.line, flag)
 		}
 	})
+}
+
+func TestAServerJustPastALimitIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, starter := range starters {
+		flags := " --no-sandbox "
+		if runsForReal(starter.command) {
+			flags = " "
+		}
+		// The server lists 4 tools, 7 levels deep, in more than 700 bytes.
+		for flag, value := range map[string]string{"--max-tools": "3", "--max-depth": "6", "--max-message": "700"} {
+			if starter.command == "proxy" && flag != "--max-message" {
+				continue // with no guard it reads no listing
+			}
+			t.Run(starter.command+" "+flag, func(t *testing.T) {
+				t.Parallel()
+				outcome, _ := diaryOf(t, starter.command+flags+flag+" "+value+" "+starter.target)
+				// The proxy tells its client, and goes on.
+				if starter.command != "proxy" || !strings.Contains(outcome.Stdout, flag) {
+					wantRefusal(t, outcome, flag)
+				}
+			})
+		}
+	}
 }
