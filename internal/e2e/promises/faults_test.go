@@ -302,8 +302,8 @@ func TestAServerJustPastALimitIsRefused(t *testing.T) {
 				t.Parallel()
 				outcome, _ := diaryOf(t, starter.command+flags+flag+" "+value+" "+starter.target)
 				// The proxy tells its client, and goes on.
-				if starter.command != "proxy" || !strings.Contains(outcome.Stdout, flag) {
-					wantRefusal(t, outcome, flag)
+				if !strings.Contains(outcome.Stderr+outcome.Stdout, flag) || outcome.Status != 1 && starter.command != "proxy" {
+					t.Errorf("status %d:\n%.700s%.700s", outcome.Status, outcome.Stderr, outcome.Stdout)
 				}
 			})
 		}
