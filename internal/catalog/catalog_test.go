@@ -1,4 +1,4 @@
-package catalog
+package catalog_test
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -16,8 +17,8 @@ func TestModelView(t *testing.T) {
 		`{"name": "a", "description": null, "inputSchema": {"b": [{"k": 1, "k": 2.0}], "a": 0}}`:  `{"description":null,"inputSchema":{"a":0,"b":[{"k":2}]},"name":"a"}`,
 		`7`: `{}`,
 	} {
-		if got := ModelView(tool); got != want {
-			t.Errorf("ModelView(%s) = %s", tool, got)
+		if got := catalog.ModelView(tool); got != want {
+			t.Errorf("catalog.ModelView(%s) = %s", tool, got)
 		}
 	}
 }
@@ -25,13 +26,13 @@ func TestModelView(t *testing.T) {
 func TestMeasureCountsBytesAsSentAndTokensAsShown(t *testing.T) {
 	// {"name":"a"} is the five tokens {" name ":" a "}.
 	const tool = `{ "name": "a", "icons": [{"src": "data:,"}] }`
-	if got := Measure(&record.Catalog{Tools: []record.JSON{tool, tool}}); got.ModelTokens != 10 || got.WireBytes != 2*len(tool) || got.Tools != 2 {
+	if got := catalog.Measure(&record.Catalog{Tools: []record.JSON{tool, tool}}); got.ModelTokens != 10 || got.WireBytes != 2*len(tool) || got.Tools != 2 {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestDigestSeesBothOfTwoDuplicateKeys(t *testing.T) {
-	if Digest(`{"d":"one","d":"same"}`) == Digest(`{"d":"two","d":"same"}`) {
+	if catalog.Digest(`{"d":"one","d":"same"}`) == catalog.Digest(`{"d":"two","d":"same"}`) {
 		t.Error("the first value can change unnoticed")
 	}
 }
@@ -43,12 +44,12 @@ func TestFingerprintFollowsContentOnly(t *testing.T) {
 			tools = append(tools, record.JSON(fmt.Sprintf(`{"name":"t%d","description":%s}`, index, record.Quote(text))))
 			respelled = append(respelled, record.JSON(fmt.Sprintf(`{ "description": %s, "name": "\u0074%d" }`, record.Quote(text), index)))
 		}
-		original := Fingerprint(&record.Catalog{Tools: tools})
-		if original != Fingerprint(&record.Catalog{Tools: rapid.Permutation(respelled).Draw(t, "order")}) {
+		original := catalog.Fingerprint(&record.Catalog{Tools: tools})
+		if original != catalog.Fingerprint(&record.Catalog{Tools: rapid.Permutation(respelled).Draw(t, "order")}) {
 			t.Error("order or spelling changed the fingerprint")
 		}
 		for _, changed := range []record.Catalog{{Tools: tools[1:]}, {Prompts: tools}, {Tools: tools, Instructions: "x"}} {
-			if original == Fingerprint(&changed) {
+			if original == catalog.Fingerprint(&changed) {
 				t.Errorf("%+v has the same fingerprint", changed)
 			}
 		}
