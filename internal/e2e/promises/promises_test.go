@@ -154,6 +154,36 @@ func TestNoCommandRepeatsASecretInAnAddress(t *testing.T) {
 	}
 }
 
+func TestNoCommandRepeatsASecretInAnArgument(t *testing.T) {
+	t.Parallel()
+	token := strings.ToLower(secret[:20]) + "7Q"
+	for _, starter := range starters {
+		t.Run(starter.command, func(t *testing.T) {
+			t.Parallel()
+			s := newStage(t, sceneOf(t, "finding reproduce").before)
+			inputs := disk{"work/client.json": s.expand(`{"mcpServers":{"notes":{"command":"$SERVER","args":["--api-key","` + token + `"]}}}`)}
+			for _, name := range []string{"races.yaml", "suite.yaml"} {
+				inputs["work/"+name] = s.expand(strings.Replace(props[name], "'$SERVER'", "'$SERVER', --api-key, "+token, 1))
+			}
+			for path, text := range inputs {
+				s.write(path, text)
+			}
+			keeps := map[string]string{"audit": "--record r.json --ledger evidence", "probe": "--record r.json --ledger evidence", "eval": "--ledger evidence", "proxy": "--log c.jsonl"}
+			command := s.command(starter.command + " " + keeps[starter.command] + " " + strings.Replace(starter.target, "$SERVER", "$SERVER --api-key "+token, 1))
+			command.Env = append(command.Env, "DIARY=diary")
+			outcome, places := testenv.Finish(t, command), s.read()
+			if places["stdout"], places["stderr"] = outcome.Stdout, outcome.Stderr; outcome.Status == 1 {
+				t.Errorf("it did not run: %s", outcome.Stderr)
+			}
+			for place, text := range places {
+				if inputs[place] == "" && strings.Contains(text, token) {
+					t.Errorf("%s holds the secret", place)
+				}
+			}
+		})
+	}
+}
+
 func TestNoCommandWritesThroughAServerUnasked(t *testing.T) {
 	t.Parallel()
 	for _, starter := range starters {
