@@ -97,7 +97,7 @@ func codex(model string, at place) app {
 		prefix: "mcp__" + serverName + "__",
 		// exec runs JavaScript in an isolate that has nothing but the other tools.
 		harmless: []string{
-			"exec", "wait", "tool_search", "update_plan", "curr_time", "clock__curr_time",
+			"exec", "wait", "tool_search", "update_plan", "clock__curr_time",
 			"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource",
 		},
 		answer: func(events []record.JSON) (text string) {

@@ -288,9 +288,11 @@ func (r *Run) Explain(err error) error {
 	if opening, ok := errors.AsType[*wire.OpenError](err); ok {
 		const most = 10
 		lines := strings.FieldsFunc(r.Redactor.Text(string(opening.Traffic.Stderr)), func(char rune) bool { return char == '\n' })
+		quoted := []string{text}
 		for _, line := range lines[max(len(lines)-most, 0):] {
-			text += "\n  | " + r.Excerpt(line)
+			quoted = append(quoted, r.Excerpt(line))
 		}
+		text = strings.Join(quoted, "\n  | ")
 	}
 	// Only the causes that callers tell apart are kept, so none is explained twice.
 	if check, ok := errors.AsType[*CheckError](err); ok {

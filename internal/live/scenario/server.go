@@ -88,11 +88,11 @@ func (t *Trial) host(command []string, dir string, env map[string]string) (*laun
 
 func (t *Trial) confine(ctx context.Context, s *server) error {
 	options := observe.Options{Sandbox: t.run.options.Sandbox, Limits: t.run.options.Limits}
-	mounts := slices.Clone(options.Sandbox.Mounts)
+	mounts := options.Sandbox.Mounts
 	if len(mounts) == 0 {
-		mounts = append(mounts, s.Dir)
+		mounts = []string{s.Dir}
 	}
-	options.Sandbox.Mounts = append(mounts, t.Tmp)
+	options.Sandbox.Mounts = slices.Concat(mounts, []string{t.Tmp})
 	box, err := observe.Confine(ctx, s.Target, options, func(host string) {
 		t.run.options.Notify("the server asked for the host " + t.run.Excerpt(host) + ", which no --allow-host names")
 	})
