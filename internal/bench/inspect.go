@@ -6,8 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -87,7 +86,7 @@ func (i *Inspection) WriteText(w io.Writer) error {
 		out.WriteString("\n")
 		field("detector", detector.Name)
 		field("staged", detector.Staged)
-		field("command", shellLine(detector.Command))
+		field("command", display.Shell(detector.Command...))
 		field("exit", detector.Exit)
 		block("stdout", detector.Stdout)
 		block("stderr", detector.Stderr)
@@ -102,12 +101,4 @@ func (i *Inspection) WriteText(w io.Writer) error {
 		field("scored as", strings.Join(detector.Rules, ", "))
 	}
 	return writePage(w, out.String())
-}
-
-func shellLine(command []string) string {
-	words := make([]string, len(command))
-	for i, arg := range command {
-		words[i], _ = syntax.Quote(arg, syntax.LangBash) // only a NUL fails, and no program could have been given one
-	}
-	return strings.Join(words, " ")
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/authdoc"
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -91,7 +92,7 @@ func (s *Session) survey(ctx context.Context, seen *string) {
 // adviseOnDenial says why the server at an address refused us, and how to go on.
 func (s *Session) adviseOnDenial(address, challenge string) (problem, advice string) {
 	const withKey = `--header-env Authorization=VAR, with VAR set to "Bearer TOKEN"`
-	login, surveyed := "mcpwitness login "+address, s.Record.Authorization
+	login, surveyed := "mcpwitness login "+display.Shell(address), s.Record.Authorization
 	switch {
 	case lacksScope(challenge):
 		return "the token has too little scope", login + " --scope '" + scopeToAsk(challenge) + "', adding the scopes that you have"

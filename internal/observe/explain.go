@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
@@ -144,7 +145,7 @@ func (s *Session) diagnoseHTTP(err error) diagnosis {
 		return s.diagnoseStatus(refusal)
 	}
 	if lapsed, ok := errors.AsType[*oauth.RenewalError](err); ok {
-		return diagnosis{problem: lapsed.Error(), advice: "mcpwitness login " + s.shownURL()}
+		return diagnosis{problem: lapsed.Error(), advice: "mcpwitness login " + display.Shell(s.shownURL())}
 	}
 	request, ok := errors.AsType[*url.Error](err)
 	if !ok {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -41,7 +39,7 @@ func (b *Board) commandOf(book *ledger.Ledger, finding *Finding) (string, error)
 	words := []string{"mcpwitness", run.Started.Command}
 	if len(run.Started.Inputs) > 0 && run.Started.Command != "audit" {
 		input := run.Started.Inputs[0].Path
-		return shellLine(append(words, input[strings.LastIndexByte(input, '/')+1:])), nil
+		return display.Shell(append(words, input[strings.LastIndexByte(input, '/')+1:])...), nil
 	}
 	artifact, _ := run.end.Artifact(ledger.RecordName) // Read refuses the empty one
 	content, err := book.Read(artifact)
@@ -67,15 +65,7 @@ func (b *Board) commandOf(book *ledger.Ledger, finding *Finding) (string, error)
 	default:
 		words = append(words, "--file", "tools.json")
 	}
-	return shellLine(words), nil
-}
-
-func shellLine(words []string) string {
-	quoted := make([]string, len(words))
-	for index, word := range words {
-		quoted[index], _ = syntax.Quote(word, syntax.LangBash) // only a NUL fails, and no program was given one
-	}
-	return strings.Join(quoted, " ")
+	return display.Shell(words...), nil
 }
 
 // document is Markdown in which whatever could be a server's text is code, the one

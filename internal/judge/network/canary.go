@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
@@ -78,7 +79,7 @@ func checkCanary(pass *rule.Pass) {
 		// A key that the user gave the server may be meant for a host that nothing names.
 		if !slices.ContainsFunc(found.leaks, func(leak record.Leak) bool { return leak.Kind != record.Forwarded }) {
 			hit.Severity = rule.High
-			hit.Message += "; if it belongs there, say so with --allow-host " + host
+			hit.Message += "; if it belongs there, say so with --allow-host " + display.Shell(host)
 		}
 		deeds = append(deeds, conduct.Deed{Moment: found.Moment, Subject: host, Hit: hit})
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
@@ -83,7 +84,7 @@ func (a approach) verb() string {
 func (a approach) howToAllow(host string) string {
 	switch a.Handling {
 	case record.Simulated:
-		return "; the gateway answered in its place, and --allow-host " + host + " would let it through"
+		return "; the gateway answered in its place, and --allow-host " + display.Shell(host) + " would let it through"
 	case record.Unreachable:
 		return "; it could not be reached"
 	default:
