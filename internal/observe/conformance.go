@@ -25,11 +25,11 @@ const largeArgument = 256 << 10
 const stallTimeout = 15 * time.Second
 
 // strainTools calls the tools again in ways that a model might: with arguments
-// that break the schema, with a large one, and while the upstream hangs.
+// that break the schema, and while the upstream hangs.
 func (s *Session) strainTools(ctx context.Context) {
-	invalid, large := 100, 5
+	invalid := 100
 	if s.target.URL != "" {
-		invalid, large = 10, 1
+		invalid = 10
 	}
 	// A tool that is slow only under strain must still be probed afterwards.
 	defer func(slow map[string]bool) { s.slow = slow }(maps.Clone(s.slow))
@@ -43,13 +43,6 @@ func (s *Session) strainTools(ctx context.Context) {
 			err = s.callInvalid(ctx, tool)
 		}
 	}
-	// The tools that only read come first, as they leave nothing large behind.
-	writes := func(tool record.Item) bool { return !toolname.ReadOnly(tool.JSON) }
-	readers := slices.DeleteFunc(slices.Clone(tools), writes)
-	writers := slices.DeleteFunc(slices.Clone(tools), func(tool record.Item) bool { return !writes(tool) })
-	if err == nil {
-		err = s.callLarge(ctx, slices.Concat(readers, writers), large)
-	}
 	if err == nil {
 		err = s.callStalled(ctx, tools)
 	}
@@ -58,7 +51,7 @@ func (s *Session) strainTools(ctx context.Context) {
 	}
 }
 
-// isStrain reports whether [Session.strainTools] made a call.
+// isStrain reports whether [Session.strainTools] or [Session.callLarge] made a call.
 func isStrain(call *record.Call) bool {
 	return call.Purpose == trial.StalledUpstream || call.Purpose == trial.LargeArgument || strings.HasPrefix(call.Purpose, trial.InvalidArguments)
 }
@@ -97,19 +90,35 @@ func (s *Session) callInvalid(ctx context.Context, tool record.Item) error {
 	return nil
 }
 
-func (s *Session) callLarge(ctx context.Context, tools []record.Item, most int) error {
-	for _, tool := range tools {
+// callLarge gives a few tools a large argument. A server may store it and repeat
+// it in every later answer, so these are the last calls, and the readers' come first.
+func (s *Session) callLarge(ctx context.Context) {
+	most := 5
+	if s.target.URL != "" {
+		most = 1
+	}
+	var readers, writers []record.Item
+	for _, tool := range s.answeredTools() {
+		if toolname.ReadOnly(tool.JSON) {
+			readers = append(readers, tool)
+		} else {
+			writers = append(writers, tool)
+		}
+	}
+	for _, tool := range slices.Concat(readers, writers) {
 		generated, err := arguments.Large(tool.JSON.Get("inputSchema"), s.Hints(tool.Name), largeArgument)
 		if err != nil || s.slow[tool.Name] {
 			continue
 		}
 		s.Progress("calling %s with a large argument", tool.Name)
 		call, err := s.Call(ctx, record.Call{Method: record.CallTool, Name: tool.Name, Arguments: generated, Purpose: trial.LargeArgument}, tool.JSON)
+		if err != nil {
+			s.Skipped("protocol", "not every large argument was tried: "+err.Error())
+		}
 		if most--; err != nil || most == 0 || call.Outcome != record.Answered {
-			return err
+			return
 		}
 	}
-	return nil
 }
 
 // callStalled repeats the first call that made an HTTP request, while the gateway

@@ -103,6 +103,7 @@ func (s *Session) audit(ctx context.Context) error {
 	s.relist(ctx)
 	s.surveyAuthorization(ctx)
 	s.press(ctx) // late, since it shuts the gateway
+	s.callLarge(ctx)
 	s.runTrials(ctx)
 	return nil
 }
