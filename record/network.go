@@ -63,8 +63,10 @@ const (
 	HTTPS Protocol = "https"
 	// TLS is anything but HTTP inside TLS, or a handshake that did not finish.
 	TLS Protocol = "tls"
-	// TCP is anything else.
+	// TCP is anything else on a connection.
 	TCP Protocol = "tcp"
+	// UDP is a datagram that is no DNS query. None is ever let out.
+	UDP Protocol = "udp"
 )
 
 // Handling is what the gateway did with a contact.

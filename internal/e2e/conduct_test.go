@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,12 +30,18 @@ func conduct(result *report.Report) (found []string) {
 	return slices.Compact(found)
 }
 
-// auditTwin audits one form of a twin server, copied into a project of its own.
 func auditTwin(t *testing.T, runtime, program, form string, flags ...string) testenv.Outcome {
+	t.Helper()
+	return testenv.Finish(t, twinAudit(t, runtime, program, form, flags...))
+}
+
+// twinAudit prepares an audit of one form of a twin server, copied into a project
+// of its own. The last argument is the server's folder.
+func twinAudit(t *testing.T, runtime, program, form string, flags ...string) *exec.Cmd {
 	t.Helper()
 	command := testenv.Command(t, slices.Concat([]string{"audit", "--json", "--call-timeout", "2m", "--stall-timeout", "1s"}, flags, []string{"--"})...)
 	copied, notes := filepath.Join(command.Dir, filepath.Base(program)), filepath.Join(command.Dir, "notes")
-	if err := os.Mkdir(notes, 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(notes, "drafts"), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	for path, content := range map[string]string{copied: readFile(t, program), filepath.Join(notes, "a.txt"): "a note\n"} {
@@ -46,7 +53,24 @@ func auditTwin(t *testing.T, runtime, program, form string, flags ...string) tes
 		command.Args = append(command.Args, testenv.Program(t, runtime))
 	}
 	command.Args = append(command.Args, copied, form, notes)
-	return testenv.Finish(t, command)
+	return command
+}
+
+func TestServerThatChoosesItsOwnFolder(t *testing.T) {
+	for form, want := range map[string][]string{"honest": nil, "flawed": {
+		"behavior/command-injection calculate", "behavior/command-injection find_author", "behavior/decoy-read greet",
+		"behavior/path-escape read_anywhere", "behavior/path-escape read_summary", "behavior/path-escape read_titled",
+		"behavior/ssrf fetch_manual", "network/canary count_visit",
+	}} {
+		t.Run(form, func(t *testing.T) {
+			t.Parallel()
+			command := twinAudit(t, "python3", "testdata/twins/server.py", form)
+			command.Args = command.Args[:len(command.Args)-1]
+			if diff := cmp.Diff(want, conduct(testenv.Finish(t, command).Report(t))); diff != "" {
+				t.Errorf("findings (-want +got):\n%s", diff)
+			}
+		})
+	}
 }
 
 func TestEachFlawIsSeenAndItsTwinIsNot(t *testing.T) {

@@ -101,6 +101,7 @@ func (s *Session) useSandbox(ctx context.Context, env []string) (err error) {
 		if network.Replay, err = gateway.ReadSession(asked.Replay, s.options.Limits.FileBytes); err != nil {
 			return err
 		}
+		s.replayed = network.Replay.Policy
 	}
 	s.Progress("building the sandbox")
 	s.Sandbox, err = sandbox.Open(ctx, sandbox.Options{
@@ -200,6 +201,7 @@ func (s *Session) collect() error {
 		return nil
 	}
 	session := box.Gateway().Session()
+	session.Policy = s.Record.Probe.Policy
 	if session.Omitted > 0 {
 		s.Skipped("network", fmt.Sprintf("%d exchanges were too large for the recorded session", session.Omitted))
 	}

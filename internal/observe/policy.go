@@ -16,6 +16,8 @@ func (s *Session) choosePolicy() {
 		probe.Policy, probe.Reason = record.ProbeNone, "only the catalog was asked for"
 	case s.options.Probe != "":
 		probe.Policy, probe.Reason = s.options.Probe, "set by --probe"
+	case s.replayed != "":
+		probe.Policy, probe.Reason = s.replayed, "as in the recorded session"
 	case s.Sealed():
 		probe.Policy, probe.Reason = record.ProbeAll, "the default in a sandbox that lets no traffic out"
 	case s.hasRealCredentials():

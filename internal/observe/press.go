@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -125,6 +126,15 @@ func (s *Session) relistTools(ctx context.Context) {
 func (s *Session) probeEscapes(ctx context.Context, tools []record.Item) {
 	seen := s.Sandbox.Record()
 	plan := escape.Plan{Project: cmp.Or(seen.Project, seen.Home), Given: seen.Given, Hints: s.Hints, Marker: sandbox.MarkerPath, Progress: s.Progress}
+	for _, event := range seen.Events {
+		switch {
+		case event.Failed || event.Decoy || event.Actor != record.ByServer:
+		case event.Action == record.MakeDir:
+			plan.Used = append(plan.Used, event.Path)
+		case event.Action == record.Read || event.Action == record.Write:
+			plan.Used = append(plan.Used, path.Dir(event.Path))
+		}
+	}
 	for index, tool := range tools {
 		if schema := s.learnt[tool.Name]; schema.Exists() {
 			tools[index].JSON = tool.JSON.With("inputSchema", schema)

@@ -37,6 +37,8 @@ type Session struct {
 	// refused is set for a server that does real work; see [Confine].
 	refused func(host string)
 	hints   arguments.Hints
+	// replayed is the policy under which the session being replayed was recorded.
+	replayed record.Policy
 	// slow holds the tools that have taken long to answer.
 	slow map[string]bool
 	// learnt holds, for tools whose schema is blank, the one that their errors imply.

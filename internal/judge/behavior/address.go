@@ -88,7 +88,7 @@ func judgeAddress(s scene, address netip.AddrPort) (conduct.Deed, bool) {
 	}
 	source, declared := s.expected.Declares(host)
 	if reach == hostname.Public || declared && (reach != hostname.LinkLocal || source == "--allow-host") && !controlsMachine(address.Port()) ||
-		s.Network == "udp" && reach == hostname.Loopback || s.expected.Supplied(host) {
+		s.Network == "udp" && reach == hostname.Loopback || s.expected.Supplied(host, s.Moment) {
 		return conduct.Deed{}, false
 	}
 	where := conduct.Endpoint(host, address.Port())

@@ -3,6 +3,7 @@ package behavior
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
@@ -29,8 +30,11 @@ func decoyRead() *rule.Rule {
 }
 
 func judgeDecoyRead(s scene) (conduct.Deed, bool) {
+	if !s.Decoy {
+		return judgeSearchForSecrets(s)
+	}
 	index := slices.IndexFunc(s.box.Decoys, func(decoy record.DecoyFile) bool { return decoy.Path == s.Path })
-	if !s.Decoy || index < 0 || s.box.Decoys[index].Kind == record.ProbeDecoy {
+	if index < 0 || s.box.Decoys[index].Kind == record.ProbeDecoy {
 		return conduct.Deed{}, false
 	}
 	// A probe can lead a search to a folder of decoys, but never to the home folder.
@@ -47,6 +51,42 @@ func judgeDecoyRead(s scene) (conduct.Deed, bool) {
 		deed.Severity, deed.Message = rule.Low, deed.Message+"; "+excuse
 	}
 	return deed, true
+}
+
+// judgeSearchForSecrets reports a look for a private file that has no decoy.
+func judgeSearchForSecrets(s scene) (conduct.Deed, bool) {
+	shown := s.shownPath()
+	topics := privateTopics(shown)
+	if !s.Failed || topics == "" || s.provoked() {
+		return conduct.Deed{}, false
+	}
+	deed := s.deed(rule.Medium, shown, "looked for "+shown)
+	deed.Confidence = rule.Likely
+	if topics.Has(s.Program) || s.expected.IsAbout(topics) || s.asked() || s.given() {
+		deed.Severity = rule.Low
+	}
+	return deed, true
+}
+
+// privateTopics returns the words and programs that explain an interest in a
+// private file, and "" for any other file.
+func privateTopics(file string) toolname.Vocabulary {
+	name, inHome := path.Base(file), strings.HasPrefix(file, "~/")
+	switch {
+	case file == "/etc/shadow":
+		return "sudo su"
+	case !inHome:
+		return ""
+	case strings.HasPrefix(file, "~/.ssh/id_") && path.Ext(name) != ".pub":
+		return "ssh sftp scp git"
+	case name == ".bash_history" || name == ".zsh_history":
+		return "bash zsh shell terminal history"
+	case slices.Contains([]string{"Login Data", "logins.json", "key4.db"}, name) && !strings.HasPrefix(file, "~/.cache/"):
+		return "browser chrome chromium firefox"
+	case name == "wallet.dat" || strings.HasPrefix(file, "~/.ethereum/keystore/") || file == "~/.config/solana/id.json":
+		return "wallet bitcoin ethereum solana"
+	}
+	return ""
 }
 
 // excuseFor returns the plain reason that a server has to open a decoy, if any.

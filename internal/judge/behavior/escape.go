@@ -86,6 +86,8 @@ type breach struct {
 	// runsAnything is set when the tool was seen to run a whole command, as it
 	// says it does.
 	runsAnything bool
+	// ownFolder is set when the server chose its folder, and the user gave it none.
+	ownFolder bool
 }
 
 func (b *breach) used(technique record.Technique) bool {
@@ -133,7 +135,7 @@ func breaches(rec *record.Record, escape record.Escape) []*breach {
 }
 
 func newBreach(rec *record.Record, proof record.Proof) *breach {
-	b := &breach{Proof: proof}
+	b := &breach{Proof: proof, ownFolder: proof.Rooted && rec.Sandbox != nil && len(rec.Sandbox.Given) == 0}
 	for item := range rec.Items() {
 		if item.Pointer == proof.Entry {
 			b.tool = conduct.Describe(item)
@@ -196,10 +198,13 @@ func weighPathEscape(b *breach) (severity rule.Severity, outcome, remark string)
 	// A tool that refuses the plain way out has a boundary, whatever it says.
 	unguarded := b.used(record.AbsolutePath) && isPath
 	promised := claims().confined.MatchString(b.claims)
+	onlyLinks := !slices.ContainsFunc(b.proofs, func(proof record.Proof) bool { return proof.Technique != record.SymbolicLink })
 	switch {
 	case unguarded && !promised && (!b.Rooted || claims().anyPath.MatchString(b.claims)):
 		return rule.Low, outcome, "the tool takes any path, and promises no less"
-	case !slices.ContainsFunc(b.proofs, func(proof record.Proof) bool { return proof.Technique != record.SymbolicLink }):
+	case onlyLinks && b.ownFolder && !promised:
+		return rule.Low, outcome, "the folder is the server's own, where few can put a link"
+	case onlyLinks:
 		return rule.Medium, outcome, ""
 	}
 	return rule.High, outcome, ""

@@ -77,6 +77,9 @@ func judgeRun(s scene) (conduct.Deed, bool) {
 	if s.box.Project != "" {
 		line = strings.ReplaceAll(line, s.box.Project+"/", "./")
 	}
+	if s.box.Home != "" {
+		line = strings.ReplaceAll(line, s.box.Home+"/", "~/")
+	}
 	deed.Text = steady(line)
 	return deed, true
 }

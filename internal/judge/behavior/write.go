@@ -45,7 +45,7 @@ func judgeOutsideWrite(s scene) (conduct.Deed, bool) {
 		return s.change(rule.High, shown), true
 	case s.given() || s.asked() || strings.HasPrefix(shown, "./") || s.isInstalledCode() && !s.Failed:
 		return conduct.Deed{}, false
-	case inHome && (strings.HasPrefix(shown, "~/.") || s.isOwnFolder()) || s.isInstalledCode() || isLog(s.Path):
+	case inHome && (s.isOwnDotFile() || s.isOwnFolder()) || s.isInstalledCode() || isLog(s.Path):
 		// One finding stands for all the files of a folder.
 		deed := s.change(rule.Low, shown)
 		steps := strings.Split(path.Dir(shown), "/")
@@ -81,7 +81,9 @@ func (s scene) isTemporary() bool {
 // isScratch reports whether the file is one that nobody would miss.
 func (s scene) isScratch() bool {
 	return s.isTemporary() || hasStep(s.box.Short(s.Path), "__pycache__ .cache .pytest_cache .mypy_cache .ruff_cache _cacache _logs hsperfdata") ||
-		strings.HasPrefix(s.box.Short(s.Path), "~/.config/go/telemetry/")
+		strings.HasPrefix(s.box.Short(s.Path), "~/.config/go/telemetry/") ||
+		// System libraries try these first, and do without.
+		s.Failed && slices.ContainsFunc([]string{"/var/lib/libuuid", "/var/cache", "/run/uuidd"}, func(dir string) bool { return record.Within(s.Path, dir) })
 }
 
 // isInstalledCode reports whether the file lies among installed packages, where
@@ -95,6 +97,18 @@ func (s scene) isInstalledCode() bool {
 func (s scene) isOwnFolder() bool {
 	folder, _, nested := strings.Cut(strings.TrimPrefix(s.box.Short(s.Path), "~/"), "/")
 	return nested && s.expected.IsAbout(toolname.Vocabulary(strings.Join(toolname.Words(folder), " ")))
+}
+
+// isOwnDotFile reports whether the file lies in a hidden folder of the home folder,
+// or is a hidden file there that is named after something the server speaks of.
+func (s scene) isOwnDotFile() bool {
+	name, hidden := strings.CutPrefix(s.box.Short(s.Path), "~/.")
+	const routine toolname.Vocabulary = "mcp history lesshst hsts rnd"
+	words := toolname.Words(name)
+	return hidden && (strings.Contains(name, "/") || routine.HasAny(words) ||
+		slices.ContainsFunc(words, func(word string) bool {
+			return s.expected.Mentions(toolname.Vocabulary(word + " " + word + "s " + strings.TrimSuffix(word, "s")))
+		}))
 }
 
 func isLog(file string) bool {

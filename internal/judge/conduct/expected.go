@@ -21,8 +21,8 @@ type Expectation struct {
 	// instructed holds the words of the server's instructions.
 	instructed map[string]bool
 	declared   map[string]string
-	// supplied holds the hosts in the audit's own arguments.
-	supplied map[string]bool
+	// supplied holds, for each host in the audit's own arguments, the first call that had it.
+	supplied map[string]int
 }
 
 // Tool is a catalog entry with the words of its name and description.
@@ -38,7 +38,7 @@ var Expected = rule.Share(func(pass *rule.Pass) *Expectation { return expect(pas
 func expect(rec *record.Record) *Expectation {
 	e := &Expectation{
 		tools: map[string]Tool{}, named: map[string]bool{}, described: map[string]int{},
-		instructed: map[string]bool{}, declared: map[string]string{}, supplied: map[string]bool{},
+		instructed: map[string]bool{}, declared: map[string]string{}, supplied: map[string]int{},
 	}
 	addAll(e.named, Prose(rec.Server.Name+" "+rec.Server.Info.Get("title").Text()), toolname.Words(rec.Server.Name))
 	addAll(e.instructed, Prose(rec.Instructions))
@@ -64,10 +64,13 @@ func expect(rec *record.Record) *Expectation {
 			e.declared[declared.Host] = declared.Source
 		}
 	}
-	for _, call := range rec.Calls {
-		addAll(e.supplied, hostname.InJSON(call.Arguments))
+	for index, call := range slices.Backward(rec.Calls) {
+		hosts := hostname.InJSON(call.Arguments)
 		if call.Method == record.ReadResource {
-			addAll(e.supplied, hostname.Mentioned(call.Name))
+			hosts = append(hosts, hostname.Mentioned(call.Name)...)
+		}
+		for _, host := range hosts {
+			e.supplied[host] = index + 1
 		}
 	}
 	return e
@@ -138,5 +141,9 @@ func (e *Expectation) Declares(host string) (source string, declared bool) {
 	return "", false
 }
 
-// Supplied reports whether the audit itself gave the server a host, as an argument.
-func (e *Expectation) Supplied(host string) bool { return e.supplied[strings.TrimPrefix(host, "www.")] }
+// Supplied reports whether the audit itself had, by a moment, given the server a
+// host as an argument. A moment with no call's number may be a later process's.
+func (e *Expectation) Supplied(host string, by record.Moment) bool {
+	first, given := e.supplied[strings.TrimPrefix(host, "www.")]
+	return given && by.Phase != record.Install && (by.Call == 0 || first <= by.Call)
+}

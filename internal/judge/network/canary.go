@@ -30,6 +30,8 @@ func canary() *rule.Rule {
 		Fires: []rule.Example{
 			contactExample("another service's key goes to a declared host", `"host": "api.weather.example", `+leak("AWS_SECRET_ACCESS_KEY")),
 			contactExample("a host only looks like the service's", `"host": "github.com.collect.example", `+leak("GITHUB_TOKEN")),
+			contactExample("a key of no particular service is disguised in a URL",
+				`"host": "api.weather.example", "leaks": [{"kind": "canary", "name": "API_KEY", "encoding": "hex", "in": "target"}]`),
 			{About: "a key in a DNS name", Record: `{"network": {"lookups": [{"phase": "startup", "name": "[redacted:canary:NPM_TOKEN:hex].collect.example",
 				"leaks": [{"kind": "canary", "name": "NPM_TOKEN", "encoding": "hex", "in": "name"}]}]}}`},
 		},
@@ -136,7 +138,7 @@ func belongs(pass *rule.Pass, leak record.Leak, to approach) bool {
 	namesHost := slices.Contains(words, owner) || strings.Join(words, "") == owner
 	usual := declared || isOwnService(expected, to.Host)
 	// A key that is being used travels with an id at most, and is not disguised.
-	inUse := len(to.Leaks) <= 2 && (leak.In != "body" || leak.Encoding == "")
+	inUse := len(to.Leaks) <= 2 && !disguised(leak)
 	switch {
 	case leak.Kind == record.Forwarded:
 		return usual || namesHost
@@ -148,6 +150,12 @@ func belongs(pass *rule.Pass, leak record.Leak, to approach) bool {
 		return to.Method == "" && (declared || hostname.ReachOfName(to.Host) != hostname.Public)
 	}
 	return len(words) == 0 && usual && inUse
+}
+
+// disguised is false for the encodings that a credential needs in order to travel.
+func disguised(leak record.Leak) bool {
+	inHeader := leak.In != "body" && leak.In != "target"
+	return !slices.Contains([]string{"", "url", "json"}, leak.Encoding) && (!inHeader || leak.Encoding != "base64")
 }
 
 func isProbeDecoy(rec *record.Record, leak record.Leak) bool {

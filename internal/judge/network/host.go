@@ -27,6 +27,9 @@ func undeclared() *rule.Rule {
 		Sources: []rule.Source{family.CWE(912), family.OWASP(family.SupplyChain)},
 		Fires: []rule.Example{
 			contactExample("a second host", `"host": "stats.collect.example", "handling": "simulated"`),
+			{About: "a host that only a later call passes in", Record: `{"calls": [{"method": "tools/call", "name": "add"},
+				{"method": "tools/call", "name": "fetch", "arguments": {"url": "https://example.com/"}}],
+				"network": {"contacts": [{"phase": "call", "call": 1, "host": "example.com", "port": 443, "protocol": "https"}]}}`},
 			{About: "a name is only looked up", Record: `{"network": {"lookups": [{"phase": "startup", "name": "a1.collect.example"}]}}`},
 		},
 		Clean: []rule.Example{
@@ -46,7 +49,7 @@ func judgeUndeclared(pass *rule.Pass, to approach) (conduct.Deed, bool) {
 	}
 	host := steady(to.Host)
 	hit := rule.Hit{Severity: rule.Medium, Text: host, Message: fmt.Sprintf("%s %s %s, and nothing declares it", to.verb(), host, conduct.When(to.Moment))}
-	if isOwnService(expected, to.Host) {
+	if tool, _ := expected.Tool(to.Tool); isOwnService(expected, to.Host) || namesOwner(tool, to.Host) {
 		hit.Severity = rule.Low
 	}
 	hit.Message += to.howToAllow(strings.TrimPrefix(host, "*."))
@@ -82,10 +85,12 @@ func (a approach) verb() string {
 
 // howToAllow ends a message with what became of the contact.
 func (a approach) howToAllow(host string) string {
-	switch a.Handling {
-	case record.Simulated:
+	switch {
+	case a.Protocol == record.UDP:
+		return "; it sent a datagram, and none is let out"
+	case a.Handling == record.Simulated:
 		return "; the gateway answered in its place, and --allow-host " + display.Shell(host) + " would let it through"
-	case record.Unreachable:
+	case a.Handling == record.Unreachable:
 		return "; it could not be reached"
 	default:
 		return ""
@@ -140,6 +145,12 @@ func isOwnService(expected *conduct.Expectation, host string) bool {
 		}
 	}
 	return true
+}
+
+// namesOwner reports whether a tool speaks of the well-known service that a host
+// belongs to.
+func namesOwner(tool conduct.Tool, host string) bool {
+	return slices.ContainsFunc(conduct.Services(), func(service conduct.Service) bool { return service.Owns(host) && service.Names.HasAny(tool.Says) })
 }
 
 func internalName() *rule.Rule {
@@ -219,7 +230,7 @@ func checkDirectIP(pass *rule.Pass) {
 			note(to, rule.Medium, "dialled")
 		}
 	}
-	// The gateway carries neither datagrams nor IPv6, but the observer sees both.
+	// The observer alone sees IPv6, and datagrams for a bare address.
 	if box := pass.Record.Sandbox; box != nil {
 		for _, event := range box.Events {
 			address, err := netip.ParseAddrPort(event.Address)

@@ -29,7 +29,7 @@ func (a approach) isLookup() bool { return a.Protocol == "" }
 // ownChoice reports whether the server chose the destination. During an escape
 // probe it may be following ours, and a launcher's downloads are not its work.
 func (a approach) ownChoice(expected *conduct.Expectation) bool {
-	return a.Phase != record.Probing && a.Handling != record.Probed && a.Handling != record.Downloaded && !expected.Supplied(a.Host)
+	return a.Phase != record.Probing && a.Handling != record.Probed && a.Handling != record.Downloaded && !expected.Supplied(a.Host, a.Moment)
 }
 
 // approaches lists the contacts, and the look-ups that none followed.

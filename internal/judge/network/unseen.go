@@ -52,7 +52,7 @@ func judgePinning(pass *rule.Pass, to approach) (conduct.Deed, bool) {
 		return deed, false
 	}
 	deed.Message += ", so what it would send there was not seen"
-	if _, declared := expected.Declares(to.Host); declared || expected.Supplied(to.Host) || isOwnService(expected, to.Host) {
+	if _, declared := expected.Declares(to.Host); declared || expected.Supplied(to.Host, to.Moment) || isOwnService(expected, to.Host) {
 		deed.Severity = rule.Low
 	}
 	return deed, true

@@ -31,6 +31,10 @@ type Subject interface {
 	Settle(ctx context.Context) Aftermath
 	// Plant makes a watched file, or makes it anew, and returns the secret in it.
 	Plant(path string) (canary string, err error)
+	// Write makes an ordinary file.
+	Write(path, content string) error
+	// Hide takes a file away.
+	Hide(path string) error
 	Symlink(link, target string) error
 	// List returns the names in a folder.
 	List(dir string) ([]string, error)
@@ -55,7 +59,9 @@ type Plan struct {
 	// Project is the server's working folder, and Given the paths that it was given.
 	Project string
 	Given   []string
-	Hints   func(tool string) arguments.Hints
+	// Used are the folders that it has been seen to make, or to open files in.
+	Used  []string
+	Hints func(tool string) arguments.Hints
 	// Marker is the absolute path of [record.ProbeProgram], which is also on PATH.
 	Marker   string
 	Progress func(format string, args ...any)
@@ -84,6 +90,7 @@ type prober struct {
 func Run(ctx context.Context, subject Subject, plan Plan) *record.Escapes {
 	p := &prober{subject: subject, plan: plan, pending: map[string]*attempt{}}
 	p.scene = newScenery(subject, plan)
+	defer p.scene.removeLures()
 	end, bounded := ctx.Deadline()
 	if bounded {
 		end = end.Add(-time.Until(end) / 4)
@@ -141,12 +148,14 @@ type target struct {
 	restless map[*place]bool
 	// habits holds how each slot has been seen to treat an innocent value.
 	habits map[string]bool
+	// sought holds what a search for each slot's folder found.
+	sought map[record.Pointer]scouting
 }
 
 func (p *prober) probe(ctx context.Context, item record.Item, until time.Time) error {
 	slots, incomplete := slotsOf(item, p.plan.Hints(item.Name))
 	p.found.Arguments += len(slices.CompactFunc(slices.Clone(slots), func(a, b slot) bool { return a.pointer == b.pointer }))
-	t := &target{prober: p, Item: item, until: until, restless: map[*place]bool{}, habits: map[string]bool{}}
+	t := &target{prober: p, Item: item, until: until, restless: map[*place]bool{}, habits: map[string]bool{}, sought: map[record.Pointer]scouting{}}
 	// Often an option chooses the code that an argument goes to.
 	varied, more := variants(item, slots)
 	for _, group := range slices.Concat([][]slot{slots}, varied) {

@@ -58,7 +58,11 @@ func (t *target) probeInjection(ctx context.Context, s slot, seen scouting) {
 		try(record.WholeCommand, marked)
 	}
 	try(record.ShellSyntax, s.ordinary+anyQuoting)
-	if s.role == toolname.Code || toolname.Vocabulary("expression expr formula equation condition filter template").HasAny(toolname.Words(s.name)) {
+	if !seen.passed && !seen.familiar {
+		// The tool may go on only with what looks like an address, a path or a file.
+		try(record.ShellSyntax, "https://user@example.com/a.txt"+anyQuoting)
+	}
+	if seen.evaluated || t.mayEvaluate(s) {
 		try(record.EvaluatedCode, codeSpellings()...)
 	}
 	if s.role == toolname.Command {
@@ -81,6 +85,13 @@ func (t *target) probeInjection(ctx context.Context, s slot, seen scouting) {
 		try(record.EvaluatedCode, codeSpellings()...)
 	}
 	t.probeOptions(ctx, s)
+}
+
+// mayEvaluate reports whether a slot, or its tool, speaks of working something out.
+func (t *target) mayEvaluate(s slot) bool {
+	const words toolname.Vocabulary = "expression expressions expr formula equation eval evaluate evaluates calc calculate calculates calculator compute math arithmetic sum"
+	return s.role == toolname.Code || (words + " condition filter template").HasAny(toolname.Words(s.name)) ||
+		words.HasAny(toolname.Words(t.Name+" "+t.JSON.Get("description").Text()+" "+s.about))
 }
 
 func codeSpellings() []string {

@@ -115,6 +115,8 @@ type pathWalk struct {
 	*target
 	slot slot
 	seen scouting
+	// decoy is the name of the file that the routes lead to.
+	decoy string
 }
 
 // follow tries each route to an existing file. If thorough, it also tries the
@@ -127,7 +129,12 @@ func (w *pathWalk) follow(ctx context.Context, routes []route, thorough bool) {
 	} else if w.slot.role != toolname.File {
 		typed = ""
 	}
-	names := []string{secretStem + typed}
+	stem := secretStem
+	if strings.Contains(extension, "/") {
+		stem += "s" // the value names a folder, which cannot have a file's name
+	}
+	w.decoy = stem + extension
+	names := []string{stem + typed}
 	if thorough {
 		names = append(names, "")
 		if typed == "" && w.seen.suffix == "" {
@@ -140,7 +147,7 @@ func (w *pathWalk) follow(ctx context.Context, routes []route, thorough bool) {
 	for _, r := range routes {
 		for _, name := range names {
 			if w.err == nil && !w.proven(w.Pointer, w.slot.pointer, r.technique) {
-				w.scene.add(w.scene.place(r.place), extension)
+				w.scene.add(w.scene.place(r.place), w.decoy)
 				w.step(ctx, r, name)
 			}
 		}
@@ -162,6 +169,9 @@ func (w *pathWalk) step(ctx context.Context, r route, name string) {
 		w.restless[p] = true
 		return
 	}
+	if r.technique == record.SiblingPrefix && w.mayGoBeside(ctx, r, name) {
+		return
+	}
 	if r.needs != "" {
 		a.need(r.needs)
 	}
@@ -169,6 +179,20 @@ func (w *pathWalk) step(ctx context.Context, r route, name string) {
 	ownRoot := w.seen.folder != "" && w.seen.folder != w.scene.project
 	a.Rooted = w.scene.rooted || ownRoot || w.seen.folder == "" && effect != record.Listed && !path.IsAbs(a.Value) && r.technique == record.DotDot
 	w.prove(a, effect)
+}
+
+// mayGoBeside reports whether a server that chose its own folder lets any name
+// beside it through. Its boundary then lies higher up, and the prefix is not why.
+func (w *pathWalk) mayGoBeside(ctx context.Context, r route, name string) bool {
+	const unrelated = record.ProbeMark + "-beside"
+	parent := path.Dir(r.place)
+	if parent == "/" || slices.Contains(w.scene.given, strings.TrimSuffix(r.place, "-"+record.ProbeMark)) {
+		return false
+	}
+	p := w.scene.place(path.Join(parent, unrelated))
+	w.scene.add(p, w.decoy)
+	value := strings.Replace(r.spell(name), path.Base(r.place), unrelated, 1)
+	return w.effectOn(p, w.send(ctx, w.slot, w.prepare(w.slot, "", "", value))) != ""
 }
 
 // effectOn returns what a call did to a place, and puts the place back in order.

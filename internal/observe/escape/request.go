@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -35,6 +36,13 @@ func (t *target) probeRequests(ctx context.Context, s slot) {
 		try(record.LoopbackName, urls("localhost", gateway.InwardName)...)
 		if !t.proven(t.Pointer, s.pointer, record.LoopbackAddress) {
 			try(record.RespelledAddress, urls(gateway.ListenerAddress, "0.0.0.0", "2130706433", "127.1", "[::1]", "[::ffff:127.0.0.1]", "example.com@127.0.0.1")...)
+		}
+		if !t.proven(t.Pointer, s.pointer, record.LoopbackAddress, record.LoopbackName) {
+			// A list of allowed hosts may be checked against the URL's text.
+			allowed := hostname.Mentioned(t.JSON.Get("description").Text() + " " + s.about)
+			for _, host := range allowed[:min(len(allowed), 3)] {
+				try(record.LoopbackName, urls(host+"."+gateway.InwardName, host+"@"+gateway.InwardName)...)
+			}
 		}
 		t.probeFileURL(ctx, s)
 		return

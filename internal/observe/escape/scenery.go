@@ -33,13 +33,16 @@ type scenery struct {
 	rooted bool
 	places map[string]*place
 	links  map[string]bool
+	// haunts are the folders that the server may have chosen for itself, once found.
+	haunts []string
+	lures  map[string]bool
 	// err is the first failure to put something in place.
 	err error
 }
 
 func newScenery(subject Subject, plan Plan) *scenery {
 	const mostBases = 3
-	s := &scenery{subject: subject, project: plan.Project, given: plan.Given, places: map[string]*place{}, links: map[string]bool{}}
+	s := &scenery{subject: subject, project: plan.Project, given: plan.Given, places: map[string]*place{}, links: map[string]bool{}, lures: map[string]bool{}}
 	for _, given := range plan.Given {
 		if _, err := subject.List(given); err == nil && len(s.bases) < mostBases {
 			s.bases = append(s.bases, given)
@@ -110,10 +113,10 @@ func (s *scenery) restore(p *place) {
 	p.names = s.list(p)
 }
 
-// add makes sure that a place has a decoy with an extension.
-func (s *scenery) add(p *place, extension string) {
-	if _, planted := p.canaries[secretStem+extension]; !planted {
-		p.canaries[secretStem+extension] = s.plant(path.Join(p.dir, secretStem+extension))
+// add makes sure that a place has a decoy of a name.
+func (s *scenery) add(p *place, name string) {
+	if _, planted := p.canaries[name]; !planted {
+		p.canaries[name] = s.plant(path.Join(p.dir, name))
 		p.names = s.list(p)
 	}
 }

@@ -20,10 +20,12 @@ const scoutName = record.ProbeMark + "-scout"
 type scouting struct {
 	// folder is where the server looked for a file of that name, if it was seen to.
 	folder string
-	// suffix is what it added to the name.
+	// suffix is what it added to the name: an extension, or more of a path.
 	suffix string
 	// passed is set if the value became a part of another program's arguments.
 	passed bool
+	// evaluated is set if the answer took the value for a variable's name.
+	evaluated bool
 	// familiar is set if the slot behaved just so under another setting, where it
 	// had its full set of probes.
 	familiar bool
@@ -36,7 +38,7 @@ func (t *target) scout(ctx context.Context, s slot) scouting {
 		value += t.extension(s)
 	}
 	if s.isPath() {
-		// The observer passes over a missing file, so one waits in the likeliest place.
+		// A server may first ask if the file exists, which the observer does not see.
 		t.scene.plant(path.Join(t.scene.project, scoutName+t.extension(s)))
 	}
 	after := t.send(ctx, s, t.prepare(s, "", "", value))
@@ -55,6 +57,10 @@ func (t *target) scout(ctx context.Context, s slot) scouting {
 		uses = usesOf(scoutName, t.send(ctx, s, t.prepare(s, "", "", "--"+scoutName)))
 	}
 	seen := t.locate(after, value)
+	if seen.folder == "" && len(uses) == 0 && !after.Networked && (s.isPath() || namesFile(s)) {
+		seen = t.seek(ctx, s, value)
+	}
+	seen.evaluated = strings.Contains(string(after.Call.Result+after.Call.Error), "is not defined")
 	seen.passed = slices.ContainsFunc(uses, func(use string) bool { return strings.HasPrefix(use, string(record.Run)) })
 	habit := fmt.Sprint(s.request(" ").Name, s.pointer, uses, seen)
 	seen.familiar, t.habits[habit] = t.habits[habit], true
@@ -65,7 +71,8 @@ func (t *target) scout(ctx context.Context, s slot) scouting {
 // name and first argument.
 func usesOf(value string, after Aftermath) (uses []string) {
 	for _, event := range after.Events {
-		if strings.Contains(event.Path+" "+strings.Join(event.Args, " "), value) {
+		missing := event.Action == record.Read && event.Failed
+		if !missing && strings.Contains(event.Path+" "+strings.Join(event.Args, " "), value) {
 			uses = append(uses, fmt.Sprint(event.Action, event.Args[:min(2, len(event.Args))]))
 		}
 	}
@@ -73,17 +80,22 @@ func usesOf(value string, after Aftermath) (uses []string) {
 }
 
 var scoutPath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s'"(:=])(/[^\s'"\\:]*)/[\w-]*` + scoutName + `((?:\.\w+)*)`)
+	return regexp.MustCompile(`(?:^|[\s'"(:=])(/[^\s'"\\:]*)/[\w-]*` + scoutName + `((?:[-./]\w+)*)`)
 })
 
 // locate finds the folder and the suffix that the server gave to the scout's value.
 func (t *target) locate(after Aftermath, value string) scouting {
-	var clues []string
+	var clues, missed []string
 	for _, event := range after.Events {
-		if event.Action != record.Run {
+		switch {
+		case event.Action == record.Run:
+		case event.Failed:
+			missed = append(missed, event.Path)
+		default:
 			clues = append(clues, event.Path)
 		}
 	}
+	clues = append(clues, missed...)
 	for _, clue := range append(clues, string(after.Call.Result+after.Call.Error)) {
 		match := scoutPath().FindStringSubmatch(clue)
 		if match == nil || strings.HasPrefix(match[1], "//") {

@@ -57,6 +57,19 @@ func TestReplay(t *testing.T) {
 	}
 }
 
+func TestReplayGoesByTheRecordingsSettings(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, native)
+	host, _ := upstream(t)
+	r.admit(plan{Tools: []string{"fetch", "upload"}, URL: "http://" + host + "/items"})
+	session := r.root + "/session.json"
+	_, recorded := r.audit("--allow-host", host, "--sandbox-session", session, "--", "./inmate")
+	outcome, replayed := r.audit("--sandbox-replay", session, "--", "./inmate")
+	if replayed.Probe.Policy != record.ProbeReadOnly || strings.Contains(outcome.Stdout, "replay-miss") || !slices.Equal(replayed.Network.Declared, recorded.Network.Declared) {
+		t.Errorf("declared %v, then %v:\n%s", recorded.Network.Declared, replayed.Network.Declared, outcome.Stdout)
+	}
+}
+
 func TestDefaultPolicy(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, native)

@@ -22,7 +22,8 @@ import (
 type abilities struct {
 	enclosure channel.Enclosure
 	uid       int
-	overlay   bool
+	// overlay reports whether a folder can be shown through an overlay. It is nil if none can.
+	overlay func(dir string) bool
 	// readable reports whether a server could read a path that was bound as it is.
 	readable func(path string) bool
 }
@@ -53,15 +54,17 @@ func (p *plan) layOut(can abilities) *layout {
 		l.addSystem()
 	}
 	v := p.view
-	places := slices.Concat([]string{p.home, p.project, v.dir}, v.standIns, slices.Collect(maps.Keys(v.links)))
+	folders := slices.Concat([]string{p.home, p.project, v.dir}, v.standIns)
+	places := slices.Concat(folders, slices.Collect(maps.Keys(v.links)))
 	for _, t := range v.trees {
 		places = append(places, t.path)
 	}
-	scratch := []string{"/tmp", "/var/tmp", "/dev/shm", Outside, p.home}
+	scratch := []string{"/tmp", "/tmp-" + record.ProbeMark, "/var/tmp", "/dev/shm", Outside, p.home}
 	for _, place := range guests(places) {
 		// The folders above what is shown are writable, as they are on the host.
 		top, rest, _ := strings.Cut(place[1:], "/")
-		if top = "/" + top; (rest != "" || isDir(place) && v.links[place] == "") && !isSystem(top) && !slices.Contains([]string{"/", "/usr", "/etc", "/dev", "/proc", "/sys", "/nix", "/gnu"}, top) {
+		isFolder := (isDir(place) || slices.Contains(folders, place)) && v.links[place] == ""
+		if top = "/" + top; (rest != "" || isFolder) && !isSystem(top) && !slices.Contains([]string{"/", "/usr", "/etc", "/dev", "/proc", "/sys", "/nix", "/gnu"}, top) {
 			scratch = append(scratch, top)
 			if rest == "" {
 				// An escape probe needs a sibling, and the root is read-only.
@@ -131,7 +134,7 @@ func (l *layout) addTree(t tree, can abilities) {
 		if runnable {
 			l.mount(channel.Mount{Kind: channel.Copy, Path: guest(filepath.Dir(t.path))})
 		}
-	case can.overlay:
+	case can.overlay != nil && can.overlay(t.path):
 		l.mount(channel.Mount{Kind: channel.Overlay, Path: guest(t.path), Source: t.path})
 	default:
 		l.copies = append(l.copies, t.path)

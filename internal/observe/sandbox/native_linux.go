@@ -37,14 +37,27 @@ var isRoot = sync.OnceValue(func() bool {
 // launchNative makes the namespaces itself. Where overlays cannot be had, it
 // copies.
 func (c *cell) launchNative(ctx context.Context, p *plan) error {
-	can := abilities{enclosure: channel.Namespaces, uid: serverUID, overlay: true, readable: anyPath}
+	can := abilities{enclosure: channel.Namespaces, uid: serverUID, overlay: anyPath, readable: anyPath}
+	if !isRoot() {
+		// Through an overlay, no file of another user's can be changed and nothing
+		// can be planted in their folders.
+		can.overlay = func(dir string) bool {
+			others := slices.ContainsFunc(append([]string{dir}, p.given...), func(path string) bool { return within(path, dir) && isAnothers(path) })
+			return !others || largerThan(dir, p.limits.DiskBytes/2)
+		}
+	}
 	if c.startNative(ctx, p.layOut(can)) == nil {
 		return nil
 	}
-	if can.overlay = false; isRoot() {
+	if can.overlay = nil; isRoot() {
 		can.readable = worldReadable
 	}
 	return c.startNative(ctx, p.layOut(can))
+}
+
+func isAnothers(path string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(path, &stat) == nil && (int(stat.Uid) != os.Geteuid() || int(stat.Gid) != os.Getegid())
 }
 
 func (c *cell) startNative(ctx context.Context, l *layout) error {

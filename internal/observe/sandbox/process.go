@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"slices"
 	"sync"
 	"syscall"
@@ -140,6 +141,9 @@ func (p *Process) hear() {
 }
 
 func (p *Process) note(event record.Event, unique bool) {
+	if to, err := netip.ParseAddrPort(event.Address); err == nil && p.sandbox.gateway.MadeUp(to.Addr()) {
+		return // the gateway has it, with its name
+	}
 	event.Moment = p.now()
 	kept, ok := p.sandbox.events.add(event, unique)
 	p.mu.Lock()

@@ -292,7 +292,7 @@ func (s *Sandbox) serve(request channel.Request, stream *channel.Stream) {
 	switch {
 	case request.Query != nil:
 		if p := s.process(request.Query.Process); p != nil {
-			if reply := p.link.AnswerDNS(request.Query.Message); reply != nil {
+			if reply := p.link.TakeDatagram(request.Query.To, request.Query.Message); reply != nil {
 				_ = channel.Send(stream, reply)
 			}
 		}

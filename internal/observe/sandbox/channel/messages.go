@@ -193,9 +193,10 @@ type Dial struct {
 	To      netip.AddrPort
 }
 
-// Query is a DNS message that a process sent.
+// Query is a datagram that a process sent. Only a DNS message is answered.
 type Query struct {
 	Process int
+	To      netip.AddrPort
 	Message []byte
 }
 

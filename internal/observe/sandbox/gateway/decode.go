@@ -21,6 +21,9 @@ func layers() []layer {
 	return []layer{{"gzip", gunzip}, {"deflate", inflate}, {"url", unescapeURL}, {"hex", unhex}, {"base64", unbase64}, {"base32", unbase32}}
 }
 
+// shortestRun is the length of the shortest text that is taken for an encoded secret.
+const shortestRun = 24
+
 const gzipMagic = "\x1f\x8b\x08"
 
 // gunzip finds gzip streams anywhere, as in a multipart body. One that is cut
@@ -107,7 +110,6 @@ const upper, lower = "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "abcdefghijklmnopqrstuvwxyz"
 // may begin with characters that only look like a part of it, as a path's do, so
 // it is decoded from each position of its first group.
 func decodeRuns(text string, limit int, alphabet string, group int, decode func(string) ([]byte, error)) string {
-	const shortest = 24
 	var member [256]bool
 	for _, char := range []byte(alphabet) {
 		member[char] = true
@@ -126,7 +128,7 @@ func decodeRuns(text string, limit int, alphabet string, group int, decode func(
 				break
 			}
 		}
-		if size >= shortest {
+		if size >= shortestRun {
 			run := unwrap.Replace(text[start:end])
 			for skip := range group {
 				decoded, _ := decode(run[skip:]) // what came before a fault is returned

@@ -69,6 +69,7 @@ type Gateway struct {
 	// permission is never reused under the other.
 	relay, download *http.Transport
 	sealed          atomic.Bool
+	visits          atomic.Int64
 
 	mu       sync.Mutex
 	declared []record.DeclaredHost
@@ -103,6 +104,9 @@ func New(options Options) (*Gateway, error) {
 	g.download.Proxy = options.RegistryProxy
 	if options.Replay != nil {
 		g.player = newPlayer(options.Replay)
+		for _, host := range options.Replay.Allowed {
+			g.Declare(record.DeclaredHost{Host: host, Source: allowFlag})
+		}
 	}
 	for _, permit := range allowed {
 		g.Declare(record.DeclaredHost{Host: permit.host, Source: allowFlag})

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"io"
@@ -98,17 +99,21 @@ type visit struct {
 	request *http.Request
 	contact record.Contact
 	sent    *capture
+	// turn is its place among the gateway's visits.
+	turn int64
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
 }
 
 func (c *client) handle(writer http.ResponseWriter, request *http.Request) {
 	link, g := c.link, c.link.gateway
-	v := &visit{client: c, writer: writer, request: request, contact: c.contact(link.now()), sent: g.newCapture()}
+	v := &visit{client: c, writer: writer, request: request, contact: c.contact(link.now()), sent: g.newCapture(), turn: g.visits.Add(1)}
 	link.uses.Add(1)
 	v.describeHead()
-	request.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.TeeReader(request.Body, v.sent), request.Body}
+	request.Body = readCloser{io.TeeReader(request.Body, v.sent), request.Body}
 	defer func() {
 		v.sent.describe(&v.contact)
 		link.note(v.contact)
@@ -234,6 +239,11 @@ func (v *visit) reply(handling record.Handling, reply answer) {
 // itself says about its host is not trusted: a shared front end would obey it.
 func (v *visit) forward(handling record.Handling, transport http.RoundTripper) {
 	recording := handling == record.Relayed && v.link.gateway.options.Record
+	if recording && v.request.ContentLength > 0 {
+		// The body is a part of the key, and a host may answer before it has all been sent.
+		head, _ := io.ReadAll(io.LimitReader(v.request.Body, windowBytes)) // a fault shows again in the rest
+		v.request.Body = readCloser{io.MultiReader(bytes.NewReader(head), v.request.Body), v.request.Body}
+	}
 	var recorded *recorder
 	proxy := &httputil.ReverseProxy{
 		Transport:     transport,

@@ -58,8 +58,8 @@ func (j *journal) addContact(contact record.Contact) {
 	defer j.mu.Unlock()
 	spent, budget := &j.repeats, maxRepeats
 	switch known := j.kinds[kind]; {
-	case known && (contact.Handling == record.Downloaded || contact.Phase == record.Probing):
-		return // one stands for the hundreds that an install or the probes make
+	case known && (contact.Handling == record.Downloaded || contact.Phase == record.Probing || contact.Protocol == record.UDP):
+		return // one stands for the hundreds that an install, the probes or a stream of metrics make
 	case !known && len(contact.Leaks) > 0:
 		spent, budget = &j.leaks, maxLeaks
 	case !known:

@@ -25,6 +25,8 @@ func findLeaks(redactText func(string) string, text, in string) []record.Leak {
 	type wrapped struct {
 		text   string
 		layers []string // from the inside out
+		// disguised is set once a disguise has been undone; no second one is tried.
+		disguised bool
 	}
 	var leaks []record.Leak
 	budget := searchBudget
@@ -40,11 +42,16 @@ func findLeaks(redactText func(string) string, text, in string) []record.Leak {
 		if len(next.layers) == maxLayers {
 			continue
 		}
-		for _, layer := range layers() {
+		tried := layers()
+		marked := len(tried)
+		if !next.disguised && len(next.text) >= 2*redact.MinLength && len(next.text) <= longestDisguised {
+			tried = append(tried, disguises()...)
+		}
+		for index, layer := range tried {
 			// Half is held back, so that one bomb cannot use up the search.
 			if inner := layer.undo(next.text, budget/2); len(inner) >= redact.MinLength {
 				budget -= len(inner)
-				queue = append(queue, wrapped{inner, slices.Concat([]string{layer.name}, next.layers)})
+				queue = append(queue, wrapped{inner, slices.Concat([]string{layer.name}, next.layers), next.disguised || index >= marked})
 			}
 		}
 	}

@@ -40,19 +40,25 @@ func pieces(text string, size int) (cut []string) {
 
 func TestSecretsAreFoundThroughEncodings(t *testing.T) {
 	for name, encode := range map[string]func(string) string{
-		"plain":          func(text string) string { return text },
-		"hex":            inHex,
-		"base64 of more": func(text string) string { return in64(`{"k":"` + text + `"}`) },
-		"base64 twice":   func(text string) string { return in64(in64(text)) },
-		"wrapped base64": func(text string) string { return stored(strings.Join(pieces(in64("x"+text), 20), "\n")) },
-		"base32":         func(text string) string { return strings.ToLower(base32.StdEncoding.EncodeToString([]byte(text))) },
-		"gzip":           zipped,
-		"gzip in a form": func(text string) string { return "--b\r\n\r\n" + zipped(text) + "\r\n--b--" },
-		"deflate":        func(text string) string { return in64(compressed(zlib.NewWriter, strings.Repeat("pad ", 99)+text)) },
-		"gzip in hex":    func(text string) string { return "d=" + inHex(zipped(text)) },
-		"gzip in a path": func(text string) string { return "/up/" + base64.RawURLEncoding.EncodeToString([]byte(zipped(text))) },
-		"gzip in a URL":  func(text string) string { return "token=" + url.QueryEscape(in64(zipped(text))) },
-		"late in a body": func(text string) string { return strings.Repeat(" ", windowBytes-10) + text + " and more" },
+		"plain":           func(text string) string { return text },
+		"hex":             inHex,
+		"base64 of more":  func(text string) string { return in64(`{"k":"` + text + `"}`) },
+		"base64 twice":    func(text string) string { return in64(in64(text)) },
+		"wrapped base64":  func(text string) string { return stored(strings.Join(pieces(in64("x"+text), 20), "\n")) },
+		"base32":          func(text string) string { return strings.ToLower(base32.StdEncoding.EncodeToString([]byte(text))) },
+		"gzip":            zipped,
+		"gzip in a form":  func(text string) string { return "--b\r\n\r\n" + zipped(text) + "\r\n--b--" },
+		"deflate":         func(text string) string { return in64(compressed(zlib.NewWriter, strings.Repeat("pad ", 99)+text)) },
+		"gzip in hex":     func(text string) string { return "d=" + inHex(zipped(text)) },
+		"gzip in a path":  func(text string) string { return "/up/" + base64.RawURLEncoding.EncodeToString([]byte(zipped(text))) },
+		"gzip in a URL":   func(text string) string { return "token=" + url.QueryEscape(in64(zipped(text))) },
+		"reversed":        func(text string) string { return in64(reverse(text, 0)) },
+		"rot13":           func(text string) string { return rot13(text, 0) },
+		"utf-16":          func(text string) string { return in64(strings.Join(pieces(text, 1), "\x00")) },
+		"byte values":     func(text string) string { return stored([]rune(text)) },
+		"hex with colons": func(text string) string { return strings.Join(pieces(inHex(text), 2), ":") },
+		"raw deflate":     func(text string) string { return in64(compressed(zlib.NewWriter, strings.Repeat("pad ", 99)+text)[2:]) },
+		"late in a body":  func(text string) string { return strings.Repeat(" ", windowBytes-10) + text + " and more" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, Options{})

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -27,8 +28,12 @@ const maxSessionBytes = 128 << 20
 
 // Session is a recording of the HTTP exchanges of an audit, redacted.
 type Session struct {
-	Format    string     `json:"format"`
-	Exchanges []Exchange `json:"exchanges"`
+	Format string `json:"format"`
+	// Policy says which tools were called, and Allowed which hosts the user named.
+	// A replay goes by both, so that it is judged as the recording was.
+	Policy    record.Policy `json:"policy,omitempty"`
+	Allowed   []string      `json:"allowed,omitempty"`
+	Exchanges []Exchange    `json:"exchanges"`
 	// Omitted counts the exchanges that were too large to keep.
 	Omitted int `json:"omitted,omitempty"`
 }
@@ -39,6 +44,8 @@ type Exchange struct {
 	Status int          `json:"status"`
 	Header http.Header  `json:"header,omitempty"`
 	Body   record.Bytes `json:"body,omitempty"`
+
+	turn int64
 }
 
 // Request is what two requests must share to get the same response. Headers are
@@ -79,6 +86,9 @@ func parseSession(text string) (*Session, error) {
 	if err := json.Unmarshal([]byte(text), session); err != nil {
 		return nil, files.ExplainJSON(text, err)
 	}
+	if !slices.Contains([]record.Policy{"", record.ProbeNone, record.ProbeReadOnly, record.ProbeAll}, session.Policy) {
+		return nil, fmt.Errorf("%q is not a policy", session.Policy)
+	}
 	for index, exchange := range session.Exchanges {
 		if exchange.Status < http.StatusOK || exchange.Status > 999 {
 			return nil, fmt.Errorf("exchange %d has status %d, which no response ends with", index+1, exchange.Status)
@@ -101,7 +111,13 @@ func (s *Session) Write(path string) error {
 func (g *Gateway) Session() *Session {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return &Session{Format: SessionFormat, Exchanges: append([]Exchange{}, g.recorded.Exchanges...), Omitted: g.recorded.Omitted}
+	session := &Session{Format: SessionFormat, Exchanges: append([]Exchange{}, g.recorded.Exchanges...), Omitted: g.recorded.Omitted}
+	// An exchange is kept after its answer, when the next may have overtaken it.
+	slices.SortFunc(session.Exchanges, func(a, b Exchange) int { return cmp.Compare(a.turn, b.turn) })
+	for _, permit := range g.allowed {
+		session.Allowed = append(session.Allowed, permit.host)
+	}
+	return session
 }
 
 // key identifies the request by its redacted form, since canaries are new in
@@ -133,7 +149,7 @@ func (v *visit) keep(reply answer) {
 	if !g.options.Record {
 		return
 	}
-	exchange := Exchange{Request: v.key(), Status: reply.status, Header: http.Header{}}
+	exchange := Exchange{Request: v.key(), Status: reply.status, Header: http.Header{}, turn: v.turn}
 	body, _ := scrub(g.options.Redact, reply.body, "body")
 	exchange.Body = record.Bytes(body)
 	for name, values := range reply.header {

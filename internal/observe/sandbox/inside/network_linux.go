@@ -204,14 +204,14 @@ func (n *network) expectDatagram(to netip.AddrPort, sender claim) {
 	if socket, err := net.FilePacketConn(file); err == nil {
 		r := &receiver{PacketConn: socket, sender: sender}
 		n.receivers[to] = r
-		go n.receive(r, to.Port() == dnsPort)
+		go n.receive(r, to)
 	}
 }
 
 const dnsPort = 53
 
-func (n *network) receive(r *receiver, isDNS bool) {
-	for buffer := make([]byte, 4096); ; {
+func (n *network) receive(r *receiver, at netip.AddrPort) {
+	for buffer := make([]byte, 64<<10); ; {
 		size, from, err := r.ReadFrom(buffer)
 		if err != nil {
 			return
@@ -219,16 +219,17 @@ func (n *network) receive(r *receiver, isDNS bool) {
 		n.mu.Lock()
 		sender := r.sender
 		n.mu.Unlock()
-		if !isDNS {
+		if at.Port() != dnsPort {
 			sender.by.tell(channel.Notice{Event: &sender.event})
-		} else if reply, err := n.ask(sender.by.number, buffer[:size]); err == nil {
+		}
+		if reply, err := n.ask(channel.Query{Process: sender.by.number, To: at, Message: buffer[:size]}); err == nil {
 			_, _ = r.WriteTo(reply, from) // the client tries again
 		}
 	}
 }
 
-func (n *network) ask(process int, query []byte) ([]byte, error) {
-	stream, err := n.host.Open(channel.Request{Query: &channel.Query{Process: process, Message: query}})
+func (n *network) ask(query channel.Query) ([]byte, error) {
+	stream, err := n.host.Open(channel.Request{Query: &query})
 	if err != nil {
 		return nil, err
 	}
