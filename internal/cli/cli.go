@@ -107,29 +107,12 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 	}
 	root.SetVersionTemplate("mcpwitness {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(
-		newAudit(),
-		newScan(),
-		newDemo(),
-		newDemoServer(),
-		newLock(),
-		newDiff(),
-		newTokens(),
-		newProxy(),
-		newStats(),
-		newMock(),
-		newProbe(),
-		newEval(),
-		newLedger(),
-		newFinding(),
-		newBench(),
-		newLogin(),
-		newLogout(),
-		newDoctor(),
-		newRules(),
-		newRulesWorker(),
-		newExplain(),
-	)
+	addGroup(root, "Audit", newAudit(), newScan(), newDemo(), newTokens(), newLogin(), newLogout())
+	addGroup(root, "Approve and guard", newLock(), newDiff(), newProxy(), newStats(), newMock())
+	addGroup(root, "Experiment", newProbe(), newEval(), newBench())
+	addGroup(root, "Keep evidence", newLedger(), newFinding())
+	root.AddCommand(newRules(), newExplain(), newDoctor(), newDemoServer(), newRulesWorker())
+	sectionFlags(root)
 	return root
 }
 
