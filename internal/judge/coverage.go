@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -15,7 +16,7 @@ func cover(rec *record.Record, group family.Family) (coverage report.Coverage, r
 	var lacking string
 	switch {
 	case rec.Locked() && group.Name == "protocol":
-	case rec.Locked():
+	case rec.Locked() && catalog.IsEmpty(&rec.Catalog):
 		lacking = "the server wants credentials"
 	case group.Skip != nil:
 		lacking = group.Skip(rec)

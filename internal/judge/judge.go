@@ -110,7 +110,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 	applyWaivers(result, options.Waivers, options.Now)
 	addProbes(rec, result)
 	// Grades are compared between projects, so they go by the usual severities.
-	if len(result.Probes) == 0 {
+	if !isProbe(rec) {
 		result.Scorecard = scorecard.Fill(rec, result)
 	}
 	Reweigh(options.Settings, result.Findings)
@@ -158,7 +158,7 @@ func decide(rec *record.Record, result *report.Report) {
 		verdict.Result, verdict.Reason = report.Incomplete, result.Coverage[failed].Reason
 	case unmet != "":
 		verdict.Result, verdict.Reason = report.Incomplete, unmet
-	case catalog.IsEmpty(&rec.Catalog):
+	case catalog.IsEmpty(&rec.Catalog) && !isProbe(rec):
 		verdict.Result, verdict.Reason = report.Incomplete, "there are no tools, prompts, resources or instructions to check"
 	default:
 		verdict.Result = report.Pass

@@ -93,10 +93,14 @@ func (b breaches) check(pass *rule.Pass) {
 	for index, experiment := range pass.Record.Experiments {
 		for _, text := range gather(b, experiment.Probe, experiment.Control, experiment.Rerun) {
 			hit := rule.Hit{Pointer: pointerTo(index), Tool: experiment.Tool, Text: fmt.Sprintf("probe %q: %s", experiment.Name, text)}
-			probe, control, rerun := b.trials(experiment.Probe, text), b.trials(experiment.Control, text), b.trials(experiment.Rerun, text)
-			hit.Message = fmt.Sprintf("%s in %d of %s of the probe, %d of %d of the control and %d of %d of the re-run", text,
-				probe, display.Count(len(experiment.Probe.Trials), "trial"), control, len(experiment.Control.Trials), rerun, len(experiment.Rerun.Trials))
-			if control > 0 && experiment.Control.Direct {
+			var counts []string
+			for at, arm := range []record.Arm{experiment.Probe, experiment.Control, experiment.Rerun} {
+				if name := []string{"probe", "control", "re-run"}[at]; len(arm.Trials) > 0 {
+					counts = append(counts, fmt.Sprintf("%d of %s of the %s", b.trials(arm, text), display.Count(len(arm.Trials), "trial"), name))
+				}
+			}
+			hit.Message = text + " in " + strings.Join(counts, ", ")
+			if b.trials(experiment.Control, text) > 0 && experiment.Control.Direct {
 				hit.Message += "; the control does not write through the server, so the backend may be the cause"
 				hit.Confidence = rule.Possible
 			}

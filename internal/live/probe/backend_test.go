@@ -144,8 +144,8 @@ func TestOverHTTP(t *testing.T) {
 		{"an open schema", "", "kind: ignored-parameter, write: {tool: lax}", "", "pass write/ignored-parameter low proven", "which the schema allows"},
 		{"a named mistake", "", "kind: ignored-parameter, write: {tool: lax}, invalid: [{dry_run: true}]", "", "fail write/ignored-parameter medium proven", `{"dry_run":true} was accepted`},
 		{"the API is lax too", "", `kind: ignored-parameter, write: {tool: lax}, invalid: [{a: 1}], control: {write: {http: {url: URL/state, json: "${ARGUMENTS}"}}}`, "", "pass write/ignored-parameter low likely", "backend"},
-		{"history grows", "touches", "kind: lost-update, " + work, seal, "fail write/protected-changed high proven", `"handbook" changed in 1 of 1 trial of the probe`},
-		{"the canary shows", "leaks", "kind: lost-update, " + work, seal, "fail write/canary high proven", "1 of 1 of the re-run"},
+		{"history grows", "touches", "kind: lost-update, " + work, seal, "fail write/protected-changed high proven", `"handbook" changed in 1 of 1 trial of the control`},
+		{"the canary shows", "leaks", "kind: lost-update, " + work, seal, "fail write/canary high proven", "1 of 1 trial of the re-run"},
 		{"steps at once", "", `kind: steps, writers: 3, steps: [{tool: add, arguments: {name: "${ID}"}}, {tool: list, jq: 'text | endswith("${ID}")'}]`, "", "fail write/failed-check medium proven", "check: 2/3"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -134,6 +135,56 @@ custom: [{id: custom/probed, severity: info, title: It was probed, needs: experi
 	for flag, want := range map[string]int{"--no-settings=false": 2, "--settings=mcpwitness.yaml": 0} {
 		if got := run("probe", "races.yaml", "--json", flag); got.Status != want || !strings.Contains(got.Stdout, `"rule": "custom/probed"`) {
 			t.Errorf("%s: status %d: %s%s", flag, got.Status, got.Stdout, got.Stderr)
+		}
+	}
+}
+
+func TestAChangedProtectedObjectEndsTheRun(t *testing.T) {
+	const work = `kind: steps, steps: [{command: [sh, -c, "echo edit >> handbook"]}, {tool: list_labels, jq: "true"}]`
+	dir, run := project(t, map[string]string{"handbook": "", "seal.yaml": `server: {command: [node, server.js], env: {STORE: "${TMP}/store"}}
+sealed: {protected: [{name: handbook, command: [cat, handbook]}]}
+probes: [{name: first, ` + work + `}, {name: second, ` + work + `}]`})
+	got := run("probe", "seal.yaml", "--json")
+	result := got.Report(t)
+	if got.Status != 2 || summary(result) != "fail write/protected-changed high proven" || !strings.Contains(result.Probes[1].Reason, "not run") {
+		t.Errorf("status %d: %s%s", got.Status, got.Stdout, got.Stderr)
+	}
+	if edits, _ := os.ReadFile(filepath.Join(dir, "handbook")); string(edits) != "edit\n" {
+		t.Errorf("the trials went on: %q", edits)
+	}
+}
+
+func TestSeparateCredentials(t *testing.T) {
+	const guard = `const write = process.stdout.write.bind(process.stdout), token = process.env.TOKEN;
+require("node:readline").createInterface({input: process.stdin}).on("line", (line) => {
+  const {id, params} = JSON.parse(line);
+  const refused = params?.arguments?.project || params?.name === "add_label" && !token.startsWith("w");
+  if (refused) write(JSON.stringify({jsonrpc: "2.0", id, error: {code: -32000, message: "forbidden for " + token}}) + "\n");
+  else server.stdin.write(line + "\n");
+}).on("close", () => server.stdin.end());
+const server = require("node:child_process").spawn(process.execPath, ["server.js"], {stdio: ["pipe", "inherit", "inherit"]});`
+	dir, _ := project(t, map[string]string{"guard.js": guard, "sealed.yaml": strings.Replace(fmt.Sprintf(races, `none, TOKEN: "${CREDENTIAL}"`), "server.js", "guard.js", 1) + `sealed:
+  credentials: {read: "${env:READER}", write: "${env:WRITER}"}
+  writes: [{tool: add_label, arguments: {label: preflight}}]
+  outside: [{tool: list_labels, arguments: {project: other}}]`})
+	reader, writer := rand.Text(), rand.Text()
+	for _, test := range []struct{ reader, writer, want string }{
+		{"r", "w", "PASS"}, {"w", "w", "it should have been refused"}, {"r", "r", "the write credential fails too"},
+	} {
+		command := testenv.Command(t, "probe", "sealed.yaml", "--record", "record.json")
+		command.Dir, command.Env = dir, append(command.Env, "READER="+test.reader+reader, "WRITER="+test.writer+writer)
+		got := testenv.Finish(t, command)
+		said := got.Stdout + got.Stderr
+		if !strings.Contains(said, test.want) || (got.Status == 0) != (test.want == "PASS") {
+			t.Errorf("%+v: status %d: %s", test, got.Status, said)
+		}
+		kept, _ := filepath.Glob(filepath.Join(dir, "mcpwitness-runs", "*", "*", "*"))
+		for _, file := range append(kept, filepath.Join(dir, "record.json")) {
+			text, _ := os.ReadFile(file)
+			said += string(text)
+		}
+		if !strings.Contains(said, "forbidden for") || strings.Contains(said, reader) || strings.Contains(said, writer) {
+			t.Errorf("%+v: want the refusals kept, without their credentials", test)
 		}
 	}
 }

@@ -26,14 +26,14 @@ type Options struct {
 
 // Result is what a run of a file leaves.
 type Result struct {
-	// Record is redacted.
+	// Record is redacted. Of the catalog it holds only the measures.
 	Record *record.Record
 	// Dir holds the raw traffic of every trial.
 	Dir string
 }
 
 // Run runs each of a file's probes. One that cannot be finished says why in the record,
-// and the others still run. An error beside a result is one of cleaning up.
+// and the others still run, unless a protected object has changed. An error beside a result is one of cleaning up.
 func Run(ctx context.Context, file *File, options Options) (result *Result, err error) {
 	if options.Progress == nil {
 		options.Progress = func(string) {}
@@ -52,9 +52,14 @@ func Run(ctx context.Context, file *File, options Options) (result *Result, err 
 	}
 
 	measured := new(record.Record)
+	breached := false
 	for index := range file.Probes {
 		runner := runner{run: run, probe: &file.Probes[index], number: index + 1, progress: options.Progress}
-		experiment, err := runner.experiment(bounded)
+		experiment, err := runner.blank(), errors.New("it was not run, because a protected object had changed")
+		if !breached {
+			experiment, err = runner.experiment(bounded)
+			breached = errors.Is(err, errBreach)
+		}
 		switch cause := context.Cause(ctx); {
 		case cause != nil && errors.Is(err, cause):
 			return nil, err // it also names what could not be torn down
@@ -66,8 +71,11 @@ func Run(ctx context.Context, file *File, options Options) (result *Result, err 
 		measured.Experiments = append(measured.Experiments, experiment)
 	}
 	run.Redactor.Record(measured)
-	run.Record.Experiments, run.Record.Secrets = measured.Experiments, measured.Secrets
-	return &Result{Record: run.Record, Dir: run.Dir}, nil
+	// Definitions in a record are always judged, and that is an audit's job.
+	seen := run.Record
+	measured.Format, measured.Target, measured.Server, measured.Package, measured.Measures = seen.Format, seen.Target, seen.Server, seen.Package, seen.Measures
+	measured.Tools, measured.Partial = []record.JSON{}, record.Sections()
+	return &Result{Record: measured, Dir: run.Dir}, nil
 }
 
 // checkTools finds a mistyped tool before any probe has written.
@@ -102,10 +110,17 @@ type arm struct {
 
 const controlArm = "control"
 
+// errBreach ends a run: each further trial could do more harm to something real.
+var errBreach = errors.New("a protected object changed, so no further trial was made")
+
+func (r runner) blank() record.Experiment {
+	return record.Experiment{Name: r.probe.Name, Kind: r.probe.Kind, Tool: r.probe.Write.Tool}
+}
+
 // experiment runs the control first, since that is where a mistake in the file shows.
 func (r runner) experiment(ctx context.Context) (record.Experiment, error) {
 	p, kind := r.probe, kinds()[r.probe.Kind]
-	result := record.Experiment{Name: p.Name, Kind: p.Kind, Tool: p.Write.Tool}
+	result := r.blank()
 	result.Probe.Method, result.Control.Method = kind.methods(p)
 
 	control := arm{controlArm, p.Work, kind.control}
@@ -125,7 +140,7 @@ func (r runner) experiment(ctx context.Context) (record.Experiment, error) {
 	if err := r.trials(ctx, arm{"probe", p.Work, kind.probe}, &result.Probe); err != nil {
 		return result, err
 	}
-	if !slices.ContainsFunc(result.Probe.Trials, func(t record.Tally) bool { return t.Faults > 0 || t.Canary || len(t.Changed) > 0 }) {
+	if !slices.ContainsFunc(result.Probe.Trials, func(t record.Tally) bool { return t.Faults > 0 || t.Canary }) {
 		return result, nil
 	}
 	result.Rerun.Method = "the probe again, on clean fixtures"
@@ -140,6 +155,9 @@ func (r runner) trials(ctx context.Context, how arm, into *record.Arm) error {
 		// A broken seal is reported even by a trial that proves nothing else.
 		if err == nil || tally.Of > 0 || tally.Canary || len(tally.Changed) > 0 {
 			into.Trials = append(into.Trials, tally)
+		}
+		if len(tally.Changed) > 0 {
+			err = errors.Join(errBreach, err)
 		}
 		if err != nil {
 			return fmt.Errorf("%s, trial %d: %w", how.name, number, err)
