@@ -52,6 +52,8 @@ type place struct {
 	Path string `json:"path"`
 	// Bare is set if the file may be the map of servers itself.
 	Bare bool `json:"bare"`
+	// Switches is set if the file lists no servers, and only switches them off.
+	Switches bool `json:"switches"`
 
 	client *client
 }
@@ -147,7 +149,7 @@ func byName(name string) place {
 	}
 	for _, candidate := range places() {
 		if path.Base(candidate.Path) == name && name != "mcp_config.json" && name != "mcp-config.json" {
-			return place{client: candidate.client, Bare: candidate.Bare}
+			return place{client: candidate.client, Bare: candidate.Bare, Switches: candidate.Switches}
 		}
 	}
 	return found

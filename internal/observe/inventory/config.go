@@ -142,8 +142,9 @@ func (r *reader) readLinked(from source, link *document.Node) {
 func (r *reader) readSettings(from source, root *document.Node) {
 	all := from.server("", root.Line)
 	off := func(client string, names *document.Node, allow bool) {
-		if names.Is(document.List) {
-			r.switches = append(r.switches, switchOff{client, all.Project, names.Strings(), allow})
+		// An empty list of allowed servers restricts nothing.
+		if len(names.Items()) > 0 {
+			r.switches = append(r.switches, switchOff{client: client, project: all.Project, names: names.Strings(), allow: allow})
 		}
 	}
 	off(all.Client, root.Get("disabledMcpServers"), false)
@@ -166,6 +167,21 @@ func (r *reader) readSettings(from source, root *document.Node) {
 		command.Key = "command"
 		r.readEntry(from, "serverCommand", &document.Node{Kind: document.Map, Line: line.Line, Children: []*document.Node{&command}})
 	}
+}
+
+// readSwitches reads a map from names to {"enabled": false}. A copy in a project is
+// not the one that the client reads, and must not hide that project's servers.
+func (r *reader) readSwitches(from source, root *document.Node) {
+	if !from.own && from.root != r.home {
+		return
+	}
+	list := switchOff{client: from.client.ID, anyCase: true}
+	for _, state := range root.Members() {
+		if state.Get("enabled").Says("false") {
+			list.names = append(list.names, state.Key)
+		}
+	}
+	r.switches = append(r.switches, list)
 }
 
 // input is a value that a client asks its user for.

@@ -140,6 +140,9 @@ func (r *reader) readText(path string) (string, error) {
 // readDocument reports whether the file is of a kind that lists servers.
 func (r *reader) readDocument(from source, root *document.Node) bool {
 	switch {
+	case from.Switches:
+		r.readSwitches(from, root)
+		return true
 	case root.Get("server").Get("mcp_config") != nil, root.Get("server") != nil && root.Get("manifest_version", "dxt_version") != nil:
 		r.readManifest(from, root, false)
 		return true

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory/document"
@@ -139,6 +141,15 @@ type switchOff struct {
 	names           []string
 	// allow turns the list round: the names are the only ones loaded.
 	allow bool
+	// anyCase is set if the client keeps the names in lower case.
+	anyCase bool
+}
+
+func (s switchOff) holds(name string) bool {
+	if s.anyCase {
+		return slices.Contains(s.names, strings.ToLower(strings.TrimSpace(name)))
+	}
+	return matchesAny(s.names, name)
 }
 
 // finish applies the lists of names. One that holds in a single project leaves
@@ -147,7 +158,7 @@ func (r *reader) finish() *Inventory {
 	for _, list := range r.switches {
 		for _, server := range r.Servers {
 			if server.Client == list.client && cmp.Or(list.project, server.Project) == server.Project {
-				server.Disabled = server.Disabled || matchesAny(list.names, server.Name) != list.allow
+				server.Disabled = server.Disabled || list.holds(server.Name) != list.allow
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func TestEveryPlace(t *testing.T) {
 		}
 		want := map[string]string{}
 		for _, at := range places() {
-			if at.OS != "" && !strings.Contains(at.OS, system) {
+			if at.Switches || at.OS != "" && !strings.Contains(at.OS, system) {
 				continue
 			}
 			start, tail, _ := strings.Cut(at.Path, "/")
@@ -249,4 +249,24 @@ func FuzzRead(f *testing.F) {
 			_, _ = resolver(true, nil).Resolve(server) // it may fail, but not panic
 		}
 	})
+}
+
+func TestASideFileSwitchesServersOff(t *testing.T) {
+	home, project := t.TempDir(), t.TempDir()
+	for _, folder := range []string{home, project} {
+		write(t, folder, ".gemini/settings.json", `{"mcp": {"allowed": []}, "mcpServers": {"Notes": {"command": "a"}, "wiki": {"command": "b"}}}`)
+		write(t, folder, ".gemini/mcp-server-enablement.json", `{"notes": {"enabled": false}, "wiki": {"enabled": true}}`)
+	}
+	for name, test := range map[string]struct {
+		found *Inventory
+		off   bool
+	}{
+		"discovered":       {Discover(Machine{Home: home}, limit.Limits{}), true},
+		"given":            {Read([]string{home}, home, limit.Limits{}), true},
+		"a project's copy": {Read([]string{project}, home, limit.Limits{}), false},
+	} {
+		if servers := test.found.Servers; len(test.found.Problems) > 0 || len(servers) != 2 || servers[0].Disabled != test.off || servers[1].Disabled {
+			t.Errorf("%s: %+v, with the problems %v", name, servers, test.found.Problems)
+		}
+	}
 }
