@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/usage"
 	"github.com/mcpwitness/mcpwitness/internal/files"
@@ -74,7 +73,7 @@ func (f *statsFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	return f.write(command, summary)
+	return f.output.writePage(command, summary, summary.Show)
 }
 
 func (f *statsFlags) checkSecrets(command *cobra.Command, name string, reader *capture.Reader) error {
@@ -99,20 +98,8 @@ func (f *statsFlags) checkSecrets(command *cobra.Command, name string, reader *c
 		return err
 	}
 	found.Copy = f.redacted
-	if err := f.write(command, found); err != nil || len(found.Found) == 0 {
+	if err := f.output.writePage(command, found, found.Show); err != nil || len(found.Found) == 0 {
 		return err
 	}
 	return errGate
-}
-
-func (f *statsFlags) write(command *cobra.Command, result interface{ Show(*display.Page) }) error {
-	return f.output.write(command, func(out io.Writer) error {
-		if f.output.format == jsonFormat {
-			return display.JSON(out, result)
-		}
-		page := &display.Page{Color: wantsColor(out)}
-		result.Show(page)
-		_, err := page.WriteTo(out)
-		return err
-	})
 }

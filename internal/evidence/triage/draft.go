@@ -158,7 +158,7 @@ func (f *Finding) checks() []string {
 	}
 	for _, entry := range slices.Backward(f.History) {
 		if entry.Searched != nil && f.Existing == "" {
-			return append(checks, fmt.Sprintf("- No earlier report was found among %s issues and pull requests in %s.",
+			return append(checks, fmt.Sprintf("- No earlier report was found among the issues and pull requests (%s) in %s.",
 				display.Number(entry.Searched.Read), display.MarkdownCode(entry.Searched.In)))
 		}
 	}
