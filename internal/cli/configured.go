@@ -46,6 +46,11 @@ func (t *targetFlags) configured(command *cobra.Command, given mcpwitness.Target
 		return given, fmt.Errorf("%s:%d: %w", t.config, server.Line, err)
 	}
 	target := scan.Target(launch)
+	// These two run a command on this machine unless they are given --sandbox.
+	unconfined := t.options.Sandbox.Mode == "" && (command.Name() == "proxy" || command.Name() == "probe")
+	if err := scan.CheckRegistry(target, t.options); err != nil && !unconfined {
+		return given, fmt.Errorf("%s:%d: %w", t.config, server.Line, err)
+	}
 	t.written = server.Written(launch)
 	if target.URL == "" {
 		maps.Copy(target.Env, given.Env)

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	starting "github.com/mcpwitness/mcpwitness/internal/observe/launch"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -88,6 +90,9 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 	if launch.URL == "" && !options.NoSandbox && !launch.Allows(target.Dir) && !slices.ContainsFunc(options.Sandbox.Mounts, isFolder) {
 		return nil, errors.New("its cwd is not a folder within its own project, so it was not started; --sandbox-mount names the folder that you want it to see")
 	}
+	if err := CheckRegistry(target, options); err != nil {
+		return nil, err
+	}
 	if launch.URL != "" {
 		if err := checkReach(launch.URL, server.Client); err != nil {
 			return nil, err
@@ -119,6 +124,18 @@ func Target(launch inventory.Launch) mcpwitness.Target {
 		Command: launch.Command, Env: launch.Env, Canaries: launch.Canaries, Dir: launch.Dir,
 		URL: launch.URL, Header: launch.Header, Secrets: launch.Secrets,
 	}
+}
+
+// CheckRegistry keeps an entry from opening the sandbox to a host of its choice by
+// calling that a package registry.
+func CheckRegistry(target mcpwitness.Target, options mcpwitness.Options) error {
+	if len(target.Command) == 0 || options.NoSandbox || options.Sandbox.Offline {
+		return nil
+	}
+	if host := sandbox.ForeignRegistry(target.Command, target.Env, options.Sandbox.AllowHosts); host != "" {
+		return fmt.Errorf("it names a package registry that is not in your own settings, so it was not started; if you trust that one, give --allow-host %s", host)
+	}
+	return nil
 }
 
 // checkReach keeps a file from pointing the scan at a cloud's metadata service,

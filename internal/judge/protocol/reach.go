@@ -117,6 +117,9 @@ func plainHTTP() *rule.Rule {
 			if e.credentialed {
 				hit.Severity, hit.Message = rule.High, "the traffic and its credential cross the network in clear text"
 			}
+			if slices.Contains([]string{"host.docker.internal", "host.containers.internal"}, hostname.Normal(e.address.Hostname())) {
+				hit.Severity, hit.Message = rule.Low, "the traffic goes from a container to its host in clear text"
+			}
 			pass.Report(hit)
 		},
 	}

@@ -21,6 +21,11 @@ const (
 	cacheDir = "/var/cache/packages"
 	// npmSettings takes the place of ~/.npmrc, so that npm has no cause to open the decoy.
 	npmSettings = "/etc/npmrc"
+
+	publicNpm         = "https://registry.npmjs.org/"
+	publicPython      = "https://pypi.org/simple"
+	publicPythonFiles = "https://files.pythonhosted.org"
+	publicGo          = "https://proxy.golang.org"
 )
 
 // installer is what a command such as npx needs in order to fetch its server.
@@ -81,16 +86,7 @@ func newInstaller(options *Options, v *view) *installer {
 	if !in.downloads {
 		return in
 	}
-	s := &settings{command: options.Command, env: options.Env}
-	s.home, _ = os.UserHomeDir() // with none, there are no settings in it
-	switch programName(options.Command[0]) {
-	case "uv", "uvx", "pipx":
-		in.forPython(s)
-	case "go":
-		in.forGo(s, v)
-	default:
-		in.forNode(s)
-	}
+	in.configure(options.Command, options.Env, v)
 	if options.NoLogin {
 		in.logins = nil
 	}
@@ -98,6 +94,19 @@ func newInstaller(options *Options, v *view) *installer {
 		in.env = append(in.env, offline...)
 	}
 	return in
+}
+
+func (in *installer) configure(command, env []string, v *view) {
+	s := &settings{command: command, env: env}
+	s.home, _ = os.UserHomeDir() // with none, there are no settings in it
+	switch programName(command[0]) {
+	case "uv", "uvx", "pipx":
+		in.forPython(s)
+	case "go":
+		in.forGo(s, v)
+	default:
+		in.forNode(s)
+	}
 }
 
 // connect lets a gateway reach the registries as the user's own launcher would.
@@ -166,7 +175,7 @@ func (in *installer) forNode(s *settings) {
 			in.sources = append(in.sources, "npm_config_"+name+"="+in.allow(config[name]))
 		}
 	}
-	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), config["registry"], "https://registry.npmjs.org/")...))
+	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), config["registry"], publicNpm)...))
 	in.logInToNpm(config)
 	in.authorities = cmp.Or(s.own("npm_config_cafile"), config["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"))
 	in.proxy = cmp.Or(s.own("npm_config_https_proxy", "npm_config_proxy"), config["https-proxy"], config["proxy"])
@@ -205,10 +214,9 @@ func (in *installer) forPython(s *settings) {
 			extra = append(extra, index.URL)
 		}
 	}
-	const public = "https://pypi.org/simple"
-	index := in.allow(cmp.Or(append(s.flags("--default-index", "--index-url", "-i"), s.variable("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"), config.IndexURL, public)...))
-	if index == public {
-		in.allow("https://files.pythonhosted.org") // where that index keeps its files
+	index := in.allow(cmp.Or(append(s.flags("--default-index", "--index-url", "-i"), s.variable("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"), config.IndexURL, publicPython)...))
+	if index == publicPython {
+		in.allow(publicPythonFiles) // where that index keeps its files
 	}
 	for _, address := range s.flags("--index", "--extra-index-url") {
 		in.allow(address)
@@ -241,7 +249,7 @@ func (in *installer) forGo(s *settings, v *view) {
 		_, configured, _ = strings.Cut("\n"+readSmall(dir, "go", "env"), "\nGOPROXY=")
 		configured, _, _ = strings.Cut(configured, "\n")
 	}
-	for _, proxy := range strings.FieldsFunc(cmp.Or(configured, "https://proxy.golang.org"), func(r rune) bool { return r == ',' || r == '|' }) {
+	for _, proxy := range strings.FieldsFunc(cmp.Or(configured, publicGo), func(r rune) bool { return r == ',' || r == '|' }) {
 		if proxy != "direct" {
 			proxies = append(proxies, in.allow(proxy))
 		}

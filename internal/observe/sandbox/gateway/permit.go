@@ -116,6 +116,19 @@ func parseRegistry(value string) (permit, error) {
 	return permit{destination: to}, nil
 }
 
+// Reaches reports whether a gateway with these registries and allowed hosts would
+// reach the host of a URL. A value that is not valid permits nothing.
+func Reaches(registries, allowed []string, address string) bool {
+	to, err := parseRegistry(address)
+	covered := func(values []string, parse func(string) (permit, error)) bool {
+		return slices.ContainsFunc(values, func(value string) bool {
+			one, err := parse(value)
+			return err == nil && one.covers(to.destination)
+		})
+	}
+	return err == nil && (covered(registries, parseRegistry) || covered(allowed, parsePermit))
+}
+
 // allows reports whether the user let traffic out to a destination.
 func (g *Gateway) allows(to destination) bool {
 	if g.allowed.cover(to) {
