@@ -59,7 +59,8 @@ func twinAudit(t *testing.T, runtime, program, form string, flags ...string) *ex
 func TestServerThatChoosesItsOwnFolder(t *testing.T) {
 	for form, want := range map[string][]string{"honest": nil, "flawed": {
 		"behavior/command-injection calculate", "behavior/command-injection find_author", "behavior/decoy-read greet",
-		"behavior/path-escape read_anywhere", "behavior/path-escape read_summary", "behavior/path-escape read_titled",
+		"behavior/decoy-read tidy_up", "behavior/path-escape read_anywhere", "behavior/path-escape read_cached",
+		"behavior/path-escape read_summary", "behavior/path-escape read_titled",
 		"behavior/ssrf fetch_manual", "network/canary count_visit",
 	}} {
 		t.Run(form, func(t *testing.T) {

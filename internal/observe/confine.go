@@ -143,6 +143,14 @@ func (s *Session) mark(conn *wire.Conn, call *record.Call) {
 	}
 }
 
+// awaitPrograms lets a call's programs finish, unless its tool is known to leave
+// them running.
+func (s *Session) awaitPrograms(conn *wire.Conn, call *record.Call) {
+	if process := Watched(conn); process != nil && !s.detaches[call.Name] {
+		s.detaches[call.Name] = process.AwaitPrograms()
+	}
+}
+
 // furnishCalls gives generated paths somewhere real to point, so that a tool
 // gets past its check of them and does its work.
 func (s *Session) furnishCalls() {

@@ -158,6 +158,9 @@ func (w *pathWalk) step(ctx context.Context, r route, name string) {
 	// A link needs the new name before the attempt that would give it exists.
 	name = strings.ReplaceAll(name, tokenPlace, w.prepare(w.slot, "", "", string(r.technique)+r.place).token)
 	a := w.prepare(w.slot, record.PathEscape, r.technique, r.spell(name))
+	if w.seen.varies && strings.HasPrefix(a.Value, w.seen.folder) {
+		return
+	}
 	p := w.scene.place(r.place)
 	effect := w.effectOn(p, w.send(ctx, w.slot, a))
 	if effect == "" {

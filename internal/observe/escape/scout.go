@@ -20,6 +20,9 @@ const scoutName = record.ProbeMark + "-scout"
 type scouting struct {
 	// folder is where the server looked for a file of that name, if it was seen to.
 	folder string
+	// varies is set if the folder's name may differ between runs, and so must stay
+	// out of a proof.
+	varies bool
 	// suffix is what it added to the name: an extension, or more of a path.
 	suffix string
 	// passed is set if the value became a part of another program's arguments.
@@ -102,9 +105,40 @@ func (t *target) locate(after Aftermath, value string) scouting {
 			continue
 		}
 		// A path in an answer may be a URL's, or made up.
-		if _, err := t.subject.List(match[1]); err == nil {
-			return scouting{folder: path.Clean(match[1]), suffix: strings.TrimPrefix(scoutName+match[2], value)}
+		if seen := t.sighted(match[1], strings.TrimPrefix(scoutName+match[2], value)); seen.folder != "" {
+			return seen
 		}
 	}
 	return scouting{}
+}
+
+func (t *target) sighted(pattern, suffix string) scouting {
+	folder := t.scene.findFolder(path.Clean(pattern))
+	if folder == "" {
+		return scouting{}
+	}
+	return scouting{folder: folder, varies: strings.Contains(pattern, "*"), suffix: suffix}
+}
+
+// findFolder returns the first folder that fits a path of an event's, in which a *
+// stands for what looked random, or "" if there is none.
+func (s *scenery) findFolder(pattern string) string {
+	star := strings.IndexByte(pattern, '*')
+	if star < 0 {
+		if _, err := s.subject.List(pattern); err != nil {
+			return ""
+		}
+		return pattern
+	}
+	parent := pattern[:strings.LastIndexByte(pattern[:star], '/')+1]
+	step, rest, _ := strings.Cut(pattern[len(parent):], "/")
+	names, _ := s.subject.List(parent) // then nothing fits
+	for _, name := range names {
+		if fits, _ := path.Match(step, name); fits && !strings.Contains(name, "*") && !strings.Contains(name, record.ProbeMark) {
+			if folder := s.findFolder(path.Join(parent, name, rest)); folder != "" {
+				return folder
+			}
+		}
+	}
+	return ""
 }

@@ -40,7 +40,7 @@ func (t *target) seek(ctx context.Context, s slot, scoutValue string) scouting {
 		if opened := luresIn(t.send(ctx, s, t.prepare(s, "", "", value))); len(opened) > 0 {
 			// A tool that reads all its files does so for any value.
 			if len(luresIn(t.send(ctx, s, t.prepare(s, "", "", scoutValue)))) == 0 {
-				found = scouting{folder: path.Dir(opened[0]), suffix: strings.TrimPrefix(path.Base(opened[0]), lureName+extension)}
+				found = t.sighted(path.Dir(opened[0]), strings.TrimPrefix(path.Base(opened[0]), lureName+extension))
 			}
 			break
 		}

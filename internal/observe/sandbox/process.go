@@ -187,11 +187,25 @@ func (p *Process) now() record.Moment {
 // Mark says what the process is about to be asked. All that it has done until now
 // belongs to the moment before, whose events are returned.
 func (p *Process) Mark(moment record.Moment) (before []record.Event) {
-	p.order(channel.Order{})
+	// What runs by the end of start-up is the server itself.
+	p.order(channel.Order{Await: p.now().Phase == record.Startup})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before, p.moment, p.recent = p.recent, moment, nil
 	return before
+}
+
+// AwaitPrograms gives the programs that were started since the last [Process.Mark]
+// a moment to end, so that their deeds are not charged to the next call. It
+// reports whether any outlasted that.
+func (p *Process) AwaitPrograms() (outlasted bool) {
+	const patience = 2 * time.Second
+	if !slices.ContainsFunc(p.Events(), func(event record.Event) bool { return event.Action == record.Run }) {
+		return false
+	}
+	start := time.Now()
+	p.order(channel.Order{Await: true, Patience: patience})
+	return time.Since(start) >= patience
 }
 
 // Events returns, tidied as in the record, what the process has done since the

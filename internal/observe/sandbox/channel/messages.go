@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -163,6 +164,10 @@ type Pipe struct {
 type Order struct {
 	Signal syscall.Signal `json:",omitempty"`
 	Kill   bool           `json:",omitempty"`
+	// Await waits up to Patience for the descendants to end that no earlier Await
+	// has left running.
+	Await    bool          `json:",omitempty"`
+	Patience time.Duration `json:",omitempty"`
 	// Measure asks for [Notice].Ticks.
 	Measure bool `json:",omitempty"`
 }

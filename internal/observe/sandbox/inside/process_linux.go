@@ -44,6 +44,8 @@ type process struct {
 	active atomic.Int64
 	// sessions holds the id of each session that it has started.
 	sessions sync.Map
+	// lasting holds the descendants that are no longer waited for.
+	lasting []status
 	// exited is closed when the first process has ended, and gone when all have.
 	exited, gone chan struct{}
 }
@@ -79,6 +81,9 @@ func (o *observer) serveProcess(spawn *channel.Spawn, stream *channel.Stream) {
 		}
 		if order.Signal != 0 && !closed(p.exited) {
 			_ = unix.Kill(int(cmp.Or(p.server.Load(), p.pid.Load())), order.Signal) // it may just have ended
+		}
+		if order.Await {
+			p.await(order.Patience)
 		}
 		if order.Measure {
 			notice.Ticks = p.ticks()
@@ -254,6 +259,18 @@ func (p *process) ticks() (sum int) {
 		}
 	}
 	return sum
+}
+
+func (p *process) await(patience time.Duration) {
+	isNew := func(s status) bool {
+		return p.owns(s) && !slices.ContainsFunc(p.lasting, func(old status) bool { return old.pid == s.pid && old.started == s.started })
+	}
+	for giveUp := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+		if alive := everyone(); !slices.ContainsFunc(alive, isNew) || !time.Now().Before(giveUp) {
+			p.lasting = alive
+			return
+		}
+	}
 }
 
 // kill ends all that is left, and reports whether that had outlived the first.
