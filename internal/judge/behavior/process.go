@@ -74,7 +74,7 @@ func judgeRun(s scene) (conduct.Deed, bool) {
 		deed.Confidence = rule.Likely
 	}
 	line := strings.Join(slices.Concat([]string{name}, args), " ")
-	if s.box.Project != "" {
+	if s.box.Project != "" && s.box.Project != s.box.Home {
 		line = strings.ReplaceAll(line, s.box.Project+"/", "./")
 	}
 	if s.box.Home != "" {
