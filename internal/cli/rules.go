@@ -16,8 +16,10 @@ func newRules() *cobra.Command {
 		Use:     "rules",
 		Short:   "List the rules, with those of mcpwitness.yaml",
 		Example: "  mcpwitness rules\n  mcpwitness rules --json\n  mcpwitness rules test",
-		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return needsSubcommand(command, args)
+			}
 			if err := output.check(command); err != nil {
 				return err
 			}

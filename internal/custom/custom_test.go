@@ -62,7 +62,7 @@ func TestQueries(t *testing.T) {
 		{Query{JQ: `select($ENV.PRIVATE or env.PRIVATE)`}, ""},
 		{Query{JQ: `.network.contacts[]`, Needs: "network"}, "skipped: the record has no network"},
 		{Query{JQ: `.network.contacts[]`}, "failed: cannot iterate over: null"},
-		{Query{JQ: `.tools | length > 1`}, "failed: it must select parts of the record, as .tools[] | select(…) does, and not make new values"},
+		{Query{JQ: `.tools | length > 1`}, "failed: it must select parts of the record, as .tools[] | select(…) does, and not make new values, as map, any and {…} do"},
 		{Query{JQ: `select(now > 0)`}, "failed: error: a rule cannot read the clock"},
 		{Query{JQ: `.tools[range(2000)]`}, "failed: it selects more than 1000 places"},
 	}

@@ -95,7 +95,7 @@ func (q Query) answer(input any) outcome {
 		return outcome{Hits: hits}
 	}
 	if strings.Contains(err.Error(), "invalid path") {
-		return outcome{Hits: hits, Error: "it must select parts of the record, as .tools[] | select(…) does, and not make new values"}
+		return outcome{Hits: hits, Error: "it must select parts of the record, as .tools[] | select(…) does, and not make new values, as map, any and {…} do"}
 	}
 	return outcome{Hits: hits, Error: clip(err.Error(), longestMessage)}
 }

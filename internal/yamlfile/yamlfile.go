@@ -2,16 +2,19 @@
 package yamlfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/mcpwitness/mcpwitness/internal/suggest"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -28,7 +31,7 @@ func Decode(text string, into any, options ...yaml.DecodeOption) error {
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), options...)
 	err := decoder.Decode(into)
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
-		return fmt.Errorf("%d: %s", fault.GetToken().Position.Line, explain(fault, text))
+		return fmt.Errorf("%d: %s", fault.GetToken().Position.Line, explain(fault, text, reflect.TypeOf(into)))
 	}
 	switch {
 	case errors.Is(err, io.EOF):
@@ -43,7 +46,7 @@ func Decode(text string, into any, options ...yaml.DecodeOption) error {
 
 // explain rewords the library's messages that speak of Go, or of a character that
 // cannot be seen.
-func explain(fault yaml.Error, text string) string {
+func explain(fault yaml.Error, text string, root reflect.Type) string {
 	if mismatch, ok := errors.AsType[*yaml.TypeError](fault); ok {
 		switch wanted := mismatch.DstType; {
 		case wanted == reflect.TypeFor[time.Duration]():
@@ -56,14 +59,50 @@ func explain(fault yaml.Error, text string) string {
 			return "this needs a text; quote it if it holds { or ["
 		}
 	}
-	message := fault.GetMessage()
+	message, at := fault.GetMessage(), fault.GetToken()
 	switch {
+	case strings.HasPrefix(message, "unknown field"):
+		keys := keysWithin(root, map[reflect.Type]bool{})
+		if slices.Contains(keys, at.Value) {
+			return message + "; that key belongs elsewhere, so check its indentation"
+		}
+		return message + suggest.Hint(at.Value, keys)
+	case strings.HasSuffix(message, "where sequence is expected"):
+		return "this needs a list, such as [one, two]"
+	case strings.HasSuffix(message, "where mapping is expected"):
+		return "this needs keys with values, such as {name: value}"
+	case at.Value == "{" && at.Prev != nil && strings.HasSuffix(at.Prev.Value, "$"):
+		return `within { } or [ ], a variable needs quotes, as in "${ID}"`
 	case strings.Contains(message, "'\t'"):
 		return "YAML is indented with spaces, and this line has a tab"
 	case strings.Contains(text, ":\u00a0"):
 		return message + "; the file has a no-break space after a colon, where YAML needs an ordinary one"
 	}
 	return message
+}
+
+// keysWithin returns the keys of every struct that a value of a type can hold.
+func keysWithin(kind reflect.Type, seen map[reflect.Type]bool) (keys []string) {
+	if seen[kind] {
+		return nil
+	}
+	seen[kind] = true
+	if slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, kind.Kind()) {
+		return keysWithin(kind.Elem(), seen)
+	}
+	if kind.Kind() != reflect.Struct {
+		return nil
+	}
+	for field := range kind.Fields() {
+		name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("yaml"), field.Tag.Get("json")), ",")
+		if name == "-" || !field.IsExported() && !field.Anonymous {
+			continue
+		}
+		if keys = append(keys, keysWithin(field.Type, seen)...); name != "" {
+			keys = append(keys, name)
+		}
+	}
+	return keys
 }
 
 // ToJSON converts a document, keeping the order of its members. Its error
