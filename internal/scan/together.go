@@ -60,6 +60,8 @@ func decide(result *report.Scan) {
 	switch {
 	case len(result.Errors) > 0:
 		verdict.Reason = display.Count(len(result.Errors), "error") + " kept part of it from being checked"
+	case len(result.Servers) == 0 && result.Shard != nil && result.Shard.Servers > 0:
+		verdict.Reason = "this part is empty, because there are more parts than servers to share out; it can still be merged"
 	case len(result.Servers) == 0:
 		verdict.Reason = "no MCP server was found"
 	case !slices.ContainsFunc(result.Servers, func(server report.ScanServer) bool {

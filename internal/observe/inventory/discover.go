@@ -196,12 +196,12 @@ func (r *reader) readFolder(folder string) {
 			continue
 		}
 		before := len(r.Servers)
-		if r.readFile(from) == unparsed && extension == ".json" {
+		if r.readFile(from) == unclear && extension == ".json" {
 			doubtful = append(doubtful, from)
 		}
 		catalogs = catalogs || len(r.Servers) > before && slices.Contains([]string{Catalog, Registry}, r.Servers[before].Client)
 	}
-	// Among saved catalogs, a file too broken to show what it is was one of them.
+	// Among saved catalogs, a file too broken or too bare to show what it is was one of them.
 	for _, from := range doubtful {
 		if catalogs {
 			from.named, from.wanted = true, true

@@ -50,7 +50,8 @@ type outcome int
 const (
 	accounted outcome = iota
 	unrelated
-	unparsed
+	// unclear is a file that shows neither servers nor tools, and may have been meant to.
+	unclear
 )
 
 func (r *reader) readFile(from source) outcome {
@@ -114,8 +115,10 @@ func (r *reader) readContent(from source) outcome {
 	case err != nil && (from.wanted || mentionsServers(text) || strings.Contains(filepath.Base(from.file), "mcp")):
 		r.failWith(from.file, err)
 	case !from.wanted && (err != nil || root.Is(document.Null)):
-		return unparsed
+		return unclear
 	case r.readDocument(from, root), from.client.ID != Unknown:
+	case !from.named && slices.ContainsFunc(root.Items(), func(item *document.Node) bool { return item.Get("name") != nil && item.Get("description") != nil }):
+		return unclear
 	case !from.named:
 		return unrelated
 	case root.Is(document.Null):
