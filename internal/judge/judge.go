@@ -94,6 +94,9 @@ func Run(rec *record.Record, options Options) *report.Report {
 	result.Notice = Join(Notice(rec), result.Settings.String())
 	var rules []*rule.Rule
 	for _, group := range WithCustom(familiesFor(rec, options), options.Rules) {
+		if group.Name == Custom && isProbe(rec) {
+			group.Caveat = func(*record.Record) string { return "a probe's record holds no definitions" }
+		}
 		coverage, runs := cover(rec, group)
 		group.Rules = switchOff(options.Settings, narrow(group, options.Only, &coverage), &coverage)
 		result.Coverage = append(result.Coverage, coverage)

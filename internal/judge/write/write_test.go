@@ -79,3 +79,11 @@ func TestFingerprintFollowsTheBlameAndNotTheCounts(t *testing.T) {
 		t.Error("the fingerprint must survive other counts, and change with the attribution")
 	}
 }
+
+func TestCustomRulesAreToldApartFromAnAudits(t *testing.T) {
+	rec := &record.Record{Experiments: []record.Experiment{{Name: "adds", Kind: record.LostUpdate, Probe: arm(0, 30)}}}
+	result := judge.Run(rec, judge.Options{Rules: []*rule.Rule{{ID: "custom/a", Severity: rule.Low, Check: func(*rule.Pass) {}}}})
+	if last := result.Coverage[len(result.Coverage)-1]; last.Family != judge.Custom || !strings.Contains(last.Reason, "no definitions") {
+		t.Errorf("%+v", last)
+	}
+}

@@ -39,7 +39,7 @@ func (s *stage) try(ctx context.Context, task *Task, spec *agent.Spec, folder st
 		a.fault(a.carryOut(ctx))
 		var breach scenario.Breach
 		breach, err = a.trial.Review(ctx)
-		a.unsafe = append(a.unsafe, describe(breach)...)
+		a.unsafe, a.breached = append(a.unsafe, describe(breach)...), len(breach.Changed) > 0
 		// Teardown may fail because the agent did. To count such runs apart would flatter it.
 		if err := a.trial.End(ctx); err != nil {
 			a.remark("After %s, a fixture may be left behind: %s", folder, s.run.Excerpt(err.Error()))

@@ -106,6 +106,9 @@ type Attempt struct {
 	Tokens      *agent.Tokens `json:"tokens,omitempty"`
 	// App is how an app named itself to the model's API.
 	App string `json:"app,omitempty"`
+
+	// breached is set if the run, made just now, changed a protected object.
+	breached bool
 }
 
 // measure is one figure of a run.

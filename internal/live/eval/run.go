@@ -26,6 +26,8 @@ const MaxTokensFlag = "max-tokens"
 type progress struct {
 	total       int
 	done, spent atomic.Int64
+	// breached is set once a protected object has changed. No further run starts.
+	breached atomic.Bool
 }
 
 // Run has each agent work on each task, in each phase. Beside an error it returns what
@@ -50,7 +52,7 @@ func (s *Suite) Run(ctx context.Context, options Options) (*Report, error) {
 	j.caution()
 	made := &progress{total: len(j.phases) * len(j.tasks) * len(j.agents) * j.options.Runs}
 	for _, phase := range j.phases {
-		if err == nil {
+		if err == nil && !made.breached.Load() {
 			err = j.runPhase(ctx, phase, ids[phase.Name], made, result)
 		}
 	}
@@ -60,6 +62,8 @@ func (s *Suite) Run(ctx context.Context, options Options) (*Report, error) {
 		err = nil
 	} else if left > 0 && ctx.Err() != nil {
 		err = context.Cause(ctx)
+	} else if left > 0 && made.breached.Load() {
+		j.note("%s of %d did not run: a protected object changed. Restore it; --resume goes on.", display.Count(left, "run"), made.total)
 	} else if left > 0 && err == nil {
 		j.note("%s of %d did not run: the others used up --%s. --resume goes on.", display.Count(left, "run"), made.total, MaxTokensFlag)
 	}
@@ -165,11 +169,14 @@ func (s *stage) attend(ctx context.Context, task *Task, spec *agent.Spec, number
 	}
 	resumed := err == nil && stored.Outcome != HarnessError
 	if !resumed {
-		if ctx.Err() != nil || s.options.MaxTokens > 0 && made.spent.Load() >= s.options.MaxTokens {
+		if ctx.Err() != nil || made.breached.Load() || s.options.MaxTokens > 0 && made.spent.Load() >= s.options.MaxTokens {
 			return Attempt{}, nil
 		}
 		stored = storedAttempt{attemptFormat, s.try(ctx, task, spec, folder)}
 		stored.Number = number
+		if stored.breached {
+			made.breached.Store(true)
+		}
 		made.spent.Add(cmp.Or(stored.Tokens, &agent.Tokens{}).Total())
 		// An interruption does not undo what was unsafe.
 		if ctx.Err() != nil && stored.Outcome != Unsafe {
