@@ -26,6 +26,9 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 	page := &display.Page{Color: options.Color}
 	r.writeVerdict(page)
 	r.summarise(rowsOn(page), options.Verbose)
+	if r.Scorecard.Grade != "" {
+		row(page, "score", "%s", r.Scorecard.headline())
+	}
 	r.writeCoverage(page)
 	for _, waiver := range r.Waivers {
 		row(page, "waiver", "%s, %s", waiver.Status, display.Waiver(waiver))

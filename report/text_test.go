@@ -72,6 +72,18 @@ Also 1 low; --verbose shows them:
 	}
 }
 
+func TestTheScoreStandsBeforeTheFindings(t *testing.T) {
+	scored := sampleReport()
+	scored.Scorecard = report.Scorecard{Score: 81, Grade: "B", Items: []report.Item{{Status: report.ItemPass}}}
+	var out strings.Builder
+	if err := scored.WriteText(&out, report.TextOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	if summary, _, _ := strings.Cut(out.String(), "high[desc/steering]"); !strings.Contains(summary, "  score    81 of 100, grade B") {
+		t.Error(summary)
+	}
+}
+
 func TestJSONIsExactAndSafeToPrint(t *testing.T) {
 	want := sampleReport()
 	var out strings.Builder
