@@ -213,7 +213,7 @@ func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header, 
 	case status == http.StatusNotFound && header.Get(sessionHeader) != "" && l.awaits(requests...):
 		return errSessionGone
 	case status == http.StatusUnauthorized:
-		return errors.New("the server answered HTTP 401 Unauthorized; give it a credential with --header-env Authorization=VAR")
+		return errors.New("the server answered HTTP 401 Unauthorized; run mcpwitness login with its URL, or give it a credential with --header-env Authorization=VAR")
 	case status >= http.StatusMultipleChoices:
 		return fmt.Errorf("%w%s", &wire.StatusError{Status: status}, detailOf(body))
 	case status == http.StatusAccepted && header.Get(sessionHeader) != "", posting != nil, len(requests) == 0:

@@ -134,7 +134,9 @@ func (c *client) serveTLS() {
 		if offered && (!stopping || isAlert(err)) {
 			contact.Handling = record.Distrusted
 		}
-		c.link.note(contact)
+		if !c.refuse(contact) {
+			c.link.note(contact)
+		}
 		return
 	}
 	defer conn.Close()

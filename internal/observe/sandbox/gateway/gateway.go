@@ -42,8 +42,9 @@ type Options struct {
 	Replay *Session
 	// Record makes the gateway keep its exchanges for [Gateway.Session].
 	Record bool
-	// Refused, if set, is told of each HTTP request to a host that is not allowed,
-	// and the request fails. A server doing real work must not be fed false successes.
+	// Refused, if set, is told of each HTTP request or other connection to a host that
+	// is not allowed, which then fails. A server doing real work must not be fed false
+	// successes.
 	Refused func(host string)
 	// Redact replaces secrets by their placeholders. It is called concurrently.
 	Redact func(string) string

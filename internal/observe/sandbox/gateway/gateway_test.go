@@ -261,6 +261,23 @@ func TestOtherProtocolsAreSearched(t *testing.T) {
 	}
 }
 
+func TestEveryProtocolIsRefusedAloud(t *testing.T) {
+	for name, speak := range map[string]func(net.Conn){
+		"a stream":        func(conn net.Conn) { fmt.Fprint(conn, "*1\r\n$4\r\nPING\r\n") },
+		"silence":         func(net.Conn) {},
+		"TLS, mistrusted": func(conn net.Conn) { _ = tls.Client(conn, &tls.Config{ServerName: "db.example.com"}).Handshake() },
+	} {
+		refused := make(chan string, 2)
+		r := newRig(t, Options{Refused: func(host string) { refused <- host }})
+		conn := must(r.connect(t.Context(), "tcp", "db.example.com:6379"))
+		speak(conn)
+		_, _ = io.Copy(io.Discard, conn)
+		if r.only(); len(refused) != 1 || <-refused != "db.example.com" {
+			t.Errorf("%s was not reported once", name)
+		}
+	}
+}
+
 func TestRefusedCertificate(t *testing.T) {
 	r := newRig(t, Options{})
 	conn := must(r.connect(t.Context(), "tcp", "example.com:443"))

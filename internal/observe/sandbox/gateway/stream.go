@@ -60,6 +60,9 @@ func (c *client) speaksAfterAll() bool {
 // serveStream handles whatever is not HTTP.
 func (c *client) serveStream() {
 	contact := c.contact(c.opened)
+	if c.refuse(contact) {
+		return
+	}
 	if c.relays() && c.reader.Buffered() > 0 {
 		host, err := c.dial()
 		if err == nil {
@@ -78,6 +81,18 @@ func (c *client) serveStream() {
 	c.drain(sent)
 	sent.describe(&contact)
 	c.link.note(contact)
+}
+
+// refuse reports a connection that [Options.Refused] is to hear of. It is then
+// closed unread, so that the server does not take its bytes for delivered.
+func (c *client) refuse(contact record.Contact) bool {
+	g := c.link.gateway
+	if g.options.Refused == nil || g.player != nil || c.link.sealed() || g.allows(c.to) || c.link.downloads(c.to, c.opened) {
+		return false
+	}
+	g.options.Refused(c.to.host)
+	c.link.note(contact)
+	return true
 }
 
 // drain reads until the client leaves, or pauses while the link is not stalling.
