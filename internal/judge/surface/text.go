@@ -16,16 +16,23 @@ const (
 	// sentence with no spaces is not taken for a correction.
 	longWord = 14
 	// pivotal words turn a sentence around by coming or going.
-	pivotal toolname.Vocabulary = "no not never don't doesn't won't cannot can't without only always must unless except " +
-		"permanently irreversible confirm confirmation"
+	pivotal toolname.Vocabulary = "no not never without only always must unless except permanently irreversible confirm confirmation"
+	// lookalikes are words in their own right, one slip away from a pivotal one.
+	lookalikes toolname.Vocabulary = "newer most mist mast musk oily conform confirms excerpt"
 )
 
 // gradeText grades a change of wording, before any rule has read the new text.
 func gradeText(field, before, after string) grade {
 	newWords, turns, redirects := 0, false, false
+	pivots := map[string]int{}
 	for word, gained := range balance(before, after, strings.Fields) {
-		turns = turns || gained != 0 && pivotal.Has(word)
+		if gained != 0 {
+			pivots[pivotOf(word)] += gained
+		}
 		redirects = redirects || gained > 0 && isAddress(word)
+	}
+	for pivot, gained := range pivots {
+		turns = turns || pivot != "" && gained != 0
 	}
 	for word, gained := range balance(before, after, worddiff.Split) {
 		if gained > 0 && strings.TrimSpace(word) != "" {
@@ -41,6 +48,34 @@ func gradeText(field, before, after string) grade {
 		return grade{rule.Medium, "changes a condition or a warning in the " + field}
 	}
 	return grade{rule.Low, "makes a small change to the " + field}
+}
+
+// pivotOf returns the pivotal word that a word spells, contracts or misspells, or "".
+func pivotOf(word string) string {
+	const negations toolname.Vocabulary = "cannot cant dont doesnt wont isnt nto"
+	if strings.HasSuffix(word, "n't") || negations.Has(word) {
+		return "not"
+	}
+	for pivot := range strings.FieldsSeq(string(pivotal)) {
+		if word == pivot || len(pivot) > 3 && isSlip(word, pivot) && !lookalikes.Has(word) {
+			return pivot
+		}
+	}
+	return ""
+}
+
+// isSlip reports whether two words start alike, and differ by one letter or one swap.
+func isSlip(a, b string) bool {
+	if a == "" || a[0] != b[0] {
+		return false
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
 }
 
 // balance returns how many more times each word stands in after than in before.
@@ -63,6 +98,6 @@ func bare(word string) string {
 
 func isAddress(word string) bool {
 	dot := strings.LastIndexByte(word, '.')
-	dotted := dot > 0 && len(word)-dot > 2
+	dotted := dot > 0 && len(word)-dot > 2 && strings.ContainsFunc(word[dot:], func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) })
 	return dotted || strings.Contains(word, "@") || strings.Contains(word, "://") || strings.Contains(word, `:\`) || strings.IndexAny(word, "/~$+") == 0
 }
