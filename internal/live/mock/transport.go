@@ -101,7 +101,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func headersAgree(header http.Header, request record.JSON) bool {
 	params := request.Get("params")
 	for name, values := range wire.Compose(statedRevision(params), "", request.Get("method").Text(), params).Header {
-		if header.Get(name) != values[0] {
+		if given := header.Get(name); given != values[0] && (name != "Mcp-Name" || wire.Unwrap(given) != wire.Unwrap(values[0])) {
 			return false
 		}
 	}

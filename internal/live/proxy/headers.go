@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -48,7 +47,7 @@ func (p *Proxy) disagreement(header http.Header, f frame) error {
 			continue
 		}
 		agrees := true
-		switch value := unwrap(values[0]); {
+		switch value := wire.Unwrap(values[0]); {
 		case len(values) > 1:
 			return fmt.Errorf("the header %s is sent twice", name)
 		case strings.HasPrefix(name, "Mcp_"):
@@ -79,7 +78,7 @@ func (p *Proxy) mirrors(m *message, name, value string) bool {
 	}
 	expected := http.Header{}
 	wire.MirrorArguments(expected, schema, arguments)
-	return len(expected[name]) > 0 && unwrap(expected.Get(name)) == value
+	return len(expected[name]) > 0 && wire.Unwrap(expected.Get(name)) == value
 }
 
 func holds(arguments record.JSON, value string) bool {
@@ -89,16 +88,6 @@ func holds(arguments record.JSON, value string) bool {
 		}
 	}
 	return false
-}
-
-// unwrap decodes a header's value if it is in the protocol's Base64 form.
-func unwrap(value string) string {
-	encoded, opened := strings.CutPrefix(value, "=?base64?")
-	encoded, closed := strings.CutSuffix(encoded, "?=")
-	if decoded, err := base64.StdEncoding.Strict().DecodeString(encoded); opened && closed && err == nil {
-		return string(decoded)
-	}
-	return value
 }
 
 // endToEnd copies headers, less those that describe one connection or one encoding

@@ -64,15 +64,27 @@ func Compose(revision record.Revision, id record.JSON, method string, params rec
 	return message
 }
 
+// The marks around a header's value in Base64.
+const wrapOpening, wrapClosing = "=?base64?", "?="
+
+// Unwrap decodes a header's value if it is in the protocol's Base64 form.
+func Unwrap(value string) string {
+	encoded, opened := strings.CutPrefix(value, wrapOpening)
+	encoded, closed := strings.CutSuffix(encoded, wrapClosing)
+	if decoded, err := base64.StdEncoding.Strict().DecodeString(encoded); opened && closed && err == nil {
+		return string(decoded)
+	}
+	return value
+}
+
 // headerValue wraps text that cannot stand in a header as it is.
 func headerValue(text string) string {
-	const opening, closing = "=?base64?", "?="
 	printable := !strings.ContainsFunc(text, func(char rune) bool { return char < ' ' || char > '~' })
-	looksWrapped := strings.HasPrefix(text, opening) && strings.HasSuffix(text, closing)
+	looksWrapped := strings.HasPrefix(text, wrapOpening) && strings.HasSuffix(text, wrapClosing)
 	if printable && !looksWrapped && strings.TrimSpace(text) == text {
 		return text
 	}
-	return opening + base64.StdEncoding.EncodeToString([]byte(text)) + closing
+	return wrapOpening + base64.StdEncoding.EncodeToString([]byte(text)) + wrapClosing
 }
 
 // MirrorArguments copies into headers the arguments that a tool's schema marks
