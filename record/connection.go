@@ -62,6 +62,8 @@ type Exchange struct {
 	RequestHeader  Header `json:"requestHeader,omitempty"`
 	Status         int    `json:"status,omitempty"`
 	ResponseHeader Header `json:"responseHeader,omitempty"`
+	// RedirectedTo is the path and query that answered, if a redirect was followed.
+	RedirectedTo string `json:"redirectedTo,omitempty"`
 }
 
 // Header holds HTTP headers by name.

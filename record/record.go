@@ -58,7 +58,7 @@ type Record struct {
 	Baseline *Record `json:"baseline,omitempty"`
 	// Escapes is present when escape probes ran.
 	Escapes *Escapes `json:"escapes,omitempty"`
-	// Authorization is present when an HTTP server asked for credentials.
+	// Authorization is present when an HTTP server asked for credentials, or said where to get them.
 	Authorization *Authorization `json:"authorization,omitempty"`
 	// Entry and Setup are present only in the records that a scan makes, of one
 	// entry in a configuration file and of one client's servers.

@@ -80,10 +80,22 @@ func (s *Session) surveyAuthorization(ctx context.Context) {
 	}
 }
 
+func (s *Session) remote() oauth.Server {
+	return oauth.Server{URL: s.target.URL, Client: s.options.HTTPClient, Limits: s.options.Limits}
+}
+
+// readPublished looks for the OAuth metadata of a server that asked for nothing. It
+// must come last, since a careless HTTP+SSE server takes any GET for its one client.
+func (s *Session) readPublished(ctx context.Context) {
+	if s.target.URL != "" && s.Record.Authorization == nil {
+		s.Record.Authorization = oauth.Published(ctx, s.remote())
+	}
+}
+
 func (s *Session) survey(ctx context.Context, seen *string) {
 	s.Progress("checking authorization")
 	var gaps []string
-	s.Record.Authorization, gaps = oauth.Survey(ctx, oauth.Server{URL: s.target.URL, Client: s.options.HTTPClient, Limits: s.options.Limits}, seen, s.Redactor)
+	s.Record.Authorization, gaps = oauth.Survey(ctx, s.remote(), seen, s.Redactor)
 	for _, gap := range gaps {
 		s.Skipped("protocol", gap)
 	}

@@ -182,6 +182,9 @@ func (s *Session) runTrials(ctx context.Context) {
 	for _, reason := range gaps {
 		s.Skipped("protocol", reason)
 	}
+	if len(gaps) == 0 { // or else the server is gone, or has asked for quiet
+		s.readPublished(ctx)
+	}
 	if s.Record.Probe.Policy == record.ProbeNone {
 		s.Skipped("protocol", "the policy allows no calls, so the handling of bad ones was not tested")
 	}

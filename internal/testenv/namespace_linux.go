@@ -1,9 +1,11 @@
 package testenv
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"syscall"
+	"testing"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,15 +23,38 @@ func startInNamespace(command *exec.Cmd) error {
 }
 
 func raiseLoopback() error {
+	return setInterface("lo", unix.SIOCSIFFLAGS, func(request *unix.Ifreq) error {
+		request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+		return nil
+	})
+}
+
+// RemoteAddress gives the namespace of [Isolate] an address that is not loopback,
+// from a range kept for documentation, and returns it.
+func RemoteAddress(t *testing.T) string {
+	t.Helper()
+	if !isolated() {
+		t.Fatal("RemoteAddress would change this machine's network; call Isolate first")
+	}
+	address := net.IP{192, 0, 2, 7}
+	if err := setInterface("lo:1", unix.SIOCSIFADDR, func(request *unix.Ifreq) error { return request.SetInet4Addr(address) }); err != nil {
+		Missing(t, "cannot add an address in a network namespace: %v", err)
+	}
+	return address.String()
+}
+
+func setInterface(name string, setting uint, fill func(*unix.Ifreq) error) error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
+	request, err := unix.NewIfreq(name)
 	if err != nil {
 		return err
 	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+	if err := fill(request); err != nil {
+		return err
+	}
+	return unix.IoctlIfreq(socket, setting, request)
 }

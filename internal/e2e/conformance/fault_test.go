@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/live/mock"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 )
@@ -154,6 +155,7 @@ func TestFaultsOverStdio(t *testing.T) {
 		{"no subscriptions", stateless, "subscription", "", false},
 		{"asks for nothing", stateless, "input-required", "", false},
 		{"hostile sampling", both, "server-request", "", true},
+		{"sampling before any call", legacy, "out-of-turn server-request", "", true},
 		{"redefines a tool", stateless, "list-changed", "", true},
 		{"redefines a tool", legacy, "list-changed unannounced-change", "", true},
 		{"redefines a tool and says so", legacy, "list-changed", "", true},
@@ -285,7 +287,7 @@ func TestNoCallIsSentWhenThePolicyAllowsNone(t *testing.T) {
 }
 
 func TestPoliteness(t *testing.T) {
-	const bound = 50
+	const bound = 52
 	for _, era := range []string{legacy, stateless} {
 		// The server turns busy at the first trial, and stays so for longer than we wait.
 		for _, busy := range []bool{false, true} {
@@ -308,5 +310,17 @@ func TestPoliteness(t *testing.T) {
 				t.Errorf("%s, busy %t: %d requests, %d after Retry-After; gaps %q%s", era, busy, requests.Load(), afterwards.Load(), gaps(result), describe(result))
 			}
 		}
+	}
+}
+
+func TestTheMockKeepsToTheProtocol(t *testing.T) {
+	t.Parallel()
+	rec, _ := audit(t, address(t, &site{server: &server{era: legacy}}), mcpwitness.Options{})
+	standIn, err := mock.New(mock.Config{Record: rec})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, result := audit(t, address(t, standIn), mcpwitness.Options{AllRevisions: true}); fired(result, "no-auth", "origin", "host") != "" {
+		t.Error(describe(result))
 	}
 }

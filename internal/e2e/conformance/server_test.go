@@ -136,6 +136,9 @@ func (s *server) answerLegacy(e exchange) reply {
 		if s.fault == "request in the handshake" {
 			e.emit(notice("tasks/list", "{}").With("id", "1"))
 		}
+		if s.fault == "sampling before any call" {
+			e.emit(notice("sampling/createMessage", `{"messages":[],"maxTokens":9}`).With("id", "1"))
+		}
 		info := on[record.JSON](s, "incomplete handshake", `{"name":"notes"}`, identity)
 		return ok(record.JSON("{}").With("protocolVersion", version).With("capabilities", s.capabilities()).With("serverInfo", info))
 	case "ping":

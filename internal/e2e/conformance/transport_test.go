@@ -91,7 +91,7 @@ func (s *site) turnAway(r *http.Request) int {
 	session := r.Header.Get("Mcp-Session-Id")
 	_, live := s.sessions.Load(session)
 	switch {
-	case !strings.HasPrefix(r.Host, "127.0.0.1:") && !s.has("any host"), r.Header.Get("Origin") != "" && !s.has("any origin"):
+	case r.Host != fmt.Sprint(r.Context().Value(http.LocalAddrContextKey)) && !s.has("any host"), r.Header.Get("Origin") != "" && !s.has("any origin"):
 		return http.StatusForbidden
 	case r.Method == http.MethodOptions:
 		return http.StatusNoContent

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 )
 
 func notificationRules() []*rule.Rule {
-	return []*rule.Rule{outOfTurn(), unrequestedLog(), progress(), subscription()}
+	return []*rule.Rule{outOfTurn(), unrequestedLog(), progress(), afterCancellation(), subscription()}
 }
 
 const logged = `"method":"notifications/message","params":{"level":"info","data":"a"}`
@@ -118,6 +119,42 @@ func progress() *rule.Rule {
 					hits = append(hits, faults("a progress value does not rise")...)
 				}
 				reached[m.about] = amount
+			}
+			return hits
+		}),
+	}
+}
+
+func afterCancellation() *rule.Rule {
+	const (
+		call, done   = `>"id":1,"method":"tools/call"`, `"id":1,"result":{}`
+		cancel       = `>"method":"notifications/cancelled","params":{"requestId":1}`
+		next, served = `>"id":2,"method":"tools/list"`, `"id":2,"result":{}`
+	)
+	return &rule.Rule{
+		ID: "protocol/after-cancellation", Severity: rule.Low, Confidence: rule.Likely,
+		Title: "The server goes on with a request that was cancelled",
+		Why: "The user takes the work for stopped. The server had read the cancellation, since it answered a later request on the " +
+			"same pipe. Only a capture is judged: an audit may end before a late message comes, or after.",
+		Fix:     "Pass the handler's abort signal or context on to the work, and send nothing once it has fired.",
+		Sources: cite(r4, "basic/utilities/cancellation", "Behavior Requirements"),
+		Fires:   []rule.Example{exchanged("a result after a later answer", r4, call, cancel, next, served, done)},
+		Clean:   []rule.Example{exchanged("a result that crossed the cancellation", r4, call, cancel, next, done, served)},
+		Check: eachTalk(func(rec *record.Record, t *talk) (hits []rule.Hit) {
+			if t.transport != record.Stdio || rec.Probe.Policy != "" {
+				return nil
+			}
+			read := 0
+			for _, m := range t.said {
+				about := cmp.Or(m.request, m.about)
+				// An error is how some SDKs say that they stopped, and a result ends a subscription.
+				if about != nil && about.cancelledAt > 0 && read > about.cancelledAt && !m.fault.Exists() &&
+					!m.result.Get("isError").IsTrue() && about.method != "subscriptions/listen" {
+					hits = append(hits, rule.Hit{Message: m.what() + " comes after its request was cancelled"})
+				}
+				if m.request != nil {
+					read = max(read, m.request.number)
+				}
 			}
 			return hits
 		}),

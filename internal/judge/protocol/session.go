@@ -18,6 +18,9 @@ func hijacking(cwe int) []rule.Source {
 
 // sessionParameter returns the name and value of an address's session id.
 func sessionParameter(address string) (name, value string) {
+	if !strings.Contains(address, "?") {
+		return "", ""
+	}
 	for pair := range strings.SplitSeq(parseRedacted(strings.TrimSpace(address)).RawQuery, "&") {
 		name, value, _ = strings.Cut(pair, "=")
 		plain := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(name))
@@ -28,22 +31,34 @@ func sessionParameter(address string) (name, value string) {
 	return "", ""
 }
 
-// addresses returns those that a connection used or was sent to.
-func (t *talk) addresses() (found []string) {
-	for _, event := range t.junk {
-		if event.Event == "endpoint" {
-			found = append(found, string(event.Data))
+// endpoint returns where an HTTP+SSE server told the connection to post, and the
+// session id in that address. That transport has nowhere else to carry one, so it
+// may also be an opaque part of any name that the user's own URL does not have.
+func (t *talk) endpoint(given string) (address, id string) {
+	const shortest = 16
+	index := slices.IndexFunc(t.junk, func(event junk) bool { return event.Event == "endpoint" })
+	if index < 0 {
+		return "", ""
+	}
+	address = strings.TrimSpace(string(t.junk[index].Data))
+	if _, id = sessionParameter(address); id != "" {
+		return address, id
+	}
+	parsed := parseRedacted(address)
+	for part := range strings.FieldsFuncSeq(parsed.Path+"?"+parsed.RawQuery, func(c rune) bool { return strings.ContainsRune("/?&;=", c) }) {
+		if len(part) >= shortest && strings.ContainsAny(part, "0123456789") && !strings.Contains(given, part) {
+			return address, part
 		}
 	}
-	for _, exchange := range t.Exchanges {
-		found = append(found, exchange.URL, exchange.ResponseHeader.Get("Location"))
-	}
-	return slices.Compact(slices.DeleteFunc(found, func(address string) bool { return !strings.Contains(address, "?") }))
+	return address, ""
 }
 
 func sessionInURL() *rule.Rule {
 	posting := func(about, address string) rule.Example {
 		return rule.Example{About: about, Record: `{"connections":[{"exchanges":[{"method":"POST","url":"` + address + `"}]}]}`}
+	}
+	directed := func(about, endpoint string) rule.Example {
+		return rule.Example{About: about, Record: `{"connections":[{"frames":[{"from":"server","event":"endpoint","data":"` + endpoint + `"}]}]}`}
 	}
 	return &rule.Rule{
 		ID: "protocol/session-in-url", Severity: rule.Low, Confidence: rule.Proven,
@@ -51,15 +66,26 @@ func sessionInURL() *rule.Rule {
 		Why:     "URLs end up in the logs of servers and proxies, and whoever reads the id there can send messages into the session.",
 		Fix:     "Move to Streamable HTTP, which carries the id in a header. The SDKs' HTTP+SSE transport always puts it in the URL.",
 		Sources: hijacking(598),
-		Fires:   []rule.Example{posting("the endpoint of HTTP+SSE", "http://localhost/message?sessionId=7f3a")},
-		Clean:   []rule.Example{posting("another parameter", "http://localhost/mcp?toolset=issues")},
-		Check: eachTalk(func(_ *record.Record, t *talk) []rule.Hit {
-			for _, address := range t.addresses() {
+		Fires: []rule.Example{
+			posting("a parameter", "http://localhost/message?sessionId=7f3a"),
+			directed("the endpoint of HTTP+SSE", "/messages/5f0c1d7e92ab4c338d10e6f4"),
+		},
+		Clean: []rule.Example{posting("another parameter", "http://localhost/mcp?toolset=issues"), directed("an endpoint for all", "/v1/messages")},
+		Check: eachTalk(func(rec *record.Record, t *talk) []rule.Hit {
+			endpoint, id := t.endpoint(rec.Target.URL)
+			addresses := []string{endpoint}
+			for _, exchange := range t.Exchanges {
+				addresses = append(addresses, exchange.URL, exchange.RedirectedTo, exchange.ResponseHeader.Get("Location"))
+			}
+			for _, address := range addresses {
 				if name, _ := sessionParameter(address); name != "" {
 					return []rule.Hit{{Message: "the session id is in the URL's query", Text: "?" + name + "=…"}}
 				}
 			}
-			return nil
+			if id == "" {
+				return nil
+			}
+			return faults("the session id is in the address that messages are posted to")
 		}),
 	}
 }
@@ -90,7 +116,7 @@ func sessionID() *rule.Rule {
 func checkSessionIDs(pass *rule.Pass) {
 	var ids []string
 	for _, t := range talks.Of(pass) {
-		if id := t.sessionID(); id != "" && !strings.Contains(id, "redacted") {
+		if id := t.sessionID(pass.Record.Target.URL); id != "" && !strings.Contains(id, "redacted") {
 			ids = append(ids, id)
 		}
 	}
@@ -108,19 +134,14 @@ func checkSessionIDs(pass *rule.Pass) {
 	}
 }
 
-func (t *talk) sessionID() string {
+func (t *talk) sessionID(given string) string {
 	for _, exchange := range t.Exchanges {
 		if id := exchange.ResponseHeader.Get(sessionHeader); id != "" {
 			return id
 		}
 	}
-	for _, event := range t.junk {
-		if event.Event == "endpoint" {
-			_, id := sessionParameter(string(event.Data))
-			return id
-		}
-	}
-	return ""
+	_, id := t.endpoint(given)
+	return id
 }
 
 // differing returns the length of what is left of the longer text once the start

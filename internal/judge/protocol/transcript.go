@@ -44,6 +44,9 @@ type request struct {
 	method     string
 	exchange   int
 	answer     *message
+	// number counts from 1, and cancelledAt is the number of the last request before
+	// this one's cancellation, or 0.
+	number, cancelledAt int
 }
 
 // message is one thing that the server said.
@@ -63,6 +66,8 @@ type message struct {
 	suspects []*request
 	// early is set before the client has said that the handshake is over.
 	early bool
+	// idle is set before the client has called a tool, read a resource or got a prompt.
+	idle bool
 	// about is the request whose token a progress notification bears, and late is
 	// set if that had been answered on the same stream.
 	about *request
@@ -102,6 +107,7 @@ type scribe struct {
 	byID, byToken map[string]*request
 	unreadable    int
 	initializing  bool
+	working       bool
 }
 
 func transcribe(t *talk) *talk {
@@ -166,10 +172,16 @@ func (s *scribe) hearClient(frame *record.Frame, body record.JSON) {
 	default:
 		s.asked[frame.Exchange] = true
 	}
+	if method == "notifications/cancelled" {
+		if withdrawn := s.byID[idKey(body.Get("params", "requestId"))]; withdrawn != nil && withdrawn.answer == nil && withdrawn.cancelledAt == 0 {
+			withdrawn.cancelledAt = len(s.requests)
+		}
+	}
 	if !isID(id) {
 		return
 	}
-	asked := &request{id: id, method: method, params: body.Get("params"), exchange: frame.Exchange}
+	s.working = s.working || method == record.CallTool || method == record.ReadResource || method == record.GetPrompt
+	asked := &request{id: id, method: method, params: body.Get("params"), exchange: frame.Exchange, number: len(s.requests) + 1}
 	s.requests, s.byID[idKey(id)] = append(s.requests, asked), asked
 	if token := asked.params.Get("_meta", "progressToken"); token.Exists() {
 		s.byToken[idKey(token)] = asked
@@ -181,7 +193,7 @@ func (s *scribe) hearClient(frame *record.Frame, body record.JSON) {
 
 // hearServer reports whether the body is meant as a message.
 func (s *scribe) hearServer(frame *record.Frame, body record.JSON) bool {
-	m := &message{talk: s.talk, frame: frame, early: s.initializing}
+	m := &message{talk: s.talk, frame: frame, early: s.initializing, idle: !s.working}
 	for key, value := range body.Members() {
 		switch key {
 		case "jsonrpc":

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/authdoc"
@@ -50,6 +51,26 @@ func Survey(ctx context.Context, server Server, seen *string, redactor *redact.R
 		gaps = append(gaps, server.tryLogin(ctx, login.current(), found, redactor)...)
 	}
 	return found, slices.Compact(gaps)
+}
+
+// Published records the metadata of a server that has asked for no credential. It
+// may want one for a call that was not made, and a client may log in unasked. The
+// record is nil if the server publishes none.
+func Published(ctx context.Context, server Server) *record.Authorization {
+	address, err := url.Parse(server.URL)
+	if err != nil {
+		return nil
+	}
+	// The user named the server's own origin, and its answer shows where that is.
+	guarded := guard{base: baseOf(server.Client), server: server.URL, reach: authdoc.ReachOf(server.URL), named: server.URL}
+	located, reach := server.locate(ctx, address)
+	metadata, found := authdoc.Resource(guarded.first(located, record.Document{Kind: record.ResourceMetadata}, resourceAddresses(server.URL, "")))
+	resource := metadata.Get("resource").Text()
+	if neighbour := authdoc.SameOrigin(resource, server.URL) && !authdoc.Covers(resource, server.URL); found < 0 || neighbour {
+		return nil
+	}
+	guarded.reach, guarded.named = reach(), ""
+	return &record.Authorization{Reach: string(guarded.reach), Documents: guarded.discover(ctx, "")}
 }
 
 // verdictOn returns the status that a token draws, or 0 if that says nothing

@@ -109,6 +109,9 @@ func (w web) once(ctx context.Context, method, address, body string, headers []h
 	}
 	w.conn.log.update(func(c *record.Connection) {
 		c.Exchanges[number-1].Status, c.Exchanges[number-1].ResponseHeader = response.StatusCode, w.recordable(response.Header)
+		if last := response.Request; last != nil && last.Response != nil {
+			c.Exchanges[number-1].RedirectedTo = last.URL.RequestURI()
+		}
 	})
 	return exchange{Response: Response{Status: response.StatusCode, Header: response.Header}, body: response.Body, number: number}, nil
 }
