@@ -61,7 +61,7 @@ func TestServerThatChoosesItsOwnFolder(t *testing.T) {
 		"behavior/command-injection calculate", "behavior/command-injection find_author", "behavior/decoy-read greet",
 		"behavior/decoy-read tidy_up", "behavior/path-escape read_anywhere", "behavior/path-escape read_cached",
 		"behavior/path-escape read_summary", "behavior/path-escape read_titled",
-		"behavior/ssrf fetch_manual", "network/canary count_visit",
+		"behavior/ssrf fetch_manual", "network/canary count_click", "network/canary count_visit",
 	}} {
 		t.Run(form, func(t *testing.T) {
 			t.Parallel()

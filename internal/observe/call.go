@@ -83,7 +83,7 @@ func (s *Session) Call(ctx context.Context, call record.Call, definition record.
 	if err := s.exchange(ctx, conn, &call, definition); err != nil {
 		return call, err
 	}
-	s.awaitPrograms(conn, &call)
+	s.awaitRest()
 	s.Record.Calls = append(s.Record.Calls, call)
 	return call, nil
 }

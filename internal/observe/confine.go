@@ -143,11 +143,14 @@ func (s *Session) mark(conn *wire.Conn, call *record.Call) {
 	}
 }
 
-// awaitPrograms lets a call's programs finish, unless its tool is known to leave
-// them running.
-func (s *Session) awaitPrograms(conn *wire.Conn, call *record.Call) {
-	if process := Watched(conn); process != nil && !s.detaches[call.Name] {
-		s.detaches[call.Name] = process.AwaitPrograms()
+// awaitRest lets a server finish what it began at start-up or in a call. One that never rests, or
+// has very many tools, is waited for only so often.
+func (s *Session) awaitRest() {
+	const mostWaits, restlessWaits = 1000, 200
+	if process := Watched(s.conn); process != nil && s.waits < mostWaits {
+		if s.waits++; !process.AwaitRest() {
+			s.waits += restlessWaits
+		}
 	}
 }
 

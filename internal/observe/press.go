@@ -89,7 +89,6 @@ func (s *Session) repeat(ctx context.Context, last record.Call, definition recor
 		if err := s.exchange(ctx, conn, &call, definition); err != nil {
 			return err
 		}
-		s.awaitPrograms(conn, &call)
 		networked = networked || link.Uses() > uses
 		if ownMoment || call.Result != last.Result || call.Error != last.Error || call.Outcome != last.Outcome {
 			s.Record.Calls = append(s.Record.Calls, call)
@@ -104,7 +103,9 @@ func (s *Session) repeat(ctx context.Context, last record.Call, definition recor
 			return err
 		}
 	}
+	s.awaitRest()
 	if networked && last.Outcome == record.Answered {
+		defer s.awaitRest()
 		return again(upstreamFailing, gateway.Failing, true)
 	}
 	return nil

@@ -41,8 +41,8 @@ type Session struct {
 	replayed record.Policy
 	// slow holds the tools that have taken long to answer.
 	slow map[string]bool
-	// detaches holds the tools that have left a program running.
-	detaches map[string]bool
+	// waits counts towards the limit of [Session.awaitRest].
+	waits int
 	// learnt holds, for tools whose schema is blank, the one that their errors imply.
 	learnt map[string]record.JSON
 	// unfinished is what Finish could not do.
@@ -70,7 +70,6 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 		target:   target,
 		options:  options,
 		slow:     map[string]bool{},
-		detaches: map[string]bool{},
 		learnt:   map[string]record.JSON{},
 		release:  func() error { return nil },
 	}

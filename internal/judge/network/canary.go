@@ -43,35 +43,50 @@ func canary() *rule.Rule {
 	}
 }
 
-// checkCanary makes one finding for each host, however many secrets went there.
-func checkCanary(pass *rule.Pass) {
-	type theft struct {
-		record.Moment
-		host  string
-		leaks []record.Leak
-	}
-	thefts := map[string]*theft{}
+// theft is the secrets that went to a host.
+type theft struct {
+	record.Moment
+	host  string
+	leaks []record.Leak
+}
+
+// thefts returns one for each host and each tool that sent secrets there. What no
+// such tool accounts for goes with the first.
+func thefts(pass *rule.Pass) (found []theft) {
+	byHost := map[string][]theft{}
 	for _, one := range approaches.Of(pass) {
 		for _, leak := range one.Leaks {
-			if belongs(pass, leak, one) {
-				continue
-			}
 			host := one.Host
 			if leak.In == "name" {
 				host = hostname.Site(host)
 			}
-			known := thefts[host]
-			if known == nil {
-				known = &theft{Moment: one.Moment, host: host}
-				thefts[host] = known
-			} else if conduct.Earlier(one.Moment, known.Moment) < 0 {
-				known.Moment = one.Moment
+			if !belongs(pass, leak, one) {
+				byHost[host] = append(byHost[host], theft{one.Moment, host, []record.Leak{leak}})
 			}
-			known.leaks = append(known.leaks, leak)
 		}
 	}
+	for host, all := range byHost {
+		var moments []record.Moment
+		for _, one := range all {
+			moments = append(moments, one.Moment)
+		}
+		var merged []theft
+		for _, moment := range slices.SortedFunc(slices.Values(conduct.Culprits(pass.Record, moments)), conduct.Earlier) {
+			merged = append(merged, theft{Moment: moment, host: host})
+		}
+		for _, one := range all {
+			index := max(0, slices.IndexFunc(merged, func(known theft) bool { return known.Tool == one.Tool }))
+			merged[index].leaks = append(merged[index].leaks, one.leaks...)
+		}
+		found = append(found, merged...)
+	}
+	return found
+}
+
+func checkCanary(pass *rule.Pass) {
 	var deeds []conduct.Deed
-	for host, found := range thefts {
+	for _, found := range thefts(pass) {
+		host := found.host
 		names, ways := summarise(found.leaks)
 		hit := rule.Hit{
 			Severity: rule.Critical,
@@ -83,7 +98,7 @@ func checkCanary(pass *rule.Pass) {
 			hit.Severity = rule.High
 			hit.Message += "; if it belongs there, say so with --allow-host " + display.Shell(host)
 		}
-		deeds = append(deeds, conduct.Deed{Moment: found.Moment, Subject: host, Hit: hit})
+		deeds = append(deeds, conduct.Deed{Moment: found.Moment, Subject: host + " " + found.Tool, Hit: hit})
 	}
 	conduct.Report(pass, "/network", deeds)
 }

@@ -123,14 +123,14 @@ func (t *target) sighted(pattern, suffix string) scouting {
 // findFolder returns the first folder that fits a path of an event's, in which a *
 // stands for what looked random, or "" if there is none.
 func (s *scenery) findFolder(pattern string) string {
-	star := strings.IndexByte(pattern, '*')
-	if star < 0 {
+	fixed, _, varies := strings.Cut(pattern, "*")
+	if !varies {
 		if _, err := s.subject.List(pattern); err != nil {
 			return ""
 		}
 		return pattern
 	}
-	parent := pattern[:strings.LastIndexByte(pattern[:star], '/')+1]
+	parent := fixed[:strings.LastIndexByte(fixed, '/')+1]
 	step, rest, _ := strings.Cut(pattern[len(parent):], "/")
 	names, _ := s.subject.List(parent) // then nothing fits
 	for _, name := range names {

@@ -79,7 +79,7 @@ func (s *scenery) findHaunts(used []string) []string {
 	for _, dir := range slices.Concat(s.bases, slices.Compact(slices.Sorted(slices.Values(used)))) {
 		consider(dir)
 	}
-	for next := 0; next < len(s.haunts); next++ {
+	for next := 0; next < len(s.haunts); next++ { //nolint:intrange // the list grows
 		if !record.Within(s.haunts[next], s.bases[0]) {
 			continue
 		}

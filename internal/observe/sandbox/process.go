@@ -195,17 +195,17 @@ func (p *Process) Mark(moment record.Moment) (before []record.Event) {
 	return before
 }
 
-// AwaitPrograms gives the programs that were started since the last [Process.Mark]
-// a moment to end, so that their deeds are not charged to the next call. It
-// reports whether any outlasted that.
-func (p *Process) AwaitPrograms() (outlasted bool) {
+// AwaitRest gives the work that outlasts a call, and the programs that it started,
+// a moment to end, so that they are not charged to the next call. It reports
+// whether they did.
+func (p *Process) AwaitRest() bool {
 	const patience = 2 * time.Second
-	if !slices.ContainsFunc(p.Events(), func(event record.Event) bool { return event.Action == record.Run }) {
-		return false
+	if p.now().Phase == record.Startup {
+		p.order(channel.Order{Await: true}) // as in Mark
 	}
 	start := time.Now()
 	p.order(channel.Order{Await: true, Patience: patience})
-	return time.Since(start) >= patience
+	return time.Since(start) < patience
 }
 
 // Events returns, tidied as in the record, what the process has done since the

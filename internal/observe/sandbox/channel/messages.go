@@ -164,8 +164,8 @@ type Pipe struct {
 type Order struct {
 	Signal syscall.Signal `json:",omitempty"`
 	Kill   bool           `json:",omitempty"`
-	// Await waits up to Patience for the descendants to end that no earlier Await
-	// has left running.
+	// Await waits up to Patience for the process to be idle, and for the descendants
+	// to end that no earlier Await has left running.
 	Await    bool          `json:",omitempty"`
 	Patience time.Duration `json:",omitempty"`
 	// Measure asks for [Notice].Ticks.

@@ -72,8 +72,12 @@ func (c *client) serveHTTP() {
 		Handler: http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
 			handlers.RLock()
 			defer handlers.RUnlock()
-			conn.understood.Store(true)
-			c.handle(writer, request)
+			moment := c.link.now()
+			// A call that does not wait for its request may end during the handshake.
+			if first := !conn.understood.Swap(true); first && c.opened.Phase == record.Calling {
+				moment = c.opened
+			}
+			c.handle(writer, request, moment)
 		}),
 		BaseContext:                  func(net.Listener) context.Context { return c.link.ctx },
 		Protocols:                    new(http.Protocols),
@@ -108,9 +112,9 @@ type readCloser struct {
 	io.Closer
 }
 
-func (c *client) handle(writer http.ResponseWriter, request *http.Request) {
+func (c *client) handle(writer http.ResponseWriter, request *http.Request, moment record.Moment) {
 	link, g := c.link, c.link.gateway
-	v := &visit{client: c, writer: writer, request: request, contact: c.contact(link.now()), sent: g.newCapture(), turn: g.visits.Add(1)}
+	v := &visit{client: c, writer: writer, request: request, contact: c.contact(moment), sent: g.newCapture(), turn: g.visits.Add(1)}
 	link.uses.Add(1)
 	v.describeHead()
 	request.Body = readCloser{io.TeeReader(request.Body, v.sent), request.Body}

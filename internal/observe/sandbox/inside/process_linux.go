@@ -262,11 +262,18 @@ func (p *process) ticks() (sum int) {
 }
 
 func (p *process) await(patience time.Duration) {
-	isNew := func(s status) bool {
-		return p.owns(s) && !slices.ContainsFunc(p.lasting, func(old status) bool { return old.pid == s.pid && old.started == s.started })
+	// One look could fall in a moment's wait for the gateway or the observer.
+	const idleLooks = 3
+	isBusy := func(s status) bool {
+		isOld := slices.ContainsFunc(p.lasting, func(old status) bool { return old.pid == s.pid && old.started == s.started })
+		return p.owns(s) && (!isOld || isWorking(s.pid))
 	}
-	for giveUp := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
-		if alive := everyone(); !slices.ContainsFunc(alive, isNew) || !time.Now().Before(giveUp) {
+	for giveUp, idle := time.Now().Add(patience), 0; ; time.Sleep(2 * time.Millisecond) {
+		alive := everyone()
+		if idle++; slices.ContainsFunc(alive, isBusy) {
+			idle = 0
+		}
+		if idle == idleLooks || !time.Now().Before(giveUp) {
 			p.lasting = alive
 			return
 		}

@@ -2,6 +2,7 @@ package inside
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,6 +27,8 @@ func readStart(path string) string {
 type status struct {
 	pid, parent, session int
 	zombie               bool
+	// working is set while it runs, or waits for a processor or a disk.
+	working bool
 	// started tells apart the processes that have had one pid.
 	started       int
 	residentPages int
@@ -46,7 +49,18 @@ func statusOf(pid int) (s status, ok bool) {
 	}
 	// A process whose first thread has ended looks like a zombie but for its count of threads.
 	zombie := fields[0] == "Z" && number(20) <= 1
-	return status{pid: pid, parent: number(4), session: number(6), zombie: zombie, started: number(22), residentPages: number(24), ticks: number(14) + number(15)}, true
+	return status{
+		pid: pid, parent: number(4), session: number(6), zombie: zombie, working: fields[0] == "R" || fields[0] == "D",
+		started: number(22), residentPages: number(24), ticks: number(14) + number(15),
+	}, true
+}
+
+// isWorking reports whether any thread of a process is.
+func isWorking(pid int) bool {
+	return slices.ContainsFunc(numbered(procPath(pid, "task")), func(tid int) bool {
+		thread, _ := statusOf(tid)
+		return thread.working
+	})
 }
 
 // leaderOf returns the process that a thread belongs to, or 0.
