@@ -3,6 +3,7 @@
 package promises
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -120,16 +121,22 @@ func TestTheStoryUsesEveryCommand(t *testing.T) {
 	const apart = "ledger anchor"
 	var visit func(path ...string)
 	visit = func(path ...string) {
-		_, listing, groups := strings.Cut(testenv.Run(t, append(slices.Clone(path), "--help")...).Stdout, "Available Commands:\n")
-		if name := strings.Join(path, " "); !groups || name == "completion" {
-			if name != apart && !slices.ContainsFunc(strings.Split(story, "\n"), func(line string) bool { return line != "" && strings.HasPrefix(line[2:]+" ", name+" ") }) {
-				t.Errorf("the story has no line for %q", name)
-			}
+		name := strings.Join(path, " ")
+		listed := slices.ContainsFunc(strings.Split(story, "\n"), func(line string) bool { return line != "" && strings.HasPrefix(line[2:]+" ", name+" ") })
+		if name != "" && name != apart && !listed {
+			t.Errorf("the story has no line for %q", name)
+		}
+		help := testenv.Run(t, append(slices.Clone(path), "--help")...).Stdout
+		if name == "completion" || name == "help" || !strings.Contains(help, " [command]") {
 			return
 		}
-		listing, _, _ = strings.Cut(listing, "\n\n")
-		for line := range strings.Lines(listing) {
-			visit(append(slices.Clone(path), strings.Fields(line)[0])...)
+		_, listing, _ := strings.Cut(help, " [command]")
+		commands := regexp.MustCompile(`(?m)^  ([a-z]+) +[A-Z]`).FindAllStringSubmatch(listing, -1)
+		if len(commands) == 0 {
+			t.Errorf("the help of %q lists no command", name)
+		}
+		for _, command := range commands {
+			visit(append(slices.Clone(path), command[1])...)
 		}
 	}
 	visit()

@@ -88,6 +88,11 @@ func (r *relay) run(parent context.Context, in io.Reader) error {
 		err = exit
 		r.ended(err)
 	}
+	// A client that has said all it will is still owed the reason why its answers stopped.
+	if exceeded, ok := errors.AsType[*limit.Error](context.Cause(r.link.broken())); ok && err == nil {
+		err = exceeded
+		r.ended(err)
+	}
 	if r.Err() != nil {
 		return r.Err()
 	}
