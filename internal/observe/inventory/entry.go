@@ -105,8 +105,12 @@ func (e *entryReader) readLaunch(node *document.Node, owner *client) {
 	default:
 		e.Transport = record.StreamableHTTP
 	}
-	if scheme, _, _ := strings.Cut(e.URL.Text, "://"); e.Transport != record.Stdio && slices.Contains([]string{"ws", "wss", "unix", "pipe"}, scheme) {
+	switch scheme, _, found := strings.Cut(e.URL.Text, "://"); {
+	case e.Transport == record.Stdio || e.URL.Text == "":
+	case slices.Contains([]string{"ws", "wss", "unix", "pipe"}, scheme):
 		e.Note = "an audit cannot reach a " + scheme + ":// address"
+	case !found && !strings.ContainsAny(e.URL.Text, "${%"):
+		e.fault(address, "%s does not start with https:// or http://", address.Key)
 	}
 }
 

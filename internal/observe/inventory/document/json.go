@@ -65,6 +65,12 @@ func explainJSON(text string, err error) *Error {
 		cause = `a string has a line break or a bad escape; in a Windows path write \\ for \`
 	case isLiteral:
 		cause = "a word is not in double quotes"
+	case strings.Contains(cause, "':' after top-level value"):
+		cause = "it is only part of an object; put { and } around it"
+	case strings.Contains(cause, "after top-level value"):
+		cause = "more follows its last closing bracket; keep all the servers in one object"
+	case strings.Contains(cause, "after object value"), strings.Contains(cause, "after array value"):
+		cause = "a comma or a closing bracket is missing, here or on the line before"
 	}
 	return syntaxError("JSON", min(line, strings.Count(strings.TrimRight(text, "\n"), "\n")+1), cause)
 }

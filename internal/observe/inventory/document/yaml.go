@@ -37,6 +37,9 @@ func parseYAML(text string, maxDepth int) (*Node, error) {
 			root.Children = append(root.Children, node.Children...)
 		}
 	}
+	if tree.dangling > 0 {
+		return nil, syntaxError("YAML", tree.dangling, "an alias names no anchor; quote a value that starts with *")
+	}
 	if tree.size > 1<<16+4*len(text) {
 		return nil, &Error{Line: 1, Cause: "its YAML aliases expand too far"}
 	}
@@ -52,6 +55,8 @@ type yamlTree struct {
 	anchors map[string]anchor
 	// size counts the nodes as if each alias were written out.
 	size int
+	// dangling is the line of an alias that has no anchor.
+	dangling int
 }
 
 func (t *yamlTree) convert(source ast.Node) *Node {
@@ -78,6 +83,8 @@ func (t *yamlTree) convert(source ast.Node) *Node {
 	case *ast.AliasNode:
 		if known, ok := t.anchors[t.convert(source.Value).Text]; ok {
 			*node, t.size = *known.node, t.size+known.size
+		} else {
+			t.dangling = node.Line
 		}
 	case *ast.TagNode:
 		return t.convert(source.Value)
