@@ -57,14 +57,16 @@ func (s *Suite) Run(ctx context.Context, options Options) (*Report, error) {
 		}
 	}
 	exceeded, overLimit := errors.AsType[*limit.Error](context.Cause(ctx))
-	if left := made.total - int(made.done.Load()); overLimit && left > 0 && len(result.Phases) > 0 {
+	switch left := made.total - int(made.done.Load()); {
+	case left <= 0:
+	case overLimit && len(result.Phases) > 0:
 		j.note("%s of %d did not run: %v. --resume goes on.", display.Count(left, "run"), made.total, exceeded)
 		err = nil
-	} else if left > 0 && ctx.Err() != nil {
+	case ctx.Err() != nil:
 		err = context.Cause(ctx)
-	} else if left > 0 && made.breached.Load() {
+	case made.breached.Load():
 		j.note("%s of %d did not run: a protected object changed. Restore it; --resume goes on.", display.Count(left, "run"), made.total)
-	} else if left > 0 && err == nil {
+	case err == nil:
 		j.note("%s of %d did not run: the others used up --%s. --resume goes on.", display.Count(left, "run"), made.total, MaxTokensFlag)
 	}
 	result.Verdict = verdict(result.Results, made.total)
