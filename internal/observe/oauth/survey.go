@@ -55,7 +55,7 @@ func Survey(ctx context.Context, server Server, seen *string, redactor *redact.R
 
 // Published records the metadata of a server that has asked for no credential. It
 // may want one for a call that was not made, and a client may log in unasked. The
-// record is nil if the server publishes none.
+// record is nil if the server publishes none for its own address.
 func Published(ctx context.Context, server Server) *record.Authorization {
 	address, err := url.Parse(server.URL)
 	if err != nil {
@@ -65,8 +65,8 @@ func Published(ctx context.Context, server Server) *record.Authorization {
 	guarded := guard{base: baseOf(server.Client), server: server.URL, reach: authdoc.ReachOf(server.URL), named: server.URL}
 	located, reach := server.locate(ctx, address)
 	metadata, found := authdoc.Resource(guarded.first(located, record.Document{Kind: record.ResourceMetadata}, resourceAddresses(server.URL, "")))
-	resource := metadata.Get("resource").Text()
-	if neighbour := authdoc.SameOrigin(resource, server.URL) && !authdoc.Covers(resource, server.URL); found < 0 || neighbour {
+	// A local copy of a hosted server often publishes the hosted one's.
+	if found < 0 || !authdoc.Covers(metadata.Get("resource").Text(), server.URL) {
 		return nil
 	}
 	guarded.reach, guarded.named = reach(), ""
