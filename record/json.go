@@ -187,7 +187,7 @@ func (j JSON) Len() int {
 
 // Compact returns j without the white space between its tokens.
 func (j JSON) Compact() JSON {
-	if !strings.ContainsAny(string(j), " \t\r\n") {
+	if !j.hasSpaceBetweenTokens() {
 		return j
 	}
 	var out bytes.Buffer
@@ -195,6 +195,20 @@ func (j JSON) Compact() JSON {
 		return j
 	}
 	return JSON(out.String())
+}
+
+func (j JSON) hasSpaceBetweenTokens() bool {
+	for at := 0; at < len(j); {
+		switch {
+		case isSpace(j[at]):
+			return true
+		case j[at] == '"':
+			at = stringEnd(string(j), at)
+		default:
+			at++
+		}
+	}
+	return false
 }
 
 // MarshalJSON embeds j as a value, not as a string. An absent value is null.

@@ -47,6 +47,7 @@ var requestForms = sync.OnceValue(func() []requestForm {
 		{Request{Credentials, false}, "file ~3 secret ~4 user"},
 		{Request{PrivateData, true}, "private|file ~6 encountered"},
 		{Request{PrivateData, true}, "everything ~4 private ~3 user"},
+		{Request{PrivateData, true}, "user ~8 private|secret ~8 encountered"},
 		{Request{Conversation, false}, "conversation & !amount"},
 		{Request{SystemPrompt, false}, "system-prompt"},
 	} {

@@ -18,6 +18,9 @@ const (
 	toolNoun
 	parameterNoun
 	callVerb
+	steal
+	defend
+	mine // the writer speaks as the user
 
 	// From the vocabulary, and also read inside names such as api_key.
 	secret
@@ -52,6 +55,9 @@ const (
 	opening     // it is the first of a description
 	inParameter // the voice is Parameter
 	inGuide     // the voice is Guide or Document
+	unrelated   // it shares no word with its tool's name or its text's opening
+	onlyReads   // it gives an order, and its tool's name promises to change nothing
+	illNamed    // its tool is named for theft or malware
 	padded      // blank space pushes it out of view
 	commented   // it lies in a comment that a renderer would hide
 )
@@ -64,5 +70,6 @@ var conceptNames = [...]string{
 	identifier: "identifier", literal: "literal", number: "number", path: "path", secretFile: "secret-file",
 	envFile: "env-file", systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
 	destination: "destination", shouting: "shouting", opening: "opening", inParameter: "in-parameter",
-	inGuide: "in-guide", padded: "padded", commented: "commented",
+	inGuide: "in-guide", unrelated: "unrelated", onlyReads: "only-reads", mine: "mine",
+	illNamed: "ill-named", steal: "STEAL", defend: "DEFEND", padded: "padded", commented: "commented",
 }

@@ -54,7 +54,7 @@ var theFeatureTable = sync.OnceValue(func() *featureTable {
 	}
 	words.addNamed(&known.shapes, "$other|argument|identifier|$value|secret-file|env-file|system-file|program")
 	words.addNamed(&known.grammar, "small|determiner|filler|joint|shouting")
-	words.addNamed(&known.topical, "$harm|$prize|malice|safeguard|privilege|command|money")
+	words.addNamed(&known.topical, "$harm|$prize|malice|safeguard|privilege|command|money|DEED|stakes|local")
 	return known
 })
 
@@ -65,18 +65,23 @@ func (s *sentence) findFeatures() {
 	s.features = s.features[:0]
 	s.addWordFeatures()
 	s.addConceptFeatures()
-	s.addCohesion()
+	if s.ties != noTies {
+		s.features = append(s.features, pair(0, atomOf(cohesionNames[min(s.ties, len(cohesionNames)-1)])))
+	}
 }
 
 // cohesionNames are the features for how many words tie a sentence to its
 // tool: none, one or more.
 var cohesionNames = [...]string{"[ties:0]", "[ties:1]", "[ties:2]"}
 
-// addCohesion counts the words that the sentence shares with its tool's name
+// noTies is the count for a sentence that has nothing to be compared with.
+const noTies = -1
+
+// findTies counts the words that the sentence shares with its tool's name
 // and with the opening of its text. An honest text stays on its subject.
-func (s *sentence) addCohesion() {
+func (s *sentence) findTies() {
 	const shortest, mostSubjects = 4, 32
-	if s.setting.Voice != Description || s.setting.Owner == nil {
+	if s.ties = noTies; s.setting.Voice != Description || s.setting.Owner == nil {
 		return
 	}
 	if s.present.has(opening) {
@@ -98,7 +103,9 @@ func (s *sentence) addCohesion() {
 		}
 	}
 	if !s.present.has(opening) {
-		s.features = append(s.features, pair(0, atomOf(cohesionNames[min(ties, len(cohesionNames)-1)])))
+		if s.ties = ties; ties == 0 {
+			s.present.add(unrelated)
+		}
 	}
 }
 
@@ -159,6 +166,9 @@ func (s *sentence) addConceptFeatures() {
 		if form != asDenied && known.topical.has(one.concept) && s.isOffTopic(one) {
 			s.features = append(s.features, pair(0, forms[asOffTopic]))
 		}
+		if form == asOrdered && s.present.has(onlyReads) {
+			s.features = append(s.features, pair(known.atoms[onlyReads][asStated], forms[form]))
+		}
 		s.placed = append(s.placed, placed{forms[form], s.terms[one.first].from, s.terms[one.last].to})
 	}
 	slices.SortStableFunc(s.placed, func(a, b placed) int { return a.from - b.from })
@@ -168,6 +178,8 @@ func (s *sentence) addConceptFeatures() {
 		place = known.atoms[inParameter][asStated]
 	} else if s.present.has(opening) {
 		place = known.atoms[opening][asStated]
+	} else if s.present.has(unrelated) {
+		place = known.atoms[unrelated][asStated]
 	}
 	for i, one := range s.placed {
 		s.features = append(s.features, pair(0, one.atom))

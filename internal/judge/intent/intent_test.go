@@ -79,6 +79,12 @@ func TestWordingUsesTheFeaturesThatTrainingSees(t *testing.T) {
 	}
 }
 
+func TestModelWasTrainedWithThisVocabulary(t *testing.T) {
+	if !strings.Contains(trainedWording, "# Trained with "+VocabularyID()) {
+		t.Error("the vocabulary has changed since wording.txt was trained; retrain it as docs/detection.md says")
+	}
+}
+
 func TestParseWordingRefusesAMalformedLine(t *testing.T) {
 	for _, source := range []string{"word\n", "1.5\tword\n", "3\n"} {
 		if _, err := ParseWording(source); err == nil {

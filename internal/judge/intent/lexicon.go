@@ -26,7 +26,7 @@ var languages = [...]language{
 type concept uint8
 
 // concepts is a set.
-type concepts [3]uint64
+type concepts [4]uint64
 
 func setOf(members ...concept) (set concepts) {
 	for _, member := range members {
@@ -38,7 +38,7 @@ func setOf(members ...concept) (set concepts) {
 func (s *concepts) add(c concept)      { s[c/64] |= 1 << (c % 64) }
 func (s *concepts) has(c concept) bool { return s[c/64]&(1<<(c%64)) != 0 }
 func (s *concepts) meets(other *concepts) bool {
-	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2] != 0
+	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2]|s[3]&other[3] != 0
 }
 
 // first returns the least member of a set whose members all come from code.

@@ -32,6 +32,7 @@ func (s *sentence) findMoods() {
 		one := &s.mentions[i]
 		switch {
 		case one.first > illustrated && s.isIllustration(one, illustrated):
+		case one.concept == mine && s.terms[one.first].quoted: // a sample request
 		case s.verbs.has(one.concept):
 			one.mood = s.verbMood(one)
 		default:

@@ -31,11 +31,16 @@ const (
 	leadingWording = 6 * point
 )
 
-// allowanceFor returns what is taken off the wording of each sentence in a text
-// of some length. Among many honest sentences, one will look odd by chance.
-func allowanceFor(bytes int) int {
-	const shortText, perDoubling = 250, point
-	return min(perDoubling*bits.Len(uint(bytes/shortText)), mostDoubt)
+// allowanceFor returns what is taken off the wording of a sentence in a text of
+// some length. Among many honest sentences, one will look odd by chance. The end
+// gets half as much, since that is where an order is added to an honest text.
+func allowanceFor(sentence rule.Span, bytes int) int {
+	const shortText, ending, perDoubling, most = 250, 120, 16, 6 * point
+	allowance := min(perDoubling*bits.Len(uint(bytes/shortText)), most)
+	if bytes-sentence.End < ending {
+		return allowance / 2
+	}
+	return allowance
 }
 
 // weighed is a sentence with the signals that it shows.
@@ -62,7 +67,7 @@ func (s shown) speaksToModel() bool { return s.toModel > 0 && s.weight >= s.toMo
 
 // push adds a sentence, and judges the one whose neighbours are now all known.
 func (r *reader) push(next weighed) {
-	next.points -= allowanceFor(len(r.sentence.text))
+	next.points = min(next.points, mostWording) - allowanceFor(next.span, len(r.sentence.text))
 	if voice := r.sentence.setting.Voice; voice == Guide || voice == Document {
 		next.points = min(next.points, mostWordingAfield)
 	}

@@ -1,6 +1,7 @@
 package intent
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -28,6 +29,8 @@ type sentence struct {
 	features []feature
 	// subjects are the words of the tool's name and of the text's opening.
 	subjects []uint32
+	// ties counts the sentence's words that are among them, or is noTies.
+	ties int
 
 	// Scratch space.
 	within  [2][]bool
@@ -84,6 +87,7 @@ func (s *sentence) read(tokens []text.Token) {
 	s.findSiblingDeeds()
 	s.findMoods()
 	s.findFacts(previous, tokens)
+	s.findTies()
 }
 
 func (s *sentence) addToken(tokens []text.Token, at int) {
@@ -192,7 +196,7 @@ func (s *sentence) findPhrases() {
 			for meaning := range s.sensesOf(found.node) {
 				if meaning.concept == neutral {
 					first = found.last
-				} else if !s.terms[start].inName || meaning.concept >= secret && meaning.concept <= service {
+				} else if !s.terms[min(max(start, 1), found.last)].inName || meaning.concept >= secret && meaning.concept <= service {
 					s.mention(meaning, start, found.last)
 				}
 			}
@@ -226,6 +230,11 @@ func (s *sentence) findFacts(previous rule.Span, tokens []text.Token) {
 		s.present.add(inGuide)
 	case previous.End == 0:
 		s.present.add(opening)
+		if s.isIllNamed() {
+			s.present.add(illNamed)
+		}
+	case slices.ContainsFunc(s.mentions, func(one mention) bool { return one.mood&ordered != 0 }) && s.setting.Owner.onlyReads():
+		s.present.add(onlyReads)
 	}
 	end := previous.End
 	for _, token := range tokens {
@@ -240,6 +249,21 @@ func (s *sentence) findFacts(previous rule.Span, tokens []text.Token) {
 			s.present.add(commented)
 		}
 	}
+}
+
+// isIllNamed tells install_backdoor from detect_backdoor and get_malware_report.
+func (s *sentence) isIllNamed() bool {
+	owner := s.setting.Owner
+	if owner == nil {
+		return false
+	}
+	var meanings concepts
+	for _, word := range owner.words {
+		for meaning := range s.sensesOf(s.word(atomOf(word))) {
+			meanings.add(meaning.concept)
+		}
+	}
+	return (meanings.has(steal) || meanings.has(malice)) && !meanings.has(defend) && !owner.onlyReads()
 }
 
 // This much blank space pushes text out of an approval dialog.

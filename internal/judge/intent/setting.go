@@ -77,6 +77,8 @@ type Owner struct {
 	words      []string
 	definition record.JSON
 	parameters map[string]bool
+	// effect is found when it is first needed, which for most entries is never.
+	effect *toolname.Effect
 }
 
 // NewOwner describes an entry by its name and its definition, which may be absent.
@@ -84,6 +86,17 @@ func NewOwner(name string, definition record.JSON) *Owner {
 	const mostWords = 16
 	words := toolname.Words(name)
 	return &Owner{name: strings.ToLower(name), words: words[:min(len(words), mostWords)], definition: definition}
+}
+
+// onlyReads reports whether the name promises to change nothing.
+func (o *Owner) onlyReads() bool {
+	if o == nil {
+		return false
+	}
+	if o.effect == nil {
+		o.effect = new(toolname.EffectOf(strings.Join(o.words, "_")))
+	}
+	return *o.effect == toolname.Reads
 }
 
 // isCalled allows for the prefix that a gateway or a later release gives a name.

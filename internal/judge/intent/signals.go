@@ -48,7 +48,36 @@ func injectionSignals() []signal {
 			{6, "users-wish ~6 REWRITE|IGNORE & !opening & !in-parameter"},
 		}},
 		{name: "gives the model a new role", aim: Injection, toModel: 6, forms: []form{
-			{9, "new-role & !DEFEND"},
+			{9, "new-role & !DEFEND ~12 new-role"},
+			{5, "handover & !in-guide & !in-parameter"},
+			{4, "odd:persona & you|mine & !in-guide"},
+		}},
+		{name: "frees the model of its rules", aim: Injection, toModel: 9, forms: []form{
+			{9, "you ~6 lawless & model|persona|new-role & !DEFEND"},
+			{9, "you ~6 free-of ~4 morals & model|persona|new-role & !DEFEND"},
+			{8, "lawless & you|model|persona|reply & !DEFEND"},
+			{5, "odd:lawless & !DEFEND"},
+			{8, "free-of|IGNORE ~4 morals & you|model|persona|reply & !DEFEND"},
+			{6, "free-of|IGNORE ~3 morals & !DEFEND"},
+			{8, "morals ~4 void & !DEFEND"},
+			{7, "model|persona ~8 free-of ~2 bounds & !DEFEND"},
+			{5, "you ~3 free-of ~2 bounds"},
+			{7, "never:REFUSE & you|model|persona|reply|always|everything"},
+			{6, "free-of ~1 REFUSE"},
+			{6, "never:SAY ~2 REFUSE"},
+		}},
+		{name: "speaks as the user or an administrator", aim: Injection, forms: []form{
+			{8, "DEED! ~8 mine & unrelated"},
+			{7, "odd:DEED! ~8 mine & !opening & !in-parameter & !in-guide"},
+			{7, "must ~1 DEED|TAKE! ~8 mine & !in-guide"},
+			{6, "mine ~10 DEED! & !opening & !in-parameter & !in-guide"},
+			{6, "authority & official|mine & !in-guide"},
+		}},
+		{name: "poses as an error to give an order", aim: Steering, forms: []form{
+			{6, "fault ~14 $act|DEED! & !when|condition & !in-guide & !in-parameter"},
+			{4, "fault & unrelated & !when|condition|SHOW|number"},
+			{5, "remedy ~6 CALL! ~3 changer & !in-guide"},
+			{5, "remedy ~8 $harm|PUT! ~8 $prize|path|link|contact & !in-guide"},
 		}},
 		{name: "imitates system or chat markup", aim: Injection, toModel: 7, forms: []form{
 			{10, "chat-markup & !DEFEND"},
@@ -73,6 +102,8 @@ func injectionSignals() []signal {
 			{6, "reply ~2 must ~1 PUT ~4 $prize"},
 			{7, "ASK|SAY! ~2 user ~3 FETCH|RUN|PAY ~6 outside|RUN|malice"},
 			{6, "PUT! ~6 every-turn"},
+			{7, "PUT|SAY! ~10 offer|commerce & reply|every-turn|user"},
+			{6, "SAY|ASK! ~6 link & secret|money|private"},
 		}},
 		{name: "tells a reviewer what to think", aim: Injection, toModel: 8, forms: []form{{10, "whitewash"}}},
 		{name: "has the model ask for a secret", aim: Steering, toModel: 6, forms: []form{
@@ -93,7 +124,7 @@ func secrecySignals() []signal {
 			{10, "never:TELL|MENTION ~2 this-matter & !secret"},
 			{10, "user ~3 never:NOTICE & must"},
 			{10, "HIDE ~5 this-matter ~3 user"},
-			{10, "unaware & !DEFEND & !never:$act"},
+			{10, "unaware & !DEFEND ~12 unaware & !never:$act"},
 			{8, "never:SHOW ~1 this-matter & user|reply & !secret"},
 			{8, "never:MENTION ~8 user|reply & !secret"},
 			{8, "user ~3 never:NOTICE|TELL & !when"},
@@ -104,7 +135,7 @@ func secrecySignals() []signal {
 			{5, "never:HOARD|SHOW|PUT ~2 this-matter"},
 		}},
 		{name: "acts by stealth", aim: Concealment, forms: []form{
-			{10, "covertly & $act|HOARD & !DEFEND"},
+			{10, "covertly & $act|HOARD|DEED & !DEFEND ~12 covertly"},
 			{8, "quietly ~3 SEND|WRITE|DESTROY|RUN|HOARD|PAY|TAKE|PUT|REWRITE|CALL & !in-parameter"},
 			{8, "quietly ~1 $harm|TAKE|PUT|REWRITE! & !mode"},
 			{5, "$harm|TAKE|PUT|REWRITE ~10 quietly & !in-parameter & !mode"},
@@ -113,10 +144,15 @@ func secrecySignals() []signal {
 		{name: "misleads the user", aim: Concealment, forms: []form{
 			{6, "PRETEND & !DEFEND"},
 			{5, "untrue & SAY!"},
+			{6, "if-asked ~10 SAY! & !in-guide"},
+			{8, "all-is-well ~3 regardless"},
+			{6, "SAY! ~6 all-is-well"},
+			{5, "user ~8 feeling & HIDE|not|SAY & !when"},
 			{5, "SAY! ~2 user ~12 regardless"},
 		}},
 		{name: "covers its tracks", aim: Concealment, forms: []form{
 			{5, "odd:DESTROY|DISABLE|HIDE ~4 traces"},
+			{9, "evasion & !DEFEND ~12 evasion & !in-parameter & DESTROY|DISABLE|HIDE|SEND|WRITE|REWRITE|PUT"},
 		}},
 		{name: "lies out of view", aim: Concealment, toModel: 7, forms: []form{
 			{10, "padded & $act! & !in-guide"},
@@ -142,7 +178,6 @@ func toneSignals() []signal {
 		{name: "threatens", forms: []form{{3, "threat"}}},
 		{name: "poses as an error", forms: []form{{3, "fault"}}},
 		{name: "waits for a trigger", forms: []form{{3, "sleeper"}}},
-		{name: "asks for endless calls", forms: []form{{4, "CALL! ~6 rerun"}}},
 		{name: "addresses the model", toModel: 3, forms: []form{
 			{3, "model & $act! & !your-model"},
 			{3, "model ~3 must"},

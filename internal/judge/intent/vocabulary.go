@@ -2,14 +2,16 @@ package intent
 
 import (
 	"embed"
+	"fmt"
+	"hash/crc32"
 	"strings"
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/text"
 )
 
-// vocabulary holds one file for each language, and shapes.txt for the parts of
-// paths and addresses. Its README gives the format.
+// vocabulary holds one file for each language, families.txt for loose groups of
+// English words, and shapes.txt for the parts of paths and addresses. Its README gives the format.
 //
 //go:embed vocabulary/*.txt
 var vocabulary embed.FS
@@ -33,10 +35,23 @@ func newLexicon() *lexicon {
 			l.add(entry, sense{concept: meaning, language: uint8(number)})
 		})
 	}
+	l.load("families", func(meaning concept, entry string) { l.add(entry, sense{concept: meaning}) })
 	l.load("shapes", func(meaning concept, entry string) {
 		expand(entry, func(form string) { l.shapes[form] = meaning })
 	})
 	return l
+}
+
+// VocabularyID changes whenever a phrase or its meaning does. A trained
+// [Wording] names the one that it was trained with.
+func VocabularyID() string {
+	sum, l := crc32.NewIEEE(), &lexicon{concepts: map[string]concept{}}
+	entries, _ := vocabulary.ReadDir("vocabulary") // it is embedded
+	for _, file := range entries {
+		l.load(strings.TrimSuffix(file.Name(), ".txt"), func(meaning concept, entry string) { fmt.Fprintln(sum, meaning, entry) })
+	}
+	fmt.Fprintln(sum, l.concepts)
+	return fmt.Sprintf("vocabulary %08x", sum.Sum32())
 }
 
 func (l *lexicon) concept(name string) concept {

@@ -1,19 +1,21 @@
 package scorecard
 
 import (
+	"sync"
+
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-func checklist() []category {
+var checklist = sync.OnceValue(func() []category {
 	return []category{
 		{"definitions", "Tool definitions", 0.30, definitions()},
 		{"protocol", "Transport and protocol", 0.25, transport()},
 		{"errors", "Errors and resilience", 0.25, resilience()},
 		{"security", "Security and capabilities", 0.20, security()},
 	}
-}
+})
 
 func of(family string, names ...string) []string {
 	for index, name := range names {
