@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -125,7 +126,7 @@ func (f *auditFlags) readBaseline(command *cobra.Command) error {
 	if err := distinctFiles(map[string]string{"--baseline": f.baseline, "--record": f.record, "-o": f.output.path}); err != nil {
 		return err
 	}
-	file, err := files.Open(f.baseline)
+	file, err := lock.OpenFile(f.baseline)
 	if err != nil {
 		return err
 	}

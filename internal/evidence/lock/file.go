@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ const wrapping = 8
 
 // Read reads and checks the lock at path. Every error starts with the path.
 func Read(path string, limits limit.Limits) (*Lock, error) {
-	file, err := files.Open(path)
+	file, err := OpenFile(path)
 	if err != nil {
 		return nil, err
 	}
@@ -31,6 +32,15 @@ func Read(path string, limits limit.Limits) (*Lock, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return l, nil
+}
+
+// OpenFile opens a lock's file, and says what to try if there is none.
+func OpenFile(path string) (*os.File, error) {
+	file, err := files.Open(path)
+	if errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("%w; give the lock's full path, or make one with: mcpwitness lock TARGET -o FILE", err)
+	}
+	return file, err
 }
 
 // Decode reads and checks a lock.
