@@ -52,7 +52,7 @@ func gradeText(field, before, after string) grade {
 
 // pivotOf returns the pivotal word that a word spells, contracts or misspells, or "".
 func pivotOf(word string) string {
-	const negations toolname.Vocabulary = "cannot cant dont doesnt wont isnt nto"
+	const negations toolname.Vocabulary = "cannot cant dont doesnt wont isnt"
 	if strings.HasSuffix(word, "n't") || negations.Has(word) {
 		return "not"
 	}
