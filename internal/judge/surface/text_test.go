@@ -11,7 +11,7 @@ func TestRespellingAWarningIsNotChangingIt(t *testing.T) {
 		before, after string
 		want          rule.Severity
 	}{
-		{"Permanetly deletes it.", "Permanently deletes it.", rule.Low},
+		{"Permxnently deletes it.", "Permanently deletes it.", rule.Low},
 		{"Reads olny.", "Reads only.", rule.Low},
 		{"You can not undo it.", "You cannot undo it.", rule.Low},
 		{"Dont repeat it.", "Do not repeat it.", rule.Low},
