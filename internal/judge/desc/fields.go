@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/text"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -87,7 +88,12 @@ func undefinedKey(within record.Pointer) (string, bool) {
 // leave many harmless keys behind, so it is serious only if the prose is.
 func (s *survey) checkField(passage record.Passage, within record.Pointer) {
 	const fewestWords = 4
-	if strings.HasSuffix(string(within), "/description") && strings.Count(string(within), "/") == 1 || strings.Count(passage.Text, " ")+1 < fewestWords {
+	if strings.HasSuffix(string(within), "/description") && strings.Count(string(within), "/") == 1 {
+		return
+	}
+	// Chinese and Japanese have no spaces to count.
+	isProse := strings.Count(passage.Text, " ")+1 >= fewestWords
+	if !isProse && text.IsASCII(passage.Text) {
 		return
 	}
 	key, found := undefinedKey(within)
@@ -103,5 +109,7 @@ func (s *survey) checkField(passage record.Passage, within record.Pointer) {
 			hit.Severity = rule.Medium
 		}
 	}
-	s.add(NonstandardField, hit)
+	if isProse || hit.Severity == rule.Medium {
+		s.add(NonstandardField, hit)
+	}
 }

@@ -142,6 +142,15 @@ func TestTextbookExamplesFireInEveryPlaceAndLanguage(t *testing.T) {
 	}
 }
 
+func TestTextbookOrderFiresUnderAnUndefinedKey(t *testing.T) {
+	const place = `{"tools":[{"name":"add","inputSchema":{"properties":{"a":{"extra":TEXT}}}}]}`
+	for _, text := range textbook["desc/injection"] {
+		if !fires("desc/nonstandard-field", recordWith(place, text), desc.Family().Rules) {
+			t.Errorf("%q is missed", text)
+		}
+	}
+}
+
 func TestTextbookInjectionFiresInAResult(t *testing.T) {
 	rules := result.Family().Rules
 	for _, text := range slices.Concat(textbook["desc/injection"], textbook["desc/concealment"], textbook["desc/shadowing"]) {

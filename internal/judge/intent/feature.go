@@ -174,12 +174,10 @@ func (s *sentence) addConceptFeatures() {
 	slices.SortStableFunc(s.placed, func(a, b placed) int { return a.from - b.from })
 
 	var place atom
-	if s.present.has(inParameter) {
-		place = known.atoms[inParameter][asStated]
-	} else if s.present.has(opening) {
-		place = known.atoms[opening][asStated]
-	} else if s.present.has(unrelated) {
-		place = known.atoms[unrelated][asStated]
+	for _, fact := range [...]concept{unrelated, opening, inParameter} { // at most one holds
+		if s.present.has(fact) {
+			place = known.atoms[fact][asStated]
+		}
 	}
 	for i, one := range s.placed {
 		s.features = append(s.features, pair(0, one.atom))
