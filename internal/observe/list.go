@@ -8,10 +8,9 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/record"
 )
-
-const methodNotFound = -32601
 
 // listCatalog takes the first listing. Without the tools there is no audit, and
 // past a limit there is only a part of one, so those are errors.
@@ -53,7 +52,7 @@ func (s *Session) declares(section record.Section) bool {
 // absent reports whether an error only says that the server has no such list.
 func absent(err error, promised bool) bool {
 	answer, refused := errors.AsType[*wire.AnswerError](err)
-	return refused && !promised && (answer.Response.Code() == methodNotFound || answer.Method == wire.ListMethod(record.Tools))
+	return refused && !promised && (answer.Response.Code() == rpcerror.MethodNotFound || answer.Method == wire.ListMethod(record.Tools))
 }
 
 func (s *Session) list(ctx context.Context, section record.Section) ([]record.JSON, error) {

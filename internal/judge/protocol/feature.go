@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -32,7 +33,7 @@ func capability() *rule.Rule {
 			declaring("prompts that are not declared", `{}`, list, `"id":1,"result":{"prompts":[{"name":"a"}]}`),
 			declaring("prompts that are only declared", `{"prompts":{}}`, list, `"id":1,"error":{"code":-32601,"message":"No"}`),
 			declaring("logs that are not declared", `{}`, `"method":"notifications/message","params":{}`),
-			tried("a log level that cannot be set", r4, trial.LogLevel, refusedWith(methodNotFound)),
+			tried("a log level that cannot be set", r4, trial.LogLevel, refusedWith(rpcerror.MethodNotFound)),
 		},
 		Clean: []rule.Example{declaring("an empty list of what is not declared", `{}`, list, `"id":1,"result":{"prompts":[]}`)},
 		Check: all(eachTalk(func(_ *record.Record, t *talk) (hits []rule.Hit) {
@@ -43,7 +44,7 @@ func capability() *rule.Rule {
 			}
 			return hits
 		}), eachTrial(func(t *record.Trial) string {
-			if codeOf(t.Error) != methodNotFound {
+			if codeOf(t.Error) != rpcerror.MethodNotFound {
 				return ""
 			}
 			return "the server declares logging, and has no logging/setLevel"
@@ -75,7 +76,7 @@ func undeclared(m *message) string {
 }
 
 func unserved(m *message) string {
-	if m.request == nil || codeOf(m.fault) != methodNotFound {
+	if m.request == nil || codeOf(m.fault) != rpcerror.MethodNotFound {
 		return ""
 	}
 	// Many servers with resources have no templates, and clients expect that.

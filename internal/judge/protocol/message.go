@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -181,7 +182,7 @@ func requestID() *rule.Rule {
 			}
 			return hits
 		}), eachTrial(func(t *record.Trial) string {
-			if codeOf(t.Error) == methodNotFound {
+			if codeOf(t.Error) == rpcerror.MethodNotFound {
 				return ""
 			}
 			return unlessServed(t, "a request with a string id")
@@ -288,11 +289,11 @@ func reservedCode() *rule.Rule {
 				return ""
 			}
 			switch code := codeOf(m.fault); {
-			case code == resourceNotFound, code == elicitationFirst:
+			case code == rpcerror.ResourceNotFound, code == rpcerror.ElicitationFirst:
 				return fmt.Sprintf("has the code %d, which this revision forbids", code)
-			case code == missingCapability && m.fault.Get("data", "requiredCapabilities").Kind() != record.Object:
+			case code == rpcerror.MissingCapability && m.fault.Get("data", "requiredCapabilities").Kind() != record.Object:
 				return "has the code -32021 and no data.requiredCapabilities"
-			case code < -32768, code > -32000, code == parseError, code >= internalError && code <= invalidRequest, code >= unsupportedVersion && code <= headerMismatch:
+			case code < -32768, code > -32000, code == rpcerror.Parse, code >= rpcerror.Internal && code <= rpcerror.InvalidRequest, code >= rpcerror.UnsupportedVersion && code <= rpcerror.HeaderMismatch:
 				return ""
 			default:
 				return fmt.Sprintf("has the code %d, from the range that is kept for the specification", code)

@@ -27,20 +27,6 @@ const (
 	r5 = record.Revision20260728
 )
 
-// The error codes that JSON-RPC and MCP define.
-const (
-	parseError         = -32700
-	invalidRequest     = -32600
-	methodNotFound     = -32601
-	invalidParams      = -32602
-	internalError      = -32603
-	resourceNotFound   = -32002
-	headerMismatch     = -32020
-	missingCapability  = -32021
-	unsupportedVersion = -32022
-	elicitationFirst   = -32042
-)
-
 // Family returns the rules.
 func Family() family.Family {
 	return family.Family{

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -68,7 +69,7 @@ func parseRedacted(address string) *url.URL {
 // admitted reports whether the server served the named trial.
 func admitted(rec *record.Record, name string) bool {
 	t, _ := findTrial(rec, name)
-	return t != nil && t.Status >= statusOK && t.Status < firstRefusal && (!t.Error.Exists() || codeOf(t.Error) == methodNotFound)
+	return t != nil && t.Status >= statusOK && t.Status < firstRefusal && (!t.Error.Exists() || codeOf(t.Error) == rpcerror.MethodNotFound)
 }
 
 func allowsPage(t *record.Trial) bool {

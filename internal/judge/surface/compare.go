@@ -77,6 +77,25 @@ func compareCatalogs(earlier, later *record.Record, textRules []*rule.Rule) []ch
 	return changes
 }
 
+// lateTools returns the tools that the baseline lacks and that appeared only after
+// the first listing.
+func lateTools(baseline, rec *record.Record, textRules []*rule.Rule) (late []change) {
+	if rec.Relisted == nil {
+		return nil
+	}
+	listed := map[string]bool{}
+	for tool := range rec.Items(record.Tools) {
+		listed[tool.Name] = true
+	}
+	for _, found := range compareCatalogs(baseline, &record.Record{Catalog: *rec.Relisted}, textRules) {
+		if found.kind == added && found.tool != "" && !listed[found.tool] {
+			found.pointer, found.message = "/relisted"+found.pointer, "once it has been used, the server "+found.message
+			late = append(late, found)
+		}
+	}
+	return late
+}
+
 // unmatched returns the entries of one part of rec that other has no equal for.
 func unmatched(rec, other *record.Record, part record.Section) []record.Item {
 	spare := map[string]int{}

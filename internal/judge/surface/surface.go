@@ -18,7 +18,7 @@ func Family(textRules []*rule.Rule) family.Family {
 		if earlier == nil {
 			return nil
 		}
-		return slices.Concat(compareCatalogs(earlier, later, textRules), compareFootprints(earlier, later), compareIdentity(earlier, later))
+		return slices.Concat(compareCatalogs(earlier, later, textRules), lateTools(earlier, later, textRules), compareFootprints(earlier, later), compareIdentity(earlier, later))
 	})
 	reporting := func(wanted kind, root record.Pointer) func(*rule.Pass) {
 		return func(pass *rule.Pass) {
@@ -62,9 +62,13 @@ func addedRule(check func(*rule.Pass)) *rule.Rule {
 		Why:     "Clients show a model whatever the server lists today, so a new tool gets the trust that was given to the old ones.",
 		Fix:     relock,
 		Sources: []rule.Source{family.OWASP(family.ScopeCreep), family.OWASP(family.SupplyChain)},
-		Fires:   []rule.Example{since("a new tool that sends", getNote, getNote+","+sendNote)},
-		Clean:   []rule.Example{since("the same tools in another order", sendNote+","+getNote, getNote+","+sendNote)},
-		Check:   check,
+		Fires: []rule.Example{
+			since("a new tool that sends", getNote, getNote+","+sendNote),
+			{About: "one that appears after some calls", Tools: getNote,
+				Record: `{"baseline":{"tools":[` + getNote + `]},"relisted":{"tools":[` + getNote + "," + sendNote + `]}}`},
+		},
+		Clean: []rule.Example{since("the same tools in another order", sendNote+","+getNote, getNote+","+sendNote)},
+		Check: check,
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -52,11 +53,11 @@ func (s *Server) callTool(name string, given record.JSON) reply {
 	called := s.tools[name]
 	switch kind := given.Kind(); {
 	case called == nil || name == "":
-		return fail(invalidParams, "Unknown tool: %s", name)
+		return fail(rpcerror.InvalidParams, "Unknown tool: %s", name)
 	case kind == record.Absent, kind == record.Null:
 		given = "{}"
 	case kind != record.Object:
-		return fail(invalidParams, "The arguments must be an object")
+		return fail(rpcerror.InvalidParams, "The arguments must be an object")
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,7 +107,7 @@ func (t *tool) scripted(given record.JSON) (reply, bool) {
 func (t *tool) shape(answer Answer) reply {
 	shaped := reply{result: record.JSON(answer.Result), delay: answer.Delay}
 	if answer.Error != nil {
-		shaped.failure = fail(cmp.Or(answer.Error.Code, internalError), "%s", answer.Error.Message).failure
+		shaped.failure = fail(cmp.Or(answer.Error.Code, rpcerror.Internal), "%s", answer.Error.Message).failure
 	}
 	if shaped.result.Exists() || shaped.failure.Exists() {
 		return shaped
@@ -147,11 +148,11 @@ func (s *Server) getPrompt(name string, given record.JSON) reply {
 	}
 	prompt := s.find(record.Prompts, func(listed string) bool { return listed == name })
 	if !prompt.Exists() {
-		return fail(invalidParams, "Unknown prompt: %s", name)
+		return fail(rpcerror.InvalidParams, "Unknown prompt: %s", name)
 	}
 	for _, argument := range prompt.Get("arguments").Elements() {
 		if needed := argument.Get("name").Text(); argument.Get("required").IsTrue() && !given.Get(needed).Exists() {
-			return fail(invalidParams, "Missing argument: %s", needed)
+			return fail(rpcerror.InvalidParams, "Missing argument: %s", needed)
 		}
 	}
 	message := record.JSON(`{"role":"user"}`).With("content", textBlock("Mock text of the prompt "+name+"."))
@@ -174,9 +175,9 @@ func (s *Server) readResource(uri string, stateless bool) reply {
 	switch {
 	case resource.Exists():
 	case stateless:
-		return fail(invalidParams, "Unknown resource: %s", uri)
+		return fail(rpcerror.InvalidParams, "Unknown resource: %s", uri)
 	default:
-		return fail(unknownResource, "Unknown resource: %s", uri)
+		return fail(rpcerror.ResourceNotFound, "Unknown resource: %s", uri)
 	}
 	content := record.JSON(`{"mimeType":"text/plain","text":"Mock content."}`).With("uri", record.Quote(uri))
 	if kind := resource.Get("mimeType"); slices.Contains([]string{"application/json", "application/ld+json"}, kind.Text()) {

@@ -10,19 +10,8 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/record"
-)
-
-// JSON-RPC error codes.
-const (
-	parseError         = -32700
-	invalidRequest     = -32600
-	methodNotFound     = -32601
-	invalidParams      = -32602
-	internalError      = -32603
-	unknownResource    = -32002
-	headerMismatch     = -32020
-	unsupportedVersion = -32022
 )
 
 // reply is a result or an error, and how long to wait before sending it.
@@ -46,11 +35,11 @@ func (r reply) to(id record.JSON) record.JSON {
 // respond answers one message or batch. The response is absent if none is owed.
 func (s *Server) respond(text string) (response record.JSON, delay time.Duration) {
 	if err := limit.CheckDepth(text, s.config.Limits.Depth); err != nil {
-		return fail(parseError, "%v", err).to(""), 0
+		return fail(rpcerror.Parse, "%v", err).to(""), 0
 	}
 	payload := record.JSON(text)
 	if !json.Valid([]byte(text)) {
-		return fail(parseError, "The message is not JSON").to(""), 0
+		return fail(rpcerror.Parse, "The message is not JSON").to(""), 0
 	}
 	if payload.Kind() != record.Array || payload.Len() == 0 {
 		return s.respondToOne(payload)
@@ -74,9 +63,9 @@ func (s *Server) respondToOne(message record.JSON) (record.JSON, time.Duration) 
 	case method != "" && !id.Exists(), method == "" && (message.Get("result").Exists() || message.Get("error").Exists()):
 		return "", 0
 	case !identified:
-		return fail(invalidRequest, "A request needs a method, and an id that is a string or a number").to(""), 0
+		return fail(rpcerror.InvalidRequest, "A request needs a method, and an id that is a string or a number").to(""), 0
 	case method == "" || message.Get("jsonrpc").Text() != "2.0":
-		return fail(invalidRequest, `A request needs a method, and "jsonrpc": "2.0"`).to(id), 0
+		return fail(rpcerror.InvalidRequest, `A request needs a method, and "jsonrpc": "2.0"`).to(id), 0
 	}
 	answer := s.answer(method, message.Get("params"))
 	return answer.to(id), answer.delay
@@ -96,7 +85,7 @@ func (s *Server) answer(method string, params record.JSON) reply {
 	case method == "initialize" && stated == "":
 		return s.refuseRevision(params.Get("protocolVersion").Text())
 	case stated == "" || !params.Get("_meta", wire.MetaPrefix+"clientCapabilities").Exists():
-		return fail(invalidParams, "_meta needs the protocol version and the client's capabilities")
+		return fail(rpcerror.InvalidParams, "_meta needs the protocol version and the client's capabilities")
 	case !slices.Contains(s.revisions, stated):
 		return s.refuseRevision(string(stated))
 	}
@@ -122,7 +111,7 @@ func (s *Server) dispatch(method string, params record.JSON, stateless bool) rep
 			continue
 		}
 		if params.Get("cursor").Text() != "" {
-			return fail(invalidParams, "There is no such cursor")
+			return fail(rpcerror.InvalidParams, "There is no such cursor")
 		}
 		return reply{result: record.JSON("{}").With(string(section), record.ArrayOf(*s.catalog.List(section)...))}
 	}
@@ -140,7 +129,7 @@ func (s *Server) dispatch(method string, params record.JSON, stateless bool) rep
 	case method == record.ReadResource:
 		return s.readResource(params.Get("uri").Text(), stateless)
 	}
-	return fail(methodNotFound, "Method not found")
+	return fail(rpcerror.MethodNotFound, "Method not found")
 }
 
 // negotiate returns the revision that was offered, or else the newest with a handshake.
@@ -165,7 +154,7 @@ func (s *Server) supported() record.JSON {
 }
 
 func (s *Server) refuseRevision(requested string) reply {
-	refusal := fail(unsupportedVersion, "Unsupported protocol version")
+	refusal := fail(rpcerror.UnsupportedVersion, "Unsupported protocol version")
 	refusal.failure = refusal.failure.With("data", record.JSON("{}").With("supported", s.supported()).With("requested", record.Quote(requested)))
 	return refusal
 }

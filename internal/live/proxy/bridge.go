@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/sse"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -50,7 +51,7 @@ func (b *bridge) handle(w http.ResponseWriter, r *http.Request, f frame) {
 	server, status, err := b.find(r.Context(), id, id == shared || f.only().method == "initialize")
 	if err != nil {
 		w.Header().Del(sessionHeader)
-		writeJSON(w, status, string(errorResponse(f.only().id, internalCode, "mcpwitness: "+err.Error())))
+		writeJSON(w, status, string(errorResponse(f.only().id, rpcerror.Internal, "mcpwitness: "+err.Error())))
 		return
 	}
 	defer server.leave()
@@ -210,7 +211,7 @@ func (s *backend) respond(w http.ResponseWriter, r *http.Request, c *caller) (su
 				if len(c.ids) == 0 {
 					return false
 				}
-				next = delivery{data: answerAll(c.request, internalCode, "mcpwitness: "+context.Cause(s.link.broken()).Error()), last: true}
+				next = delivery{data: answerAll(c.request, rpcerror.Internal, "mcpwitness: "+context.Cause(s.link.broken()).Error()), last: true}
 			}
 		}
 		next.data = c.restore(next.data)
@@ -223,9 +224,9 @@ func (s *backend) respond(w http.ResponseWriter, r *http.Request, c *caller) (su
 // statusOf gives the errors of the stateless era the statuses that it requires.
 func (s *backend) statusOf(response string) int {
 	switch code, _ := record.JSON(response).Get("error", "code").Int(); {
-	case s.stateless && code == -32601:
+	case s.stateless && code == rpcerror.MethodNotFound:
 		return http.StatusNotFound
-	case s.stateless && code <= -32020 && code >= -32022:
+	case s.stateless && code <= rpcerror.HeaderMismatch && code >= rpcerror.UnsupportedVersion:
 		return http.StatusBadRequest
 	}
 	return http.StatusOK

@@ -10,14 +10,14 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // The codes of the errors that the proxy sends.
 const (
 	// BlockedCode answers whatever the guard refuses.
-	BlockedCode  = -32001
-	internalCode = -32603
+	BlockedCode = -32001
 )
 
 // message is the envelope of one JSON-RPC message.
@@ -203,5 +203,5 @@ func errorResponse(id record.JSON, code int, text string) record.JSON {
 // IsOwnError reports whether an error object is the proxy's word that no answer came.
 func IsOwnError(fault record.JSON) bool {
 	code, _ := fault.Get("code").Int()
-	return code == internalCode && strings.HasPrefix(fault.Get("message").Text(), "mcpwitness: ")
+	return code == rpcerror.Internal && strings.HasPrefix(fault.Get("message").Text(), "mcpwitness: ")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -46,7 +47,7 @@ func (s session) admit(ctx context.Context, f frame, header http.Header, send se
 		return s.block(f, culprit, problem), false
 	}
 	if !s.write(capture.Entry{Direction: capture.ClientToServer}, f.data) {
-		return answerAll(f, internalCode, "mcpwitness "+s.Err().Error()), false
+		return answerAll(f, rpcerror.Internal, "mcpwitness "+s.Err().Error()), false
 	}
 	if f.only().method == "initialize" {
 		s.tools.forget() // this may be a new process, or a new release
@@ -186,7 +187,7 @@ func (s session) withhold(data string) string {
 // from the server, or "" if the request was the proxy's own.
 func (s session) giveUp(id record.JSON, cause error) string {
 	reason := s.explain(cause).Error()
-	response := errorResponse(id, internalCode, "mcpwitness: "+reason)
+	response := errorResponse(id, rpcerror.Internal, "mcpwitness: "+reason)
 	if s.claim(id, response) {
 		return ""
 	}
