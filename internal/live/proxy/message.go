@@ -14,11 +14,8 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// The codes of the errors that the proxy sends.
-const (
-	// BlockedCode answers whatever the guard refuses.
-	BlockedCode = -32001
-)
+// BlockedCode answers whatever the guard refuses.
+const BlockedCode = -32001
 
 // message is the envelope of one JSON-RPC message.
 type message struct {
