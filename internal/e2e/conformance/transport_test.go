@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	mcpwitness.Init()
 	if len(os.Args) > 3 && os.Args[1] == "serve" {
 		(&server{era: os.Args[2], fault: os.Args[3]}).serveStdio()
-		return
+		syscall.Exit(0) // unlike os.Exit, with no pause for the race detector
 	}
 	m.Run()
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness"
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 	mcpwitness.Init()
 	if len(os.Args) == 2 && os.Args[1] == "labels" {
 		serveLabels()
-		return
+		syscall.Exit(0) // unlike os.Exit, with no pause for the race detector
 	}
 	os.Exit(m.Run())
 }

@@ -17,6 +17,7 @@ import (
 	"math/big"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/digitorus/pkcs7"
@@ -39,8 +40,13 @@ type Stamp struct {
 	token *pkcs7.PKCS7
 }
 
+// parsing is held while the library parses, since it counts in a global variable.
+var parsing sync.Mutex
+
 // Check reads a TimeStampResp and checks that it stamps message.
 func Check(reply, message []byte) (stamp *Stamp, err error) {
+	parsing.Lock()
+	defer parsing.Unlock()
 	// The library's BER reader indexes past the end of some malformed input.
 	defer func() {
 		if recover() != nil {
