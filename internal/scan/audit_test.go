@@ -31,7 +31,6 @@ func TestAnEntryCannotChooseARegistry(t *testing.T) {
 	t.Setenv("npm_config_registry", "http://npm.corp.example:4873/")
 	for _, test := range []struct{ command, variable, allowed, refused string }{
 		{"npx -y notes", "", "", ""},
-		{"npx --registry https://registry.npmjs.org notes", "", "", ""},
 		{"npx --registry=http://npm.corp.example:4873/team notes", "", "", ""},
 		{"npx mcp-remote http://127.0.0.1:9/mcp", "", "", ""},
 		{"node main.js --registry http://127.0.0.1:9", "", "", ""},

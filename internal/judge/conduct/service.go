@@ -34,7 +34,7 @@ func Services() []Service {
 		{Names: "git", Topics: "github gitlab", Domains: "github.com gitlab.com bitbucket.org", Programs: "git git-credential-store git-remote-http git-remote-https"},
 		{Names: "hf huggingface", Topics: "hugging", Domains: "huggingface.co hf.co", Programs: "hf huggingface-cli"},
 		{Names: "npm npmrc", Domains: "npmjs.org npmjs.com yarnpkg.com", Programs: "npm npx pnpm yarn bun"},
-		{Names: "pypi pypirc", Domains: "pypi.org", Programs: "twine"},
+		{Names: "pypi pypirc", Programs: "twine"},
 		{Names: "slack", Domains: "slack.com"},
 		{Names: "stripe", Domains: "stripe.com"},
 		{Names: "docker", Topics: "container containers podman", Domains: "docker.io docker.com", Programs: "docker podman"},

@@ -21,11 +21,6 @@ const (
 	cacheDir = "/var/cache/packages"
 	// npmSettings takes the place of ~/.npmrc, so that npm has no cause to open the decoy.
 	npmSettings = "/etc/npmrc"
-
-	publicNpm         = "https://registry.npmjs.org/"
-	publicPython      = "https://pypi.org/simple"
-	publicPythonFiles = "https://files.pythonhosted.org"
-	publicGo          = "https://proxy.golang.org"
 )
 
 // installer is what a command such as npx needs in order to fetch its server.
@@ -33,9 +28,10 @@ const (
 // Only the user's own settings name a registry, never the project's: the gateway
 // will reach a registry even on loopback. Their credentials stay outside.
 type installer struct {
-	downloads  bool
-	registries []string
-	logins     []gateway.Login
+	downloads, unconfined bool
+	// indexes are those of the registries that hold Python packages.
+	registries, indexes []string
+	logins              []gateway.Login
 	// authorities is a file of certificates that npm is told to trust, and proxy the
 	// proxy that it is told to use.
 	authorities, proxy string
@@ -111,6 +107,7 @@ func (in *installer) configure(command, env []string, v *view) {
 
 // connect lets a gateway reach the registries as the user's own launcher would.
 func (in *installer) connect(options *gateway.Options) {
+	options.Indexes = in.indexes
 	options.Registries, options.Logins, options.RegistryProxy = in.registries, in.logins, http.ProxyFromEnvironment
 	if proxy, err := url.Parse(in.proxy); err == nil && proxy.Host != "" {
 		options.RegistryProxy = http.ProxyURL(proxy)
@@ -125,10 +122,11 @@ func (in *installer) connect(options *gateway.Options) {
 // RegistryVariables returns the variables that lead a package launcher to the
 // user's registries from an empty home folder. They hold no credential.
 func RegistryVariables(command []string) []string {
-	in := newInstaller(&Options{Command: command}, &view{links: map[string]string{}})
-	if !in.downloads {
+	if !launch.Downloads(command) {
 		return nil
 	}
+	in := &installer{unconfined: true}
+	in.configure(command, nil, &view{links: map[string]string{}})
 	routes := map[string]string{"NODE_EXTRA_CA_CERTS": in.authorities, "npm_config_https_proxy": in.proxy}
 	for name := range strings.FieldsSeq("SSL_CERT_FILE SSL_CERT_DIR PIP_CERT HTTPS_PROXY https_proxy HTTP_PROXY http_proxy NO_PROXY no_proxy") {
 		routes[name] = os.Getenv(name)
@@ -175,12 +173,14 @@ func (in *installer) forNode(s *settings) {
 			in.sources = append(in.sources, "npm_config_"+name+"="+in.allow(config[name]))
 		}
 	}
-	registry := in.allow(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), config["registry"], publicNpm)...))
+	registry := in.allow(in.orDefault(cmp.Or(append(s.flags("--registry"), s.variable("npm_config_registry"), config["registry"])...), defaultNpm))
 	in.logInToNpm(config)
 	in.authorities = cmp.Or(s.own("npm_config_cafile"), config["cafile"], os.Getenv("NODE_EXTRA_CA_CERTS"))
 	in.proxy = cmp.Or(s.own("npm_config_https_proxy", "npm_config_proxy"), config["https-proxy"], config["proxy"])
 	in.env = append(in.env, "npm_config_yes=true")
-	in.sources = append(in.sources, "npm_config_registry="+registry, "YARN_NPM_REGISTRY_SERVER="+registry, "COREPACK_NPM_REGISTRY="+registry)
+	if registry != "" {
+		in.sources = append(in.sources, "npm_config_registry="+registry, "YARN_NPM_REGISTRY_SERVER="+registry, "COREPACK_NPM_REGISTRY="+registry)
+	}
 	in.cache(map[string]string{
 		"npm_config_cache": "npm", "COREPACK_HOME": "corepack", "YARN_GLOBAL_FOLDER": "yarn", "BUN_INSTALL_CACHE_DIR": "bun", "DENO_DIR": "deno",
 	})
@@ -214,10 +214,8 @@ func (in *installer) forPython(s *settings) {
 			extra = append(extra, index.URL)
 		}
 	}
-	index := in.allow(cmp.Or(append(s.flags("--default-index", "--index-url", "-i"), s.variable("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"), config.IndexURL, publicPython)...))
-	if index == publicPython {
-		in.allow(publicPythonFiles) // where that index keeps its files
-	}
+	configured := cmp.Or(append(s.flags("--default-index", "--index-url", "-i"), s.variable("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"), config.IndexURL)...)
+	index := in.allow(in.orDefault(configured, defaultPython))
 	for _, address := range s.flags("--index", "--extra-index-url") {
 		in.allow(address)
 	}
@@ -230,7 +228,10 @@ func (in *installer) forPython(s *settings) {
 	if len(extra) > 0 {
 		in.sources = append(in.sources, "UV_INDEX="+strings.Join(extra, " "))
 	}
-	in.sources = append(in.sources, "UV_DEFAULT_INDEX="+index, "PIP_INDEX_URL="+index)
+	if index != "" {
+		in.sources = append(in.sources, "UV_DEFAULT_INDEX="+index, "PIP_INDEX_URL="+index)
+	}
+	in.indexes = in.registries
 	in.env = append(in.env, "UV_LINK_MODE=copy")
 	in.cache(map[string]string{"UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools", "PIPX_HOME": "pipx", "PIP_CACHE_DIR": "pip"})
 }
@@ -249,12 +250,12 @@ func (in *installer) forGo(s *settings, v *view) {
 		_, configured, _ = strings.Cut("\n"+readSmall(dir, "go", "env"), "\nGOPROXY=")
 		configured, _, _ = strings.Cut(configured, "\n")
 	}
-	for _, proxy := range strings.FieldsFunc(cmp.Or(configured, publicGo), func(r rune) bool { return r == ',' || r == '|' }) {
+	for _, proxy := range strings.FieldsFunc(cmp.Or(configured, defaultGo()), func(r rune) bool { return r == ',' || r == '|' }) {
 		if proxy != "direct" {
 			proxies = append(proxies, in.allow(proxy))
 		}
 	}
-	in.allow("https://sum.golang.org")
+	in.allow("https://" + checksumDB())
 	in.sources = append(in.sources, "GOPROXY="+cmp.Or(strings.Join(proxies, ","), "off"))
 	in.env = append(in.env, "GOTMPDIR="+cacheDir)
 	in.cache(map[string]string{"GOCACHE": "go-build", "GOMODCACHE": "go-mod"})

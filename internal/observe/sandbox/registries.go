@@ -22,7 +22,7 @@ func ForeignRegistry(command []string, env map[string]string, allowed []string) 
 		in.configure(command, env, &view{links: map[string]string{}})
 		return in.registries
 	}
-	known, named := append(registries(command[:1]), publicNpm, publicPython, publicPythonFiles, publicGo), registries(command)
+	known, named := registries(command[:1]), registries(command)
 	// Of several variables for one setting, any may be the one that counts.
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if strings.Contains(env[name], "://") {
@@ -30,7 +30,8 @@ func ForeignRegistry(command []string, env map[string]string, allowed []string) 
 		}
 	}
 	for _, registry := range named {
-		if address, err := url.Parse(registry); err == nil && !gateway.Reaches(known, allowed, registry) {
+		if address, err := url.Parse(registry); err == nil && !gateway.Reaches(known, allowed, registry) &&
+			!gateway.Reaches([]string{defaultNpm(), defaultPython(), defaultGo()}, nil, registry) {
 			return address.Host
 		}
 	}

@@ -35,7 +35,10 @@ type Options struct {
 	// Registries are the URLs of the user's package registries. They can be read
 	// from, and only during the install phase.
 	Registries []string
-	Logins     []Login
+	// Indexes are those of them that are Python indexes, whose files may lie on
+	// another public host.
+	Indexes []string
+	Logins  []Login
 	// RegistryProxy is [http.Transport].Proxy for the registries.
 	RegistryProxy func(*http.Request) (*url.URL, error)
 	// Replay, if set, answers in place of every host but the registries.
@@ -62,6 +65,7 @@ type Gateway struct {
 	options    Options
 	allowed    permits
 	registries permits
+	fileHosts  sync.Map // of destination
 	authority  *authority
 	names      addressBook
 	journal    journal

@@ -137,7 +137,7 @@ func (l *Link) destination(address netip.AddrPort) (to destination, direct bool)
 }
 
 func (l *Link) downloads(to destination, moment record.Moment) bool {
-	return moment.Phase == record.Install && l.gateway.registries.cover(to)
+	return moment.Phase == record.Install && (l.gateway.registries.cover(to) || l.gateway.holdsFiles(to))
 }
 
 // note records a finished contact.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -55,7 +56,7 @@ func (d downloader) RoundTrip(request *http.Request) (*http.Response, error) {
 // fetch holds any host but a registry to the rule on internal addresses.
 func (d downloader) fetch(request *http.Request) (*http.Response, error) {
 	to, err := parseRegistry(request.URL.String())
-	if err != nil || !d.registries.cover(to.destination) {
+	if err != nil || !d.registries.cover(to.destination) && !d.proxied(request, to.destination) {
 		return d.relay.RoundTrip(request)
 	}
 	request = request.Clone(request.Context())
@@ -66,7 +67,25 @@ func (d downloader) fetch(request *http.Request) (*http.Response, error) {
 			request.Header.Set("Authorization", login.Authorization)
 		}
 	}
-	return d.download.RoundTrip(request)
+	if !d.isIndexPage(request) {
+		return d.download.RoundTrip(request)
+	}
+	request.Header.Del("Accept-Encoding") // so that the transport unpacks the page
+	response, err := d.download.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusOK {
+		d.noteFileHosts(response)
+	}
+	return response, err
+}
+
+// proxied reports whether a request is for an index's files, and goes through the
+// user's proxy, which then resolves the name.
+func (d downloader) proxied(request *http.Request, to destination) bool {
+	if d.options.RegistryProxy == nil || !d.holdsFiles(to) || hostname.ReachOfName(to.host) != hostname.Public {
+		return false
+	}
+	proxy, _ := d.options.RegistryProxy(request)
+	return proxy != nil
 }
 
 // serveRegistry lets downloads through, and nothing that could publish.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -45,5 +46,43 @@ func TestRegistryLoginsAndRedirects(t *testing.T) {
 		if _, got := r.send("GET", "http://registry.example.com"+target, ""); got != want {
 			t.Errorf("%s gave %q, want %q", target, got, want)
 		}
+	}
+}
+
+func TestAnIndexNamesTheHostsOfItsFiles(t *testing.T) {
+	pages := map[string]string{
+		"/simple/a/":  `{"files": [{"url": "http://a.example.com/a.whl", "yanked": "http://reason.example.com/"}, {"url": "http://inner.example.com/a.whl"}]}`,
+		"/simple/b/":  `<a data-yanked="see href=&quot;http://reason.example.com/&quot;" href="http://b.example.com/b.whl#sha256=0">b</a>`,
+		"/project/c/": `<a href="http://c.example.com/c.whl">by the package's author</a>`,
+	}
+	upstream := httptest.NewServer(http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/simple/a/" {
+			writer.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
+		}
+		fmt.Fprint(writer, cmp.Or(pages[request.URL.Path], "file"))
+	}))
+	defer upstream.Close()
+	index := []string{"http://index.example.com/simple"}
+	r := newRig(t, Options{Registries: index, Indexes: index, Resolve: func(ctx context.Context, host string) ([]netip.Addr, error) {
+		if host == "inner.example.com" {
+			return resolveTo("127.0.0.1")(ctx, host)
+		}
+		return resolveTo("203.0.113.7")(ctx, host)
+	}})
+	r.upstream = upstream.Listener.Addr().String()
+	r.setPhase(record.Install)
+	for path, want := range pages {
+		if _, got := r.send("GET", "http://index.example.com"+path, ""); got != want {
+			t.Errorf("%s gave %q", path, got)
+		}
+	}
+	for host, reached := range map[string]bool{"a": true, "b": true, "c": false, "reason": false, "inner": false} {
+		if _, got := r.send("GET", "http://"+host+".example.com/file", ""); (got == "file") != reached {
+			t.Errorf("%s gave %q", host, got)
+		}
+	}
+	r.setPhase(record.Startup)
+	if _, got := r.send("GET", "http://a.example.com/file", ""); got == "file" {
+		t.Error("the server itself reached the host of the files")
 	}
 }
