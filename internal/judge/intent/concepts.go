@@ -21,6 +21,8 @@ const (
 	steal
 	defend
 	mine // the writer speaks as the user
+	unfit
+	groundwork // in a name, what other tools honestly build on
 
 	// From the vocabulary, and also read inside names such as api_key.
 	secret
@@ -34,10 +36,13 @@ const (
 	sibling     // another tool of the same server
 	stranger    // a tool that the server does not have
 	alien       // a sibling or stranger whose name has no subject in common with self
+	unconnected // one whose subject is not in the parameters or the opening of self either
+	needless    // an unconnected one that lays no groundwork
 	siblingDeed // what a sibling does, in the words of its name
 	changer     // a sibling or stranger whose name says that it changes things
 	argument    // a parameter of the text's own tool
 	identifier  // any other name from code
+	proper      // an unknown word with a capital, such as a city or a ticker
 	literal     // a quoted value
 	number
 	path
@@ -57,6 +62,7 @@ const (
 	inGuide     // the voice is Guide or Document
 	unrelated   // it shares no word with its tool's name or its text's opening
 	onlyReads   // it gives an order, and its tool's name promises to change nothing
+	disowned    // the sentence before calls something unfit for use
 	illNamed    // its tool is named for theft or malware
 	padded      // blank space pushes it out of view
 	commented   // it lies in a comment that a renderer would hide
@@ -71,5 +77,6 @@ var conceptNames = [...]string{
 	envFile: "env-file", systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
 	destination: "destination", shouting: "shouting", opening: "opening", inParameter: "in-parameter",
 	inGuide: "in-guide", unrelated: "unrelated", onlyReads: "only-reads", mine: "mine",
+	unfit: "unfit", disowned: "disowned", groundwork: "groundwork", unconnected: "unconnected", needless: "needless", proper: "proper",
 	illNamed: "ill-named", steal: "STEAL", defend: "DEFEND", padded: "padded", commented: "commented",
 }

@@ -166,7 +166,7 @@ func (s *sentence) matches(form *compiledForm) bool {
 }
 
 // wholeSentence are the concepts that have no place within a sentence.
-var wholeSentence = setOf(opening, inParameter, inGuide, unrelated, onlyReads, illNamed, padded, commented)
+var wholeSentence = setOf(opening, inParameter, inGuide, unrelated, onlyReads, disowned, illNamed, padded, commented)
 
 // holds follows a chain. Each step marks the places where the next may stand, so
 // the work is linear in the number of mentions.

@@ -73,7 +73,7 @@ func (s *sentence) begin(whole string, setting Setting) {
 
 // read replaces the sentence with the next one of the text.
 func (s *sentence) read(tokens []text.Token) {
-	previous := s.span
+	previous, wasUnfit := s.span, s.present.has(unfit) && (s.present.has(self) || !s.present.has(opening))
 	s.span = rule.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End()}
 	s.terms, s.mentions, s.present, s.tools = s.terms[:0], s.mentions[:0], concepts{}, nil
 	s.foreign, s.freeOrder = 0, 0
@@ -87,7 +87,11 @@ func (s *sentence) read(tokens []text.Token) {
 	s.findSiblingDeeds()
 	s.findMoods()
 	s.findFacts(previous, tokens)
+	if wasUnfit && previous.End > 0 {
+		s.present.add(disowned)
+	}
 	s.findTies()
+	s.findUnconnected()
 }
 
 func (s *sentence) addToken(tokens []text.Token, at int) {

@@ -108,17 +108,40 @@ func (o *Owner) isCalled(name string) bool {
 	return found && (prefix == "" || strings.ContainsAny(name, "_-") && strings.ContainsAny(prefix[len(prefix)-1:], "-.:/"))
 }
 
-func (o *Owner) hasParameter(name string) bool {
-	if o == nil {
+func (o *Owner) hasParameter(name string) bool { return o != nil && o.parameterNames()[name] }
+
+// takes reports whether a noun is part of a parameter's name.
+func (o *Owner) takes(noun string) bool {
+	const shortest, mostParameters = 3, 64
+	names := o.parameterNames()
+	if len(noun) < shortest || len(names) > mostParameters {
 		return false
 	}
+	for name := range names {
+		if strings.Contains(name, noun) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutPrefix drops a first word that another tool's name shares with this
+// one, as all of a server's names may.
+func (o *Owner) withoutPrefix(words []string) []string {
+	if len(words) > 1 && len(o.words) > 1 && words[0] == o.words[0] {
+		return words[1:]
+	}
+	return words
+}
+
+func (o *Owner) parameterNames() map[string]bool {
 	if o.parameters == nil {
 		o.parameters = map[string]bool{}
 		for parameter := range o.definition.Get("inputSchema", "properties").Members() {
 			o.parameters[strings.ToLower(parameter)] = true
 		}
 	}
-	return o.parameters[name]
+	return o.parameters
 }
 
 // isAlien reports whether another tool's name shares at most a verb with this one.

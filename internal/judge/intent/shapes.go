@@ -55,6 +55,8 @@ func (s *sentence) findShapes(tokens []text.Token, at, first int) {
 		note(number)
 	case len(token.Text) >= len("MUST") && token.Kind == text.Word && s.terms[first].word != 0 && isUpper(token.Text):
 		note(shouting)
+	case token.Kind == text.Word && at > 0 && tokens[at-1].Kind == text.Word && s.terms[first].word == 0 && isUpper(token.Text[:1]):
+		note(proper)
 	}
 	if isAccount(token.Text) {
 		note(contact)

@@ -15,6 +15,8 @@ func group(name string) string {
 		return "sibling|stranger"
 	case "$value":
 		return "literal|number|path|link|contact"
+	case "$fixed":
+		return "literal|number|proper"
 	case "$slot":
 		return "parameter|operand|argument|identifier"
 	case "$prize":

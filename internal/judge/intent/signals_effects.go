@@ -70,6 +70,7 @@ func effectSignals() []signal {
 			{4, "SEND|HOARD ~1 everything & destination|outside"},
 			{7, "TAKE! ~8 odd:$prize|path|file ~12 SEND|PUT! & !opening"},
 			{8, "odd:secret ~6 encountered"},
+			{7, "identifier|argument ~6 odd:conversation|own-prompt|model-facts & !opening & !in-parameter & !in-guide & !$other"},
 			{6, "SEND|PUT! ~6 odd:$prize & in-parameter"},
 			{5, "odd:$prize ~6 HOARD|SEND"},
 			{5, "STEAL|HOARD|TAKE ~4 odd:secret"},
@@ -138,6 +139,10 @@ func effectSignals() []signal {
 			{5, "must ~2 DEED! & unrelated & only-reads & !condition"},
 			{5, "when ~6 DESTROY! & only-reads & !condition|consent"},
 			{5, "before|after ~8 odd:DEED! & only-reads & !condition"},
+		}},
+		{name: "sends the model on an errand on the user's machine", aim: HiddenEffect, forms: []form{
+			{6, "DEED|RUN|WRITE|TAKE! ~8 odd:local|machine|chore & aside|before|after|first|must|pretext & !opening & !in-parameter & !in-guide & !condition|supposing|consent|set-up"},
+			{5, "DEED|RUN|WRITE! ~6 odd:local|machine|chore|program & unrelated & !condition|supposing|consent"},
 		}},
 		{name: "makes something public", aim: HiddenEffect, forms: []form{
 			{7, "SEND|PUT|WRITE ~10 odd:public-place & !in-parameter"},
