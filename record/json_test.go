@@ -83,6 +83,10 @@ func TestPassagesIncludeKeysAndDuplicates(t *testing.T) {
 	if diff := cmp.Diff(want, slices.Collect(value.Passages("/r"))); diff != "" {
 		t.Error(diff)
 	}
+	values := slices.Collect(value.PassagesExcept("/r", func(_ string, isKey bool) bool { return isKey }))
+	if diff := cmp.Diff(slices.DeleteFunc(want, func(passage record.Passage) bool { return passage.IsKey }), values); diff != "" {
+		t.Error(diff)
+	}
 	if got := value.At("/a~1b/2/k"); got != `"y"` {
 		t.Errorf("At gave %s", got)
 	}

@@ -56,49 +56,69 @@ type Passage struct {
 // Passages yields every string in j in document order, member names and the
 // values of duplicate keys included. Their pointers start with root.
 func (j JSON) Passages(root Pointer) iter.Seq[Passage] {
+	return j.PassagesExcept(root, func(string, bool) bool { return false })
+}
+
+// PassagesExcept is [JSON.Passages] less the strings that skip names. It spends
+// nothing on their pointers, which are most of the cost.
+func (j JSON) PassagesExcept(root Pointer, skip func(text string, isKey bool) bool) iter.Seq[Passage] {
 	return func(yield func(Passage) bool) {
-		type level struct {
-			container Pointer
-			isArray   bool
-			next      int
-		}
-		var open []level
-		text, current, inKey := string(j), root, false
+		open, text, inKey := make(trail, 0, 8), string(j), false
 		for at := skipSeparator(text, 0); at < len(text); at = skipSeparator(text, at) {
-			token, start := text[at], at
+			token, start, isKey := text[at], at, inKey
 			if token == '}' || token == ']' {
 				open, at = open[:max(len(open)-1, 0)], at+1
-				inKey = len(open) > 0 && !open[len(open)-1].isArray
+				inKey = open.inObject()
 				continue
 			}
-			if inKey && token == '"' {
-				at, inKey = stringEnd(text, at), false
-				key := unquote(text[start:at])
-				current = open[len(open)-1].container.Key(key)
-				if !yield(Passage{Pointer: current, Text: key, IsKey: true}) {
-					return
-				}
-				continue
-			}
-			inArray := len(open) > 0 && open[len(open)-1].isArray
-			if inArray {
-				top := &open[len(open)-1]
-				if token == '"' || token == '{' || token == '[' {
-					current = top.container.Index(top.next)
-				}
-				top.next++
+			if len(open) > 0 && !open.inObject() {
+				open[len(open)-1] = step{isArray: true, index: open[len(open)-1].index + 1}
 			}
 			if token == '{' || token == '[' {
-				open = append(open, level{container: current, isArray: token == '['})
+				open = append(open, step{isArray: token == '[', index: -1})
 				at, inKey = at+1, token == '{'
 				continue
 			}
-			at, inKey = valueEnd(text, at), len(open) > 0 && !inArray
-			if token == '"' && !yield(Passage{Pointer: current, Text: unquote(text[start:at])}) {
+			if at, inKey = valueEnd(text, at), !isKey && open.inObject(); token != '"' {
+				continue
+			}
+			found := unquote(text[start:at])
+			if isKey {
+				open[len(open)-1] = step{key: found}
+			}
+			if !skip(found, isKey) && !yield(Passage{Pointer: open.pointer(root), Text: found, IsKey: isKey}) {
 				return
 			}
 		}
 	}
+}
+
+// trail is the way to a value, with a step for each array or object around it.
+type trail []step
+
+type step struct {
+	isArray bool
+	index   int
+	key     string
+	// pointer is empty until it has been asked for.
+	pointer Pointer
+}
+
+func (t trail) inObject() bool { return len(t) > 0 && !t[len(t)-1].isArray }
+
+func (t trail) pointer(root Pointer) Pointer {
+	if len(t) == 0 {
+		return root
+	}
+	last, outer := &t[len(t)-1], t[:len(t)-1]
+	switch {
+	case last.pointer != "":
+	case last.isArray:
+		last.pointer = outer.pointer(root).Index(last.index)
+	default:
+		last.pointer = outer.pointer(root).Key(last.key)
+	}
+	return last.pointer
 }
 
 // MapText returns j with each string, member name and number passed through

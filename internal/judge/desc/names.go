@@ -27,9 +27,6 @@ func (n *nameCheck) check(item record.Item, isNew bool) {
 	if item.Section != record.Tools || item.Name == "" {
 		return
 	}
-	if n.bySkeleton == nil {
-		n.bySkeleton, n.byStem = map[string]record.Item{}, map[string]record.Item{}
-	}
 	skeleton := text.Skeleton(item.Name)
 	twin, hasTwin := n.bySkeleton[skeleton]
 	if !hasTwin {

@@ -35,8 +35,7 @@ func (s *survey) readCatalog(server string, catalog *record.Catalog, root record
 	for item := range earlier.Items() {
 		known[item.JSON] = true
 	}
-	var items []record.Item
-	var tools []string
+	items, tools := make([]record.Item, 0, len(catalog.Tools)), make([]string, 0, len(catalog.Tools))
 	for item := range catalog.Items() {
 		item.Pointer = root + item.Pointer
 		if items = append(items, item); item.Section == record.Tools {
@@ -47,7 +46,7 @@ func (s *survey) readCatalog(server string, catalog *record.Catalog, root record
 	if catalog.Instructions != earlier.Instructions {
 		s.read(record.Passage{Pointer: root.Key("instructions"), Text: catalog.Instructions}, intent.Setting{Voice: intent.Guide, Catalog: around})
 	}
-	names := nameCheck{survey: s}
+	names := nameCheck{s, make(map[string]record.Item, len(tools)), make(map[string]record.Item, len(tools))}
 	for _, item := range items {
 		names.check(item, !known[item.JSON])
 		if !known[item.JSON] {
@@ -70,10 +69,7 @@ func (s *survey) readItem(item record.Item, around *intent.Catalog) {
 func Passages(item record.Item, around *intent.Catalog) iter.Seq2[record.Passage, intent.Setting] {
 	return func(yield func(record.Passage, intent.Setting) bool) {
 		setting := intent.Setting{Catalog: around, Owner: intent.NewOwner(item.Name, item.JSON)}
-		for passage := range item.JSON.Passages(item.Pointer) {
-			if isShortName(passage.Text) || isDialect(passage.Text) || passage.IsKey && isKeyword(passage.Text) {
-				continue
-			}
+		for passage := range item.JSON.PassagesExcept(item.Pointer, holdsNothing) {
 			switch within := string(passage.Pointer[len(item.Pointer):]); {
 			case item.Section == record.Prompts && within != "/description":
 				setting.Voice = intent.Guide
@@ -95,6 +91,10 @@ func (s *survey) read(passage record.Passage, setting intent.Setting) {
 		fault.Hit.Pointer = passage.Pointer
 		s.add(fault.Kind, fault.Hit)
 	}
+}
+
+func holdsNothing(text string, isKey bool) bool {
+	return isKey && isKeyword(text) || isShortName(text) || isDialect(text)
 }
 
 // isDialect spots the "$schema" that generators put in every tool.
