@@ -16,10 +16,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -119,11 +118,11 @@ func (l *loader) file(path string) error {
 		}
 		return l.document(path, text, converted)
 	case ".json":
-		if validJSON(text) {
+		if wire.IsJSON(text) {
 			return l.document(path, text, record.JSON(text))
 		}
 		// JSON Lines is often saved under this extension too.
-		if firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); !validJSON(firstLine) {
+		if firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); !wire.IsJSON(firstLine) {
 			return syntaxError(path, 0, text)
 		}
 	}
@@ -137,7 +136,7 @@ func (l *loader) lines(path, text string) error {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		if !validJSON(line) {
+		if !wire.IsJSON(line) {
 			return syntaxError(path, number-1, line)
 		}
 		if err := l.add(path, record.JSON(line), func(string) int { return number }); err != nil {
@@ -199,10 +198,6 @@ func stagedExtension(path string) string {
 		return extension(path)
 	}
 	return ".txt"
-}
-
-func validJSON(text string) bool {
-	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 func syntaxError(path string, linesBefore int, text string) error {

@@ -123,7 +123,7 @@ func (r *Reader) Each(visit func(Entry) error) error {
 }
 
 func decode(line string) (entry Entry, whole bool) {
-	if !isValid(line) {
+	if !wire.IsJSON(line) {
 		return entry, false
 	}
 	for name, value := range record.JSON(line).Members() {

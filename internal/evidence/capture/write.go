@@ -72,12 +72,7 @@ func (e Entry) Carrying(data string) Entry {
 const deepest = 9000
 
 func isJSON(text string) bool {
-	return isValid(text) && (len(text) < deepest || limit.CheckDepth(text, deepest) == nil)
-}
-
-// isValid forgives duplicate keys and bytes that are not UTF-8, as most peers do.
-func isValid(text string) bool {
-	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return wire.IsJSON(text) && (len(text) < deepest || limit.CheckDepth(text, deepest) == nil)
 }
 
 // Redacted returns the entry as a [Writer] would store it.

@@ -169,7 +169,7 @@ func (s *backend) drop(c *caller) {
 // route is the backend's [receiver]. What is not a message has no place in HTTP.
 func (s *backend) route(f frame, line string) {
 	data := strings.TrimRight(line, "\r\n")
-	if len(f.messages) == 0 || !isJSON(data) {
+	if len(f.messages) == 0 || !wire.IsJSON(data) {
 		return
 	}
 	if c, last := s.choose(f, data); c != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/sse"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -33,7 +34,7 @@ type bridge struct {
 
 func (b *bridge) handle(w http.ResponseWriter, r *http.Request, f frame) {
 	id := r.Header.Get(sessionHeader)
-	if r.Method == http.MethodPost && (len(f.messages) == 0 || !isJSON(f.data)) {
+	if r.Method == http.MethodPost && (len(f.messages) == 0 || !wire.IsJSON(f.data)) {
 		// It could not be put on one line, nor its answer told from others.
 		writeJSON(w, http.StatusBadRequest, b.newSession().refuse(f.data, errors.New("the body is not a JSON-RPC message")))
 		return

@@ -90,11 +90,6 @@ func (f frame) requests() (ids []record.JSON) {
 	return ids
 }
 
-// isJSON is as forgiving as the most forgiving peers.
-func isJSON(data string) bool {
-	return jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
 // splitsAtCR reports whether a reader that ends lines at a carriage return, as
 // Python's does, would see more than one line in this one.
 func splitsAtCR(line string) bool { return strings.Contains(strings.TrimRight(line, "\r"), "\r") }
@@ -108,7 +103,7 @@ func (f frame) ambiguity(depth int) error {
 		switch {
 		case value.IsValid(jsontext.AllowDuplicateNames(true)):
 			return errors.New("it has a key twice")
-		case isJSON(f.data):
+		case wire.IsJSON(f.data):
 			return errors.New("it has text that is not valid Unicode")
 		}
 		return errors.New("it is not one JSON value")
@@ -191,7 +186,7 @@ func isNotification(method string) bool {
 
 // errorResponse answers with null in place of an id that is not usable.
 func errorResponse(id record.JSON, code int, text string) record.JSON {
-	if kind := id.Kind(); kind != record.String && kind != record.Number || !isJSON(string(id)) {
+	if kind := id.Kind(); kind != record.String && kind != record.Number || !wire.IsJSON(string(id)) {
 		id = "null"
 	}
 	return record.JSON(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, record.Quote(text)))

@@ -204,7 +204,7 @@ func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header, 
 		return err
 	}
 	answer := readFrame(body)
-	isMessage := len(answer.messages) > 0 && isJSON(body)
+	isMessage := len(answer.messages) > 0 && wire.IsJSON(body)
 	answers := func(request *post) bool { return capture.IDKey(request.id) == capture.IDKey(answer.only().id) }
 	if isMessage && (status < http.StatusMultipleChoices || slices.ContainsFunc(requests, answers)) {
 		l.arrive(body)
@@ -249,7 +249,7 @@ func (l *remoteLink) arrive(data string) {
 			}
 		}
 	}
-	if shown := l.review(f); shown != "" && isJSON(shown) {
+	if shown := l.review(f); shown != "" && wire.IsJSON(shown) {
 		l.receive(f, capture.OneLine(record.JSON(strings.TrimRight(shown, "\r\n")))+"\n")
 	}
 }

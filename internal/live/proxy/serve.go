@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/live/listen"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 )
 
 // Serve takes Streamable HTTP clients, of either era, on a listener from
@@ -65,7 +66,7 @@ func writeJSON(w http.ResponseWriter, status int, body string) {
 // writeRefusal answers a request with 200, since clients take 401 and 403 as a call
 // to log in and show the text of no other status to the model.
 func writeRefusal(w http.ResponseWriter, f frame, refusal string) {
-	if len(f.requests()) > 0 && isJSON(f.data) && refusal != "" {
+	if len(f.requests()) > 0 && wire.IsJSON(f.data) && refusal != "" {
 		writeJSON(w, http.StatusOK, refusal)
 		return
 	}

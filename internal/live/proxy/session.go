@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -87,7 +88,7 @@ func (s session) judge(ctx context.Context, f frame, header http.Header, send se
 // block logs a line for each message of a frame, and returns the refusal. Nothing
 // of a batch is forwarded if any of it is blocked.
 func (s session) block(f frame, culprit int, problem *objection) string {
-	if !f.isBatch() || len(f.messages) == 0 || !isJSON(f.data) {
+	if !f.isBatch() || len(f.messages) == 0 || !wire.IsJSON(f.data) {
 		s.writeBlocked(f.only(), f.data, problem)
 	} else {
 		for index := range f.messages {
@@ -139,7 +140,7 @@ func answerAll(f frame, code int, text string) string {
 // review logs a server's frame, and returns what the client is to get of it, which
 // is "" for nothing.
 func (s session) review(f frame) string {
-	if s.guard != nil && (s.guard.Baseline != nil || s.guard.HideBlocked) && strings.Contains(f.data, "{") && !isJSON(f.data) {
+	if s.guard != nil && (s.guard.Baseline != nil || s.guard.HideBlocked) && strings.Contains(f.data, "{") && !wire.IsJSON(f.data) {
 		return s.withhold(f.data)
 	}
 	s.watch(f)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpwitness/mcpwitness/internal/version"
@@ -19,6 +20,12 @@ const MetaPrefix = "io.modelcontextprotocol/"
 
 func clientInfo() record.JSON {
 	return record.JSON(`{"name":"mcpwitness"}`).With("version", record.Quote(version.String()))
+}
+
+// IsJSON reports whether text is one JSON value to a forgiving peer, which takes
+// duplicate keys and bytes that are not UTF-8.
+func IsJSON(text string) bool {
+	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // Messages yields the one message in a frame's JSON, or each of a batch.
