@@ -23,29 +23,26 @@ type listing struct {
 	continues bool
 }
 
-func (l *listing) add(value record.JSON) error {
+func (l *listing) add(value outline) error {
 	// Read as a listing, a lock's entries would be taken for tools.
-	if format := value.Get("format").Text(); strings.HasPrefix(format, "mcpwitness.") {
+	if format := value.format.Text(); strings.HasPrefix(format, "mcpwitness.") {
 		return fmt.Errorf("something has been added to this %.40q file, such as a comment; restore it as mcpwitness wrote it", format)
 	}
-	if looksLikeTool(value) {
-		return l.addEntry(record.Tools, value)
+	if value.looksLikeTool() {
+		return l.addEntry(record.Tools, value.whole)
 	}
-	if value.Kind() == record.Array {
-		return l.addArray(value)
+	if value.whole.Kind() == record.Array {
+		return l.addArray(value.whole)
 	}
-	return l.addResult(cmp.Or(value.Get("result"), value))
-}
-
-func looksLikeTool(value record.JSON) bool {
-	return value.Get("name").Exists() && value.Get("inputSchema").Exists()
+	return l.addResult(value.unwrapped())
 }
 
 // addArray reads an array of tools, or of the results that hold them.
 func (l *listing) addArray(array record.JSON) error {
 	ofTools := false
 	for _, element := range array.Elements() {
-		if ofTools = element.Get("name").Exists() && element.Get("tools").Kind() != record.Array || looksLikeTool(element); ofTools {
+		one := outlineOf(element)
+		if ofTools = one.name.Exists() && one.list(record.Tools).Kind() != record.Array || one.looksLikeTool(); ofTools {
 			break
 		}
 	}
@@ -55,7 +52,7 @@ func (l *listing) addArray(array record.JSON) error {
 		if ofTools {
 			err = l.addEntry(record.Tools, element)
 		} else {
-			err = l.addResult(cmp.Or(element.Get("result"), element))
+			err = l.addResult(outlineOf(element).unwrapped())
 		}
 		if err != nil {
 			return err
@@ -64,29 +61,32 @@ func (l *listing) addArray(array record.JSON) error {
 	return nil
 }
 
-func (l *listing) addResult(result record.JSON) error {
+func (l *listing) addResult(result outline) error {
 	for _, section := range record.Sections() {
-		if result.Get(string(section)).Kind() == record.Array {
-			l.listed, l.seen[section] = true, result.Get("nextCursor").Text() == ""
+		if result.list(section).Kind() == record.Array {
+			l.listed, l.seen[section] = true, result.nextCursor.Text() == ""
 		}
-		for entry := range section.Entries(result) {
-			if err := l.addEntry(section, entry); err != nil {
-				return err
+		// A client may show either list of a section that is named twice.
+		for _, list := range result.lists[section] {
+			for _, entry := range list.Elements() {
+				if err := l.addEntry(section, entry); err != nil {
+					return err
+				}
 			}
 		}
 	}
-	if result.Get("tools").Exists() {
-		l.continues = result.Get("nextCursor").Text() != ""
+	if result.list(record.Tools).Exists() {
+		l.continues = result.nextCursor.Text() != ""
 	}
 	rec := l.record
-	rec.Instructions = cmp.Or(strings.ToValidUTF8(result.Get("instructions").Text(), "\uFFFD"), rec.Instructions)
-	if info := result.Get("serverInfo"); info.Exists() {
+	rec.Instructions = cmp.Or(strings.ToValidUTF8(result.instructions.Text(), "\uFFFD"), rec.Instructions)
+	if info := result.serverInfo; info.Exists() {
 		l.seen[record.Instructions] = true
 		rec.Server = record.Server{
 			Name:         info.Get("name").Text(),
 			Version:      info.Get("version").Text(),
-			Revision:     record.Revision(result.Get("protocolVersion").Text()),
-			Capabilities: result.Get("capabilities").Compact(),
+			Revision:     record.Revision(result.whole.Get("protocolVersion").Text()),
+			Capabilities: result.whole.Get("capabilities").Compact(),
 			Info:         info.Compact(),
 		}
 	}
@@ -114,9 +114,10 @@ func (l *listing) finish(first record.JSON) (*record.Record, error) {
 			l.record.Partial = append(l.record.Partial, section)
 		}
 	}
-	switch tools := cmp.Or(first.Get("result", "tools"), first.Get("tools")); {
-	case l.listed || l.record.Instructions != "":
+	if l.listed || l.record.Instructions != "" {
 		return l.record, nil
+	}
+	switch tools := cmp.Or(first.Get("result", "tools"), first.Get("tools")); {
 	case first.Get("error").Exists():
 		return nil, fmt.Errorf("it holds JSON-RPC error %.20s, not a list of tools", first.Get("error", "code"))
 	case first.Get("mcpServers").Exists() || first.Get("servers").Exists():

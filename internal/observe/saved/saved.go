@@ -3,6 +3,7 @@
 package saved
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,7 +99,7 @@ func readCatalog(text string, limits limit.Limits, measure measurer) (*record.Re
 	}
 	found := listing{record: &record.Record{Format: record.Format}, maxEntries: limits.Tools, seen: map[record.Section]bool{}}
 	for _, value := range values {
-		if err := found.add(value); err != nil {
+		if err := found.add(outlineOf(value)); err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +142,8 @@ func splitValues(text string) ([]record.JSON, error) {
 		return nil, errors.New("the file is empty")
 	}
 	var values []record.JSON
-	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	// From a Buffer the decoder reads in place; from any other reader it grows a copy.
+	decoder := jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for {
 		value, err := decoder.ReadValue()
 		if errors.Is(err, io.EOF) {
