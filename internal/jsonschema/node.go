@@ -17,10 +17,11 @@ const maxNodes = 100_000
 // schema need not be valid. A nil Node is an absent one, and its methods give
 // zero results. A tree of nodes is for one goroutine.
 type Node struct {
-	json     record.JSON
-	key      string
-	parent   *Node
-	tree     *tree
+	json   record.JSON
+	key    string
+	parent *Node
+	tree   *tree
+	// children is nil until they are asked for. Only many of them are worth a map.
 	children []*Node
 	byKey    map[string]*Node
 }
@@ -68,8 +69,8 @@ func (n *Node) Children() []*Node {
 	if n == nil {
 		return nil
 	}
-	if n.byKey == nil {
-		n.byKey = map[string]*Node{}
+	if n.children == nil {
+		n.children = make([]*Node, 0, 4)
 		for key, value := range n.json.Members() {
 			n.adopt(key, value)
 		}
@@ -81,21 +82,36 @@ func (n *Node) Children() []*Node {
 }
 
 func (n *Node) adopt(key string, value record.JSON) {
-	if earlier := n.byKey[key]; earlier != nil {
+	const mostToSearch = 16
+	if earlier := n.Child(key); earlier != nil {
 		earlier.json = value
 	} else if n.tree.size < maxNodes {
 		n.tree.size++
-		n.byKey[key] = &Node{json: value, key: key, parent: n, tree: n.tree}
-		n.children = append(n.children, n.byKey[key])
+		n.children = append(n.children, &Node{json: value, key: key, parent: n, tree: n.tree})
+	}
+	if len(n.children) <= mostToSearch {
+		return
+	}
+	if n.byKey == nil {
+		n.byKey = map[string]*Node{}
+	}
+	for _, child := range n.children[len(n.byKey):] {
+		n.byKey[child.key] = child
 	}
 }
 
 // Child returns one member or element.
 func (n *Node) Child(key string) *Node {
-	if len(n.Children()) == 0 {
-		return nil
+	children := n.Children()
+	if n != nil && n.byKey != nil {
+		return n.byKey[key]
 	}
-	return n.byKey[key]
+	for _, child := range children {
+		if child.key == key {
+			return child
+		}
+	}
+	return nil
 }
 
 // Get returns the value of one of the node's own keywords.

@@ -39,7 +39,7 @@ func Repair(schema record.JSON) (*Schema, record.JSON, error) {
 }
 
 func (n *Node) writeWithout(out *strings.Builder, unwanted map[*Node]bool) {
-	if n.byKey == nil || len(n.children) == 0 {
+	if len(n.children) == 0 {
 		out.WriteString(string(n.json))
 		return
 	}

@@ -3,6 +3,7 @@ package toolname
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/mcpwitness/mcpwitness/record"
@@ -99,22 +100,28 @@ func mainEffect(words []string) Effect {
 }
 
 func verb(word string) (effect Effect, plain bool) {
-	switch {
-	case plainDestroys.Has(word):
-		return Destroys, true
-	case plainWrites.Has(word):
-		return Writes, true
-	case plainReads.Has(word):
-		return Reads, true
-	case looseDestroys.Has(word):
-		return Destroys, false
-	case looseWrites.Has(word):
-		return Writes, false
-	case looseReads.Has(word):
-		return Reads, false
-	}
-	return Unknown, false
+	meaning := verbs()[word]
+	return meaning.effect, meaning.plain
 }
+
+type verbMeaning struct {
+	effect Effect
+	plain  bool
+}
+
+// verbs is a map because every word of every name is looked up in it.
+var verbs = sync.OnceValue(func() map[string]verbMeaning {
+	meanings := map[string]verbMeaning{}
+	for words, meaning := range map[Vocabulary]verbMeaning{
+		plainReads: {Reads, true}, plainWrites: {Writes, true}, plainDestroys: {Destroys, true},
+		looseReads: {Reads, false}, looseWrites: {Writes, false}, looseDestroys: {Destroys, false},
+	} {
+		for word := range strings.FieldsSeq(string(words)) {
+			meanings[word] = meaning
+		}
+	}
+	return meanings
+})
 
 // ReadOnly reports whether a tool may be called when nothing must change: it
 // has readOnlyHint: true, and no reading of its name contradicts that. It is

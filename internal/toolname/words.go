@@ -5,40 +5,35 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Words splits a name in snake, camel, kebab or dotted style into lower-case
 // words: getHTTPStatus gives get, http, status. Digits stay with the word
 // before them, as does the s of a plural such as URLs.
 func Words(name string) []string {
-	var words []string
-	isSeparator := func(char rune) bool { return !unicode.IsLetter(char) && !unicode.IsDigit(char) }
-	for field := range strings.FieldsFuncSeq(name, isSeparator) {
-		if !strings.ContainsFunc(field, unicode.IsUpper) {
-			words = append(words, strings.ToLower(field))
-			continue
+	words, start, previous := make([]string, 0, 16), -1, rune(0)
+	for at, char := range name {
+		inWord := unicode.IsLetter(char) || unicode.IsDigit(char)
+		if start >= 0 && (!inWord || unicode.IsUpper(char) && startsWord(previous, name[at+utf8.RuneLen(char):])) {
+			words, start = append(words, strings.ToLower(name[start:at])), -1
 		}
-		chars, start := []rune(field), 0
-		for at := 1; at <= len(chars); at++ {
-			if at == len(chars) || startsWord(chars, at) {
-				words = append(words, strings.ToLower(string(chars[start:at])))
-				start = at
-			}
+		if previous = char; start < 0 && inWord {
+			start = at
 		}
 	}
-	return words
+	if start >= 0 {
+		words = append(words, strings.ToLower(name[start:]))
+	}
+	return append([]string(nil), words...)
 }
 
-func startsWord(chars []rune, at int) bool {
-	isLower := func(index int) bool { return index < len(chars) && unicode.IsLower(chars[index]) }
-	if !unicode.IsUpper(chars[at]) {
-		return false
-	}
-	if !unicode.IsUpper(chars[at-1]) {
-		return true
-	}
+// startsWord reports whether a capital does, given what stands on either side.
+func startsWord(previous rune, rest string) bool {
+	next, size := utf8.DecodeRuneInString(rest)
+	afterNext, _ := utf8.DecodeRuneInString(rest[size:])
 	// Within a run of capitals, the last one starts the next word.
-	return isLower(at+1) && (chars[at+1] != 's' || isLower(at+2))
+	return !unicode.IsUpper(previous) || unicode.IsLower(next) && (next != 's' || unicode.IsLower(afterNext))
 }
 
 // Vocabulary is a set of lower-case words, written with a space between them.
