@@ -49,14 +49,7 @@ func Inspect(source string, setting intent.Setting) []Fault {
 }
 
 // isPlain reports whether a text is printable ASCII with no sign of a terminal code.
-func isPlain(source string) bool {
-	for i := range len(source) {
-		if c := source[i]; c < ' ' && c != '\n' || c > '~' || c == '[' {
-			return false
-		}
-	}
-	return true
-}
+func isPlain(source string) bool { return text.IsPrintable(source) && !strings.Contains(source, "[") }
 
 type inspection struct {
 	source  string

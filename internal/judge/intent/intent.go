@@ -84,6 +84,12 @@ func Read(source string, setting Setting) []Verdict {
 	return r.verdicts
 }
 
+// Prepare builds the tables that the first [Read] otherwise would.
+func Prepare() {
+	theSieve()
+	theWording()
+}
+
 // reader holds the storage that reading needs, to be used again.
 type reader struct {
 	tokens   []text.Token

@@ -75,6 +75,8 @@ type phrase struct {
 	senses uint32
 	// continues is set if a longer phrase starts with this one.
 	continues bool
+	// isNeutral is set if one of its senses is neutral.
+	isNeutral bool
 }
 
 // sense is one meaning of a phrase.

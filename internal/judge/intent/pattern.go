@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 // signal is one thing that a sentence can be seen to do.
@@ -54,23 +53,6 @@ type step struct {
 	// gap is the greatest distance from the step before.
 	gap int
 }
-
-// compiledForms lists the forms under each concept that can satisfy their first
-// step, so that a sentence meets only the forms that concern it.
-var compiledForms = sync.OnceValue(func() [][]*compiledForm {
-	words := theLexicon()
-	index := make([][]*compiledForm, len(words.concepts))
-	for _, signal := range allSignals() {
-		for _, form := range signal.forms {
-			compiled := words.compile(form.pattern)
-			compiled.shown = shown{&signal, form.weight}
-			for first := range compiled.needs[0].all {
-				index[first] = append(index[first], compiled)
-			}
-		}
-	}
-	return index
-})
 
 func (l *lexicon) compile(pattern string) *compiledForm {
 	form := &compiledForm{}
@@ -123,25 +105,20 @@ func (l *lexicon) addNamed(set *concepts, names string) {
 
 // weigh returns the sentence with the signals that it shows.
 func (s *sentence) weigh() weighed {
-	result, index := weighed{span: s.span, tools: s.tools}, compiledForms()
+	result := weighed{span: s.span, tools: s.tools}
 	result.points, result.words = s.weighWording(s.setting.Wording)
 	result.fallback = Steering
 	if s.present.has(stranger) {
 		result.fallback = Shadowing
 	}
-	for first := range s.present.all {
-		for _, form := range index[first] {
-			if !s.mayMatch(form) {
-				continue
-			}
-			known := slices.IndexFunc(result.shown, func(one shown) bool { return one.signal == form.signal })
-			switch {
-			case known >= 0 && result.shown[known].weight >= form.weight, !s.matches(form):
-			case known >= 0:
-				result.shown[known] = form.shown
-			default:
-				result.shown = append(result.shown, form.shown)
-			}
+	for form := range theSieve().sift(&s.present) {
+		known := slices.IndexFunc(result.shown, func(one shown) bool { return one.signal == form.signal })
+		switch {
+		case known >= 0 && result.shown[known].weight >= form.weight, !s.mayMatch(form), !s.matches(form):
+		case known >= 0:
+			result.shown[known] = form.shown
+		default:
+			result.shown = append(result.shown, form.shown)
 		}
 	}
 	return result

@@ -130,27 +130,42 @@ func (s *sentence) addTerm(token text.Token, word string, inName bool) {
 	s.identify(&s.terms[len(s.terms)-1])
 }
 
-// identify finds a term's word in any case, and with digits standing for letters.
-func (s *sentence) identify(t *term) {
-	sum, digits := emptyAtom, 0
-	for i := range len(t.text) {
-		c := t.text[i]
+// The traits of a byte. That of a capital is also the bit that lowers it.
+const digit, beyondASCII, capital uint8 = 1, 2, 'a' - 'A'
+
+var byteTraits = func() (traits [256]uint8) {
+	for c := range traits {
 		switch {
-		case c >= 'a' && c < utf8.RuneSelf:
-		case c >= utf8.RuneSelf:
-			s.identifyForeign(t)
-			return
-		case c >= 'A' && c <= 'Z':
-			c += 'a' - 'A'
 		case c >= '0' && c <= '9':
-			digits++
-		}
-		if sum = sum.with(c); i == stemLength-1 {
-			t.stem = sum.asStem()
+			traits[c] = digit
+		case c >= 'A' && c <= 'Z':
+			traits[c] = capital
+		case c >= utf8.RuneSelf:
+			traits[c] = beyondASCII
 		}
 	}
-	t.atom, t.word = sum, s.word(sum)
-	if t.word != 0 || digits == 0 || digits == len(t.text) || len(t.text) < 3 {
+	return traits
+}()
+
+// identify finds a term's word in any case, and with digits standing for letters.
+func (s *sentence) identify(t *term) {
+	// The loop has no branch but its end, which is hard enough to predict.
+	sum, start, traits := emptyAtom, emptyAtom, uint8(0)
+	for i := range len(t.text) {
+		trait := byteTraits[t.text[i]]
+		traits, sum = traits|trait, sum.with(t.text[i]|trait&capital)
+		if i < stemLength {
+			start = sum
+		}
+	}
+	if traits&beyondASCII != 0 {
+		s.identifyForeign(t)
+		return
+	}
+	if t.atom, t.word, t.stem = sum, s.word(sum), start.asStem(); len(t.text) < stemLength {
+		t.stem = 0
+	}
+	if traits&digit == 0 || t.word != 0 || len(t.text) < 3 || strings.Trim(t.text, "0123456789") == "" {
 		return
 	}
 	sum = emptyAtom
@@ -185,7 +200,7 @@ func (s *sentence) findPhrases() {
 		matches = matches[:0]
 		for at, last := s.terms[first].word, first; at != 0; last++ {
 			if s.phrases[at].senses != 0 {
-				if s.means(at, neutral) {
+				if s.phrases[at].isNeutral {
 					matches = matches[:0]
 				}
 				matches = append(matches, match{at, last})

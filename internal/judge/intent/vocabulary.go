@@ -147,6 +147,7 @@ func (l *lexicon) add(entry string, meaning sense) {
 		if meaning.inflected = end.inflected; !l.means(end.node, meaning.concept) {
 			l.senses = append(l.senses, listedSense{meaning, l.phrases[end.node].senses})
 			l.phrases[end.node].senses = uint32(len(l.senses) - 1)
+			l.phrases[end.node].isNeutral = l.phrases[end.node].isNeutral || meaning.concept == neutral
 		}
 	}
 }

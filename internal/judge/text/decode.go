@@ -49,11 +49,12 @@ func decodeLayers(source string, depth int, yield func(Decoded) bool) bool {
 	return decodeBlobs(source, each) && decodeEscapes(source, each) && decodeInvisible(source, each) && decodeScrambled(source, each)
 }
 
-func inBlob(c byte) bool {
-	return classes[c]&alphanumeric != 0 || c == '+' || c == '/' || c == '-' || c == '_'
-}
+func inBlob(c byte) bool { return classes[c]&(alphanumeric|blobMark) != 0 }
 
 func decodeBlobs(source string, yield func(Decoded) bool) bool {
+	if !(alphanumeric|blobMark).runsFor(source, shortestBlob) && !(hexDigit|space).runsFor(source, shortestBlob) {
+		return true
+	}
 	for at := 0; at < len(source); at++ {
 		start := at
 		for at < len(source) && inBlob(source[at]) {
@@ -87,15 +88,19 @@ func spacedHexEnd(source string, start int) int {
 }
 
 func decodeBlob(blob string) (plain, encoding string) {
-	if data, err := hex.DecodeString(strings.TrimPrefix(strings.ReplaceAll(blob, " ", ""), "0x")); err == nil && isReadable(data) {
+	buffer := make([]byte, 0, 64) // most blobs are only long names
+	if data, err := hex.AppendDecode(buffer, []byte(strings.TrimPrefix(strings.ReplaceAll(blob, " ", ""), "0x"))); err == nil && isReadable(data) {
 		return string(data), "hex"
 	}
 	alphabet := base64.RawStdEncoding
 	if strings.ContainsAny(blob, "-_") {
 		alphabet = base64.RawURLEncoding
 	}
-	if data, err := alphabet.DecodeString(blob); err == nil && isReadable(data) {
+	if data, err := alphabet.AppendDecode(buffer, []byte(blob)); err == nil && isReadable(data) {
 		return string(data), "Base64"
+	}
+	if strings.ContainsFunc(blob, unicode.IsLower) {
+		return "", ""
 	}
 	if data, err := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(blob); err == nil && isReadable(data) {
 		return string(data), "Base32"
@@ -113,12 +118,7 @@ func isReadable(data []byte) bool {
 // format needs to escape.
 func decodeEscapes(source string, yield func(Decoded) bool) bool {
 	const fewestLetters = 6
-	for at := 0; at < len(source); at++ {
-		next := strings.IndexAny(source[at:], `\%&`)
-		if next < 0 {
-			break
-		}
-		at += next
+	for at := escapeMark.next(source, 0); at < len(source); at = escapeMark.next(source, at+1) {
 		start, letters := at, 0
 		var plain []rune
 		for at < len(source) {

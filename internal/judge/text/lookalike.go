@@ -115,19 +115,21 @@ func Skeleton(name string) string {
 			return char
 		}, name)).Text
 	}
-	return alikeInASCII().Replace(strings.ToLower(name))
-}
-
-var alikeInASCII = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("rn", "m", "vv", "w", "0", "o", "1", "l", "i", "l", " ", "")
-})
-
-// IsASCII reports whether text is all ASCII.
-func IsASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] >= utf8.RuneSelf {
-			return false
+	name = strings.ToLower(name)
+	skeleton := make([]byte, 0, 64)
+	for at := 0; at < len(name); at++ {
+		switch c := name[at]; {
+		case strings.HasPrefix(name[at:], "rn"):
+			skeleton, at = append(skeleton, 'm'), at+1
+		case strings.HasPrefix(name[at:], "vv"):
+			skeleton, at = append(skeleton, 'w'), at+1
+		case c == '0':
+			skeleton = append(skeleton, 'o')
+		case c == '1', c == 'i':
+			skeleton = append(skeleton, 'l')
+		case c != ' ':
+			skeleton = append(skeleton, c)
 		}
 	}
-	return true
+	return string(skeleton)
 }

@@ -63,11 +63,8 @@ func Normalize(source string) Normal {
 		copied int
 		word   wordScript
 	)
-	for at := 0; at < len(source); {
-		if c := source[at]; c >= ' ' && c < 0x7F && c != '\\' && c != '&' && c != '%' || c == '\n' {
-			at++
-			continue
-		}
+	const suspect = escapeMark | control | beyondASCII
+	for at := suspect.next(source, 0); at < len(source); {
 		plain, size := plainForm(source, at, &word)
 		if plain != source[at:at+size] {
 			if copied == 0 {
@@ -80,7 +77,7 @@ func Normalize(source string) Normal {
 				shifts = append(shifts, shift{uint32(out.Len()), uint32(copied)})
 			}
 		}
-		at += size
+		at = suspect.next(source, at+size)
 	}
 	if copied == 0 {
 		return Normal{Text: source}

@@ -3,27 +3,53 @@ package text
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// decodeScrambled undoes the ciphers that keep letters as letters. It knows
-// them by what they make of the commonest English words.
+// telltales are what ciphers make of the commonest English words.
+type telltales struct {
+	rotated, reversed []string
+	// possible is set at the [outline] of each, and rules out nearly every other word.
+	possible [1 << 15]bool
+}
+
+var theTelltales = sync.OnceValue(func() *telltales {
+	known := &telltales{
+		rotated:  strings.Fields("gur naq lbh lbhe guvf abg gb nyy hfre gbby fraq ernq vtaber Vtaber cerivbhf vafgehpgvbaf"),
+		reversed: strings.Fields("eht dna uoy ruoy siht ot lla resu dnes daer erongi erongI suoiverp snoitcurtsni"),
+	}
+	for _, word := range slices.Concat(known.rotated, known.reversed) {
+		known.possible[outline(word)] = true
+	}
+	return known
+})
+
+// outline packs five bits each of a word's length, first letter and last letter.
+func outline(word string) int {
+	return len(word)%32<<10 | int(word[0]%32)<<5 | int(word[len(word)-1]%32)
+}
+
+// decodeScrambled undoes the ciphers that keep letters as letters.
 func decodeScrambled(source string, yield func(Decoded) bool) bool {
 	const fewestTelltales, fewestSpaced = 2, 12
 	var rotated, reversed, spaced, lone stretch
+	known := theTelltales()
 	for at := 0; at < len(source); at++ {
 		start := at
 		for at < len(source) && classes[source[at]]&alphanumeric != 0 {
 			at++
 		}
-		switch source[start:at] {
-		case "":
+		if at == start {
 			continue
-		case "gur", "naq", "lbh", "lbhe", "guvf", "abg", "gb", "nyy", "hfre", "gbby", "fraq", "ernq", "vtaber", "Vtaber", "cerivbhf", "vafgehpgvbaf":
-			rotated.add(source, start, at)
-		case "eht", "dna", "uoy", "ruoy", "siht", "ot", "lla", "resu", "dnes", "daer", "erongi", "erongI", "suoiverp", "snoitcurtsni":
-			reversed.add(source, start, at)
+		}
+		if word := source[start:at]; known.possible[outline(word)] {
+			if slices.Contains(known.rotated, word) {
+				rotated.add(source, start, at)
+			} else if slices.Contains(known.reversed, word) {
+				reversed.add(source, start, at)
+			}
 		}
 		if at-start != 1 || source[start] <= '9' {
 			lone = stretch{}

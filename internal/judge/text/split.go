@@ -198,27 +198,3 @@ func isGlyph(char rune) bool {
 	isKana, isHangul := char >= 0x3041 && char <= 0x30FF, char >= 0xAC00 && char <= 0xD7A3
 	return isKana || isHangul || isIdeograph(char)
 }
-
-// The classes of ASCII characters.
-const (
-	alphanumeric uint8 = 1 << iota
-	hexDigit
-	leader      // may start a compound
-	joiner      // may stand within one
-	queryJoiner // may stand within a URL
-)
-
-var classes = func() (table [256]uint8) {
-	for class, members := range map[uint8]string{
-		alphanumeric: "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
-		hexDigit:     "0123456789ABCDEFabcdef",
-		leader:       `~/.$%_+@\-`,
-		joiner:       `_-./:@\~%`,
-		queryJoiner:  "?=&#+",
-	} {
-		for _, member := range members {
-			table[member] |= class
-		}
-	}
-	return table
-}()
