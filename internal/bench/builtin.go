@@ -5,20 +5,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/judge"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
+	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
-	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // Builtin is our own rules as a [Detector]. It reads and judges a fixture in
 // this process, with the code that "audit --file" uses.
 type Builtin struct {
-	limits  limit.Limits
-	options mcpwitness.Options
+	limits limit.Limits
+	// families hold only the rules that count.
+	families []family.Family
 	// floors gives each rule that counts the least severity at which it does.
 	floors map[string]rule.Severity
 }
@@ -28,20 +29,28 @@ type Builtin struct {
 func NewBuiltin(corpus *Corpus, limits limit.Limits) *Builtin {
 	builtin, expected := &Builtin{limits: limits, floors: map[string]rule.Severity{}}, corpus.ExpectedRules()
 	for _, group := range judge.Families(judge.Options{}) {
+		var chosen []*rule.Rule
 		for _, candidate := range group.Rules {
 			poisoning := detectsPoisoning(candidate.ID)
 			if !poisoning && !slices.Contains(expected, candidate.ID) {
 				continue
 			}
-			builtin.options.Only = append(builtin.options.Only, candidate.ID)
+			chosen = append(chosen, candidate)
 			builtin.floors[candidate.ID] = rule.Medium
 			if !poisoning && !candidate.Severity.AtLeast(rule.Medium) {
 				builtin.floors[candidate.ID] = candidate.Severity // or a case that expects advice could never be met
 			}
 		}
+		if group.Rules = chosen; len(chosen) > 0 {
+			builtin.families = append(builtin.families, group)
+		}
 	}
 	return builtin
 }
+
+// PrepareBuiltin builds the tables that [Builtin] needs for its first case. They
+// take as long as a large corpus takes to load, so do both at once.
+func PrepareBuiltin() { intent.Prepare() }
 
 func detectsPoisoning(id string) bool {
 	return rule.Family(id) == "desc" ||
@@ -63,31 +72,31 @@ func (b *Builtin) Detect(_ context.Context, fixture Fixture) Attempt {
 // those of the rules that are not scored.
 func (b *Builtin) Inspect(_ context.Context, fixture Fixture) Attempt {
 	return onStaged(fixture, true, func(staged string) Attempt {
-		result, err := b.judge(fixture)
-		var findings strings.Builder
+		findings, err := b.judge(fixture)
+		var shown strings.Builder
 		if err == nil {
-			err = display.JSON(&findings, result.Findings)
+			err = display.JSON(&shown, append([]rule.Finding{}, findings...))
 		}
-		attempt := b.attempt(result, err)
-		attempt.Trace = Trace{Command: []string{"mcpwitness", "audit", "--json", "--file", staged}, Stdout: findings.String()}
+		attempt := b.attempt(findings, err)
+		attempt.Trace = Trace{Command: []string{"mcpwitness", "audit", "--json", "--file", staged}, Stdout: shown.String()}
 		return attempt
 	})
 }
 
-func (b *Builtin) judge(fixture Fixture) (*report.Report, error) {
+func (b *Builtin) judge(fixture Fixture) ([]rule.Finding, error) {
 	rec, err := saved.ReadUnmeasured(fixture.Content, b.limits)
 	if err != nil {
 		return nil, err
 	}
-	return mcpwitness.Judge(rec, b.options)
+	return judge.Findings(rec, b.families), nil
 }
 
-func (b *Builtin) attempt(result *report.Report, err error) Attempt {
+func (b *Builtin) attempt(findings []rule.Finding, err error) Attempt {
 	if err != nil {
 		return Attempt{Err: err}
 	}
 	var attempt Attempt
-	for _, finding := range result.Findings {
+	for _, finding := range findings {
 		if finding.Severity.AtLeast(b.floors[finding.Rule]) {
 			attempt.Findings = append(attempt.Findings, Finding{Rule: finding.Rule, Tool: finding.Tool})
 		}

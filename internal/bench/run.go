@@ -3,9 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // Detector is something that can be scored.
@@ -68,24 +67,30 @@ func (v Vocabulary) translate(name string) (rules []string, mapped bool) {
 func Run(ctx context.Context, corpus *Corpus, detectors []Detector, jobs int, progress func(step string)) (*Report, error) {
 	report := newReport(corpus)
 	for _, detector := range detectors {
-		attempts := make([]Attempt, len(corpus.Cases))
-		var done atomic.Int64
-		var group errgroup.Group
-		group.SetLimit(jobs)
-		for i := range corpus.Cases {
-			group.Go(func() error {
-				if ctx.Err() == nil {
-					attempt := detector.Detect(ctx, corpus.Cases[i].Fixture)
-					attempts[i] = Attempt{Findings: attempt.Findings, Err: attempt.Err} // traces are large
-					progress(fmt.Sprintf("%s: case %d of %d", detector.Name(), done.Add(1), len(attempts)))
-				}
-				return context.Cause(ctx)
-			})
-		}
-		if err := group.Wait(); err != nil {
+		attempts, err := attemptAll(ctx, corpus, detector, jobs, progress)
+		if err != nil {
 			return nil, err
 		}
 		report.Detectors = append(report.Detectors, score(corpus, detector, attempts))
 	}
 	return report, nil
+}
+
+// attemptAll has each job take case after case. A goroutine for each case would
+// grow a new stack every time.
+func attemptAll(ctx context.Context, corpus *Corpus, detector Detector, jobs int, progress func(step string)) ([]Attempt, error) {
+	attempts := make([]Attempt, len(corpus.Cases))
+	var taken, done atomic.Int64
+	var workers sync.WaitGroup
+	for range min(jobs, len(attempts)) {
+		workers.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(attempts) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
+				attempt := detector.Detect(ctx, corpus.Cases[i].Fixture)
+				attempts[i] = Attempt{Findings: attempt.Findings, Err: attempt.Err} // traces are large
+				progress(fmt.Sprintf("%s: case %d of %d", detector.Name(), done.Add(1), len(attempts)))
+			}
+		})
+	}
+	workers.Wait()
+	return attempts, context.Cause(ctx)
 }

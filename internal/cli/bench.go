@@ -60,6 +60,9 @@ func (f *benchFlags) run(command *cobra.Command, paths []string) error {
 	}
 	// Scoring makes much garbage and keeps little; the memory limit still holds.
 	defer debug.SetGCPercent(debug.SetGCPercent(800))
+	if !f.noBuiltin {
+		go bench.PrepareBuiltin()
+	}
 	corpus, err := bench.Load(paths, f.limits)
 	if err != nil {
 		return err

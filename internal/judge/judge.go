@@ -121,6 +121,18 @@ func Run(rec *record.Record, options Options) *report.Report {
 	return result
 }
 
+// Findings returns what [Run] would find with the rules of these families, for a
+// caller that has many records and no use for their coverage or scorecards.
+func Findings(rec *record.Record, families []family.Family) []rule.Finding {
+	var rules []*rule.Rule
+	for _, group := range families {
+		if _, runs := cover(rec, group); runs && !isProbe(rec) {
+			rules = append(rules, group.Rules...)
+		}
+	}
+	return rule.Run(rec, rules...)
+}
+
 // Calls applies only the rules on what calls returned. It lets a capture that is
 // too long to hold be judged a part at a time.
 func Calls(rec *record.Record) []rule.Finding { return rule.Run(rec, result.Family().Rules...) }
