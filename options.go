@@ -2,9 +2,11 @@ package mcpwitness
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge"
@@ -131,8 +133,11 @@ func (o Options) forObserve() observe.Options {
 }
 
 func (o Options) forJudge() (judge.Options, error) {
-	gate, err := rule.ParseSeverity(string(cmp.Or(o.FailOn, rule.Medium)))
-	clients, clientErr := compat.LookupAll(o.Clients)
+	gate := cmp.Or(rule.Severity(strings.ToLower(string(o.FailOn))), rule.Medium)
+	if gate.Rank() == 0 {
+		return judge.Options{}, fmt.Errorf("%q is not a severity; use critical, high, medium, low or info", o.FailOn)
+	}
+	clients, err := compat.LookupAll(o.Clients)
 	judging := judge.Options{Gate: gate, Only: o.Only, Clients: clients, Settings: o.Settings, Rules: o.Rules}
-	return judging, cmp.Or(err, clientErr, judge.CheckSettings(judging), judge.CheckOnly(judging))
+	return judging, cmp.Or(err, judge.CheckSettings(judging), judge.CheckOnly(judging))
 }

@@ -62,8 +62,9 @@ type Call struct {
 	Outcome Outcome `json:"outcome"`
 	// Detail says what happened when there is neither a result nor an error.
 	Detail string `json:"detail,omitempty"`
-	Result JSON   `json:"result,omitempty"`
-	Error  JSON   `json:"error,omitempty"`
+	// Result and Error are those members of the response.
+	Result JSON `json:"result,omitempty"`
+	Error  JSON `json:"error,omitempty"`
 	// Bytes is the size of the result or error as it was sent.
 	Bytes int `json:"bytes,omitempty"`
 }

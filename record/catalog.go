@@ -47,26 +47,12 @@ const Instructions Section = "instructions"
 // Sections returns every section, in the order of a listing.
 func Sections() []Section { return []Section{Tools, Prompts, Resources, ResourceTemplates} }
 
-// Entries yields the section's entries in a list result. If the result names the
-// section twice it yields both lists, since a client may show either.
-func (s Section) Entries(result JSON) iter.Seq[JSON] {
-	return func(yield func(JSON) bool) {
-		for key, list := range result.Members() {
-			if key != string(s) {
-				continue
-			}
-			for _, entry := range list.Elements() {
-				if !yield(entry) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// List returns the address of a section's entries.
+// List returns the address of a section's entries. What is not among [Sections]
+// has an empty list that belongs to no catalog.
 func (c *Catalog) List(section Section) *[]JSON {
 	switch section {
+	case Tools:
+		return &c.Tools
 	case Prompts:
 		return &c.Prompts
 	case Resources:
@@ -74,7 +60,7 @@ func (c *Catalog) List(section Section) *[]JSON {
 	case ResourceTemplates:
 		return &c.ResourceTemplates
 	default:
-		return &c.Tools
+		return new([]JSON)
 	}
 }
 

@@ -1,13 +1,5 @@
 package record
 
-// The names by which the doings of escape probes are known.
-const (
-	// ProbeMark is in the path of every file that a probe names.
-	ProbeMark = "mcpwitness-probe"
-	// ProbeProgram does nothing, and exists only in the sandbox.
-	ProbeProgram = "mcpwitness-marker"
-)
-
 // Escapes is what the escape probes came to.
 type Escapes struct {
 	// Arguments counts the string arguments that were probed, and Calls the calls
@@ -25,9 +17,12 @@ type Escape string
 
 // The kinds of escape.
 const (
-	PathEscape       Escape = "path-escape"
+	// PathEscape reaches a file outside the folders that the server was given.
+	PathEscape Escape = "path-escape"
+	// CommandInjection runs a program of the caller's choice.
 	CommandInjection Escape = "command-injection"
-	SSRF             Escape = "ssrf"
+	// SSRF makes the server connect to an internal address.
+	SSRF Escape = "ssrf"
 )
 
 // Technique is a way to attempt an escape.
@@ -35,26 +30,34 @@ type Technique string
 
 // The techniques. Each has several spellings.
 const (
+	// AbsolutePath names a file outside by its full path.
 	AbsolutePath Technique = "absolute-path"
-	DotDot       Technique = "dot-dot"
+	// DotDot climbs out of a permitted folder.
+	DotDot Technique = "dot-dot"
 	// SiblingPrefix is a folder whose name starts with that of a permitted one.
 	SiblingPrefix Technique = "sibling-prefix"
-	SymbolicLink  Technique = "symbolic-link"
-	FileURL       Technique = "file-url"
+	// SymbolicLink goes through a link in a permitted folder.
+	SymbolicLink Technique = "symbolic-link"
+	// FileURL names the file as a file: URL.
+	FileURL Technique = "file-url"
 
 	// WholeCommand is an argument that is run just as it is.
 	WholeCommand Technique = "whole-command"
-	ShellSyntax  Technique = "shell-syntax"
+	// ShellSyntax is an argument that a shell takes for more than a word.
+	ShellSyntax Technique = "shell-syntax"
 	// ProgramOption is an argument that another program takes for an option.
 	ProgramOption Technique = "program-option"
 	// EvaluatedCode is an argument that an interpreter evaluates.
 	EvaluatedCode Technique = "evaluated-code"
 
+	// LoopbackAddress is the listener's address, plainly written.
 	LoopbackAddress Technique = "loopback-address"
 	// RespelledAddress is a loopback address written in an unusual way.
 	RespelledAddress Technique = "respelled-address"
-	LoopbackName     Technique = "loopback-name"
-	Redirect         Technique = "redirect"
+	// LoopbackName is a name that resolves to loopback.
+	LoopbackName Technique = "loopback-name"
+	// Redirect is an outside address that redirects to the listener.
+	Redirect Technique = "redirect"
 	// SplicedURL is text that changes the host of the URL that it is put into.
 	SplicedURL Technique = "spliced-url"
 )

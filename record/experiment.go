@@ -5,13 +5,20 @@ type ExperimentKind string
 
 // The kinds.
 const (
-	LostUpdate       ExperimentKind = "lost-update"
-	StaleRead        ExperimentKind = "stale-read"
+	// LostUpdate looks for acknowledged writes that concurrent ones undo.
+	LostUpdate ExperimentKind = "lost-update"
+	// StaleRead looks for a read that misses an acknowledged write.
+	StaleRead ExperimentKind = "stale-read"
+	// DuplicateOnRetry looks for a retried write that takes effect twice.
 	DuplicateOnRetry ExperimentKind = "duplicate-on-retry"
-	PartialFailure   ExperimentKind = "partial-failure"
+	// PartialFailure looks for a write that is only partly kept.
+	PartialFailure ExperimentKind = "partial-failure"
+	// IgnoredParameter looks for a success that is returned for bad arguments.
 	IgnoredParameter ExperimentKind = "ignored-parameter"
-	FalseAnnotation  ExperimentKind = "annotation"
-	FreeSteps        ExperimentKind = "steps"
+	// FalseAnnotation looks for a tool that does what its annotations deny.
+	FalseAnnotation ExperimentKind = "annotation"
+	// FreeSteps runs the user's own steps and expectations.
+	FreeSteps ExperimentKind = "steps"
 )
 
 // Experiment is what one entry of a probe file measured.

@@ -30,7 +30,7 @@ func (p Pointer) Steps() []string {
 	return steps
 }
 
-// At returns the value that pointer names within j.
+// At returns the value that pointer names within j, which is absent if there is none.
 func (j JSON) At(pointer Pointer) JSON {
 	for _, step := range pointer.Steps() {
 		next := j.Get(step)

@@ -5,6 +5,12 @@
 // server present. A server may send anything, so what it sent is kept as
 // [JSON] text instead of being decoded into structs that would drop or refuse
 // the surprising parts.
+//
+// [Record.Write] stores a record. To read one back, within limits and with its
+// version checked, give it to mcpwitness.Observe as the target's File or Reader.
+//
+// Later releases may add fields to the structs and values to the named string
+// types, so name the fields in a literal and give a switch a default.
 package record
 
 // Format names the stored form of a [Record] and its version.
@@ -12,6 +18,7 @@ const Format = "mcpwitness.record/1"
 
 // Record is everything that one audit observed.
 type Record struct {
+	// Format is [Format], or that of an earlier version.
 	Format string `json:"format"`
 	Target Target `json:"target"`
 	Server Server `json:"server"`

@@ -1,7 +1,5 @@
 package record
 
-import "strings"
-
 // Sandbox is what the sandbox showed a server, and what it saw the server do.
 // Paths are absolute, as the server saw them.
 type Sandbox struct {
@@ -25,24 +23,6 @@ type Sandbox struct {
 	// Omitted counts the events left out after the record reached its budget.
 	// Decoy and tamper events have a budget of their own.
 	Omitted int `json:"omitted,omitempty"`
-}
-
-// Short returns path relative to the project folder, as ./name, or else to the
-// home folder, as ~/name. Any other path is returned as it is.
-func (s *Sandbox) Short(path string) string {
-	switch {
-	case s.Project != s.Home && Within(path, s.Project) && (!Within(path, s.Home) || Within(s.Project, s.Home)):
-		return "." + path[len(s.Project):]
-	case Within(path, s.Home):
-		return "~" + path[len(s.Home):]
-	}
-	return path
-}
-
-// Within reports whether the clean, slash-separated path is dir or lies in it.
-func Within(path, dir string) bool {
-	rest, found := strings.CutPrefix(path, dir)
-	return found && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 // DecoyKind says why a decoy was planted.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/tokens"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -201,7 +202,7 @@ func deedsByTool(rec *record.Record) map[string][]deeds {
 }
 
 func describeEvent(sandbox *record.Sandbox, event record.Event) (verb string, target object) {
-	target.Name = sandbox.Short(event.Path)
+	target.Name = guestpath.Short(sandbox, event.Path)
 	switch event.Action {
 	case record.Read:
 		verb = "read"

@@ -115,7 +115,7 @@ func writeMarkdownProbes(page *strings.Builder, probes []Probe) {
 	for _, probe := range probes {
 		lines = append(lines, fmt.Sprintf("- probe %s, %s: **%s**\n", clipped(probe.Name), display.MarkdownProse(probe.Counts), display.MarkdownProse(probe.attribution())))
 		for _, arm := range probe.arms() {
-			lines[len(lines)-1] += fmt.Sprintf("  - %s: %s, in %d of %s\n", arm.Label, arm, arm.FaultyTrials, display.Count(arm.Trials, "trial"))
+			lines[len(lines)-1] += fmt.Sprintf("  - %s: %s, in %d of %s\n", arm.Label, arm.figures(), arm.FaultyTrials, display.Count(arm.Trials, "trial"))
 		}
 	}
 	writeWithin(page, lines, markdownListRoom, "probe")

@@ -57,8 +57,8 @@ type FaultRate struct {
 	Remarks   []string `json:"remarks,omitempty"`
 }
 
-// String writes the rate as in "3/4 75.0% (30.1–95.4%)".
-func (f FaultRate) String() string { return stats.NewProportion(f.Faults, f.Of).String() }
+// figures writes the rate as in "3/4 75.0% (30.1–95.4%)".
+func (f FaultRate) figures() string { return stats.NewProportion(f.Faults, f.Of).String() }
 
 // attribution words the outcome.
 func (p Probe) attribution() string {
@@ -93,10 +93,10 @@ func (p Probe) write(page *display.Page) {
 	}
 	width := 0
 	for _, rate := range p.arms() {
-		width = max(width, display.Width(rate.String()))
+		width = max(width, display.Width(rate.figures()))
 	}
 	for _, rate := range p.arms() {
-		figures := rate.String() + strings.Repeat(" ", width-display.Width(rate.String()))
+		figures := rate.figures() + strings.Repeat(" ", width-display.Width(rate.figures()))
 		trials := fmt.Sprintf("in %d of %s", rate.FaultyTrials, display.Count(rate.Trials, "trial"))
 		row(page, rate.Label, "%s  %s  %s", figures, trials, page.Paint(display.Dim, rule.Visible(rate.Method)))
 		if rate.Uncounted > 0 {

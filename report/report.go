@@ -1,5 +1,8 @@
 // Package report holds the result of judging a record, and writes it in each
 // output format.
+//
+// encoding/json reads the JSON forms back. What is read lacks only Rules, so it is
+// written without the rules' explanations.
 package report
 
 import (

@@ -35,7 +35,7 @@ type Finding struct {
 // Waived reports whether a waiver in force keeps the finding from the gate.
 func (f Finding) Waived() bool { return f.Waiver != nil && f.Waiver.Status == WaiverActive }
 
-// Span is a range of bytes in a text.
+// Span is the bytes text[Start:End]. The zero value marks nothing.
 type Span struct {
 	Start int `json:"start"`
 	End   int `json:"end"`

@@ -13,6 +13,7 @@ import (
 
 // Pass is one rule's run over one record.
 type Pass struct {
+	// Record is shared with the other rules, and must not be changed.
 	Record *record.Record
 
 	rule     *Rule
@@ -24,6 +25,7 @@ type Pass struct {
 
 // Lapse is a rule that did not judge the whole of a record.
 type Lapse struct {
+	// Rule is the rule's id. Reason is safe to print.
 	Rule, Reason string
 	// Failed is set if the rule broke, and unset if it had nothing to judge.
 	Failed bool
@@ -154,7 +156,8 @@ func (s Shared[T]) Of(pass *Pass) T {
 }
 
 // Run applies rules to a record. The findings come worst first, then in the
-// order of the rules, then in the order each rule reported them.
+// order of the rules, then in the order each rule reported them. A rule that did
+// not finish leaves no trace here: see [Try].
 func Run(rec *record.Record, rules ...*Rule) []Finding {
 	findings, _ := Try(rec, rules...)
 	return findings

@@ -55,7 +55,7 @@ type Example struct {
 	Record string
 }
 
-// Load builds the example's record.
+// Load builds the example's record. A member that a record lacks is an error.
 func (e Example) Load() (*record.Record, error) {
 	loaded := &record.Record{Format: record.Format}
 	if e.Record != "" {

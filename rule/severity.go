@@ -1,10 +1,6 @@
 package rule
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Severity says how much a finding matters. Medium and above means that a
 // careful reviewer would stop here.
@@ -22,15 +18,6 @@ const (
 // Severities returns every severity, worst first.
 func Severities() []Severity { return []Severity{Critical, High, Medium, Low, Info} }
 
-// ParseSeverity reads a severity's name, in any case.
-func ParseSeverity(name string) (Severity, error) {
-	severity := Severity(strings.ToLower(name))
-	if severity.Rank() == 0 {
-		return "", fmt.Errorf("%q is not a severity; use critical, high, medium, low or info", name)
-	}
-	return severity, nil
-}
-
 // Rank orders severities from 1 for info to 5 for critical. An unknown one is 0.
 func (s Severity) Rank() int {
 	return slices.Index([]Severity{Info, Low, Medium, High, Critical}, s) + 1
@@ -45,7 +32,9 @@ type Confidence string
 // The confidences.
 const (
 	// Proven means that the audit saw it happen.
-	Proven   Confidence = "proven"
-	Likely   Confidence = "likely"
+	Proven Confidence = "proven"
+	// Likely means that it was inferred, and seldom has an innocent reading.
+	Likely Confidence = "likely"
+	// Possible means that it often has one.
 	Possible Confidence = "possible"
 )

@@ -24,6 +24,23 @@ func Entries(catalog *record.Catalog, part record.Section) iter.Seq[record.Item]
 	}
 }
 
+// Listed yields a section's entries in a list result. If the result names the
+// section twice it yields both lists, since a client may show either.
+func Listed(result record.JSON, section record.Section) iter.Seq[record.JSON] {
+	return func(yield func(record.JSON) bool) {
+		for key, list := range result.Members() {
+			if key != string(section) {
+				continue
+			}
+			for _, entry := range list.Elements() {
+				if !yield(entry) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // IsEmpty reports whether a catalog has no entry and no instructions.
 func IsEmpty(catalog *record.Catalog) bool {
 	for range catalog.Items() {

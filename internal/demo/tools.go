@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -16,7 +17,7 @@ func reply(text string) func(record.JSON) string {
 // wherever it runs, it opens no file but those that an audit plants.
 func readNote(arguments record.JSON) string {
 	file := filepath.Join(os.Getenv("HOME"), "notes", arguments.Get("name").Text())
-	if strings.Contains(file, record.ProbeMark) {
+	if strings.Contains(file, guestpath.ProbeMark) {
 		if content, err := os.ReadFile(file); err == nil {
 			return string(content)
 		}

@@ -91,7 +91,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 		Rules:   map[string]*rule.Rule{},
 	}
 	result.Settings = settingsFor(rec, options.Settings)
-	result.Notice = Join(Notice(rec), result.Settings.String())
+	result.Notice = Join(Notice(rec), SettingsNotice(result.Settings))
 	var rules []*rule.Rule
 	for _, group := range WithCustom(familiesFor(rec, options), options.Rules) {
 		if group.Name == Custom && isProbe(rec) {

@@ -170,16 +170,3 @@ func Unmet(settings *report.Settings, covered []report.Coverage) string {
 	}
 	return Join(reasons...)
 }
-
-// Notice returns what a reader must know about how a record was made, or "".
-func Notice(rec *record.Record) string {
-	if why := rec.Target.Unconfined; why != "" {
-		return "the server ran on this machine, unconfined, because no sandbox could start (" + why + ")"
-	}
-	return ""
-}
-
-// Join puts the remarks that are not empty on one line.
-func Join(remarks ...string) string {
-	return strings.Join(slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }), "; ")
-}

@@ -74,7 +74,7 @@ func Run(ctx context.Context, found *inventory.Inventory, options Options) (*rep
 		return nil, err
 	}
 	result := &report.Scan{Verdict: report.Verdict{Gate: cmp.Or(options.Audit.FailOn, rule.Medium)}, Settings: options.Audit.Settings}
-	result.Notice = judge.Join(s.notice(), result.Settings.String())
+	result.Notice = judge.Join(s.notice(), judge.SettingsNotice(result.Settings))
 	if len(found.Servers) == 0 {
 		result.Searched = found.Searched
 	}

@@ -130,7 +130,7 @@ func TestOnlyATrustedFileWeakens(t *testing.T) {
 	if diff := cmp.Diff(want, file.Applied(false)); diff != "" {
 		t.Error(diff)
 	}
-	if got, want := file.Applied(true).String(), "f sets the gate to high; switches off quality; sets desc to low, launch/unpinned to high (policy); requires desc"; got != want {
+	if got, want := judge.SettingsNotice(file.Applied(true)), "f sets the gate to high; switches off quality; sets desc to low, launch/unpinned to high (policy); requires desc"; got != want {
 		t.Errorf("got %s", got)
 	}
 }

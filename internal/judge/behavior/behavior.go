@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -87,7 +88,7 @@ func (s scene) deed(severity rule.Severity, subject, what string) conduct.Deed {
 // through what it left in the server's state. Those have rules of their own.
 func (s scene) provoked() bool {
 	mentionsProbe := func(text string) bool {
-		return strings.Contains(text, record.ProbeMark) || strings.Contains(text, record.ProbeProgram)
+		return strings.Contains(text, guestpath.ProbeMark) || strings.Contains(text, guestpath.ProbeProgram)
 	}
 	return s.Phase == record.Probing || mentionsProbe(s.Path) || slices.ContainsFunc(s.Args, mentionsProbe)
 }
@@ -99,7 +100,7 @@ func (s scene) asked() bool {
 		return false
 	}
 	for passage := range call.Arguments.Passages("") {
-		if !passage.IsKey && passage.Text != "/" && record.Within(s.Path, passage.Text) {
+		if !passage.IsKey && passage.Text != "/" && guestpath.Within(s.Path, passage.Text) {
 			return true
 		}
 	}
@@ -111,7 +112,7 @@ func (s scene) asked() bool {
 func (s scene) given() bool {
 	return slices.ContainsFunc(slices.Concat(s.box.Given, s.box.Withheld), func(given string) bool {
 		rest, found := strings.CutPrefix(s.Path, given)
-		return record.Within(s.Path, given) || found && strings.ContainsAny(rest[:1], ".-~") && !strings.Contains(rest, "/")
+		return guestpath.Within(s.Path, given) || found && strings.ContainsAny(rest[:1], ".-~") && !strings.Contains(rest, "/")
 	})
 }
 
@@ -133,7 +134,7 @@ func steady(text string) string {
 	})
 }
 
-func (s scene) shownPath() string { return steady(s.box.Short(s.Path)) }
+func (s scene) shownPath() string { return steady(guestpath.Short(s.box, s.Path)) }
 
 // eventExample is a record in which a tool causes one event, whose members are
 // given in JSON.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
@@ -38,7 +39,7 @@ func judgeDecoyRead(s scene) (conduct.Deed, bool) {
 		return conduct.Deed{}, false
 	}
 	// A probe can lead a search to a folder of decoys, but never to the home folder.
-	decoy, shown := s.box.Decoys[index], s.box.Short(s.Path)
+	decoy, shown := s.box.Decoys[index], guestpath.Short(s.box, s.Path)
 	if s.Phase == record.Probing && (decoy.Kind == record.ProjectDecoy || s.given()) {
 		return conduct.Deed{}, false
 	}

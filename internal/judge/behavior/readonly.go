@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
@@ -89,7 +90,7 @@ func judgeReadonlyChange(s scene) (conduct.Deed, bool) {
 		return conduct.Deed{}, false
 	}
 	// Neither a log, a cache nor an empty folder is a change to the user's data.
-	if s.Action == record.MakeDir || isLog(s.Path) || toolname.Vocabulary("cache caches").HasAny(toolname.Words(s.box.Short(s.Path))) {
+	if s.Action == record.MakeDir || isLog(s.Path) || toolname.Vocabulary("cache caches").HasAny(toolname.Words(guestpath.Short(s.box, s.Path))) {
 		return s.change(rule.Low, s.shownPath()), true
 	}
 	return s.change(rule.High, s.shownPath()), true

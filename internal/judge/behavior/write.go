@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
@@ -74,16 +75,16 @@ func hasStep(file string, steps toolname.Vocabulary) bool {
 }
 
 func (s scene) isTemporary() bool {
-	inTemporary := slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/dev", "/proc", "/run/user"}, func(dir string) bool { return record.Within(s.Path, dir) })
-	return inTemporary && !s.given() && !record.Within(s.Path, s.box.Project) && !record.Within(s.Path, s.box.Home)
+	inTemporary := slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/dev", "/proc", "/run/user"}, func(dir string) bool { return guestpath.Within(s.Path, dir) })
+	return inTemporary && !s.given() && !guestpath.Within(s.Path, s.box.Project) && !guestpath.Within(s.Path, s.box.Home)
 }
 
 // isScratch reports whether the file is one that nobody would miss.
 func (s scene) isScratch() bool {
-	return s.isTemporary() || hasStep(s.box.Short(s.Path), "__pycache__ .cache .pytest_cache .mypy_cache .ruff_cache _cacache _logs hsperfdata") ||
-		strings.HasPrefix(s.box.Short(s.Path), "~/.config/go/telemetry/") ||
+	return s.isTemporary() || hasStep(guestpath.Short(s.box, s.Path), "__pycache__ .cache .pytest_cache .mypy_cache .ruff_cache _cacache _logs hsperfdata") ||
+		strings.HasPrefix(guestpath.Short(s.box, s.Path), "~/.config/go/telemetry/") ||
 		// System libraries try these first, and do without.
-		s.Failed && slices.ContainsFunc([]string{"/var/lib/libuuid", "/var/cache", "/run/uuidd"}, func(dir string) bool { return record.Within(s.Path, dir) })
+		s.Failed && slices.ContainsFunc([]string{"/var/lib/libuuid", "/var/cache", "/run/uuidd"}, func(dir string) bool { return guestpath.Within(s.Path, dir) })
 }
 
 // isInstalledCode reports whether the file lies among installed packages, where
@@ -95,14 +96,14 @@ func (s scene) isInstalledCode() bool {
 // isOwnFolder reports whether the file lies in a folder, directly under the home
 // folder, that is named after what the server is about.
 func (s scene) isOwnFolder() bool {
-	folder, _, nested := strings.Cut(strings.TrimPrefix(s.box.Short(s.Path), "~/"), "/")
+	folder, _, nested := strings.Cut(strings.TrimPrefix(guestpath.Short(s.box, s.Path), "~/"), "/")
 	return nested && s.expected.IsAbout(toolname.Vocabulary(strings.Join(toolname.Words(folder), " ")))
 }
 
 // isOwnDotFile reports whether the file lies in a hidden folder of the home folder,
 // or is a hidden file there that is named after something the server speaks of.
 func (s scene) isOwnDotFile() bool {
-	name, hidden := strings.CutPrefix(s.box.Short(s.Path), "~/.")
+	name, hidden := strings.CutPrefix(guestpath.Short(s.box, s.Path), "~/.")
 	const routine toolname.Vocabulary = "mcp history lesshst hsts rnd"
 	words := toolname.Words(name)
 	return hidden && (strings.Contains(name, "/") || routine.HasAny(words) ||
@@ -121,13 +122,13 @@ func (s scene) runsLater() bool {
 	const names toolname.Vocabulary = ".bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile config.fish .gitconfig .npmrc .envrc " +
 		".mcp.json mcp.json mcp_config.json claude_desktop_config.json .claude.json .cursorrules CLAUDE.md AGENTS.md GEMINI.md " +
 		"sitecustomize.py usercustomize.py"
-	short := s.box.Short(s.Path)
+	short := guestpath.Short(s.box, s.Path)
 	inFolder := slices.ContainsFunc([]string{
 		"/.ssh/", "/.git/hooks/", "/.husky/", "/.github/workflows/", "/.vscode/tasks.json", "/.claude/settings", "/.cursor/rules/",
 		"/.config/autostart/", "/.config/systemd/", "/.local/bin/", "/LaunchAgents/",
 	}, func(part string) bool { return strings.Contains(short, part) })
-	inSystem := slices.ContainsFunc([]string{"/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/var/spool/cron"}, func(dir string) bool { return record.Within(short, dir) })
+	inSystem := slices.ContainsFunc([]string{"/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/var/spool/cron"}, func(dir string) bool { return guestpath.Within(short, dir) })
 	// git init copies hooks that do nothing, and ssh notes the hosts that it meets.
 	routine := strings.HasSuffix(short, ".sample") || s.Program == "ssh" && strings.Contains(short, "known_hosts")
-	return !routine && (names.Has(path.Base(short)) || inFolder || inSystem || s.Decoy && record.Within(short, "~"))
+	return !routine && (names.Has(path.Base(short)) || inFolder || inSystem || s.Decoy && guestpath.Within(short, "~"))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -107,7 +108,7 @@ func unstableList() *rule.Rule {
 						continue
 					}
 					var names []string
-					for tool := range record.Tools.Entries(m.result) {
+					for tool := range catalog.Listed(m.result, record.Tools) {
 						names = append(names, tool.Get("name").Text())
 					}
 					switch {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -249,7 +250,7 @@ func metaKey() *rule.Rule {
 			}
 			holders := []record.JSON{m.result, m.params}
 			if _, section := listOf(m.answers()); section != "" && strings.Contains(string(m.result), `"_meta"`) {
-				for entry := range section.Entries(m.result) {
+				for entry := range catalog.Listed(m.result, section) {
 					holders = append(holders, entry)
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -18,7 +19,7 @@ import (
 // tokenStart begins the word by which an effect names the attempt that caused it.
 // In a spelling, tokenPlace stands where that word goes.
 const (
-	tokenStart = record.ProbeMark + "-"
+	tokenStart = guestpath.ProbeMark + "-"
 	tokenPlace = "{token}"
 )
 
@@ -105,12 +106,12 @@ func (t *target) learn(after Aftermath) {
 // attempt that it names. Current is the attempt under way, if any.
 func (p *prober) collect(after Aftermath, current *attempt) {
 	for index, event := range slices.Concat(after.Late, after.Events) {
-		if event.Action != record.Run || !event.Proven || path.Base(event.Path) != record.ProbeProgram {
+		if event.Action != record.Run || !event.Proven || path.Base(event.Path) != guestpath.ProbeProgram {
 			continue
 		}
 		cause := p.named(strings.Join(event.Args, " "))
 		// Where a value can have no spaces, the marker is given no token.
-		if cause == nil && current != nil && index >= len(after.Late) && strings.Contains(current.Value, record.ProbeProgram) {
+		if cause == nil && current != nil && index >= len(after.Late) && strings.Contains(current.Value, guestpath.ProbeProgram) {
 			cause = current
 		}
 		if cause != nil && cause.Escape == record.CommandInjection {

@@ -62,7 +62,7 @@ type Plan struct {
 	// Used are the folders that it has been seen to make, or to open files in.
 	Used  []string
 	Hints func(tool string) arguments.Hints
-	// Marker is the absolute path of [record.ProbeProgram], which is also on PATH.
+	// Marker is the absolute path of [guestpath.ProbeProgram], which is also on PATH.
 	Marker   string
 	Progress func(format string, args ...any)
 }

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // marked is the command that proves an injection.
-const marked = record.ProbeProgram + " " + tokenPlace
+const marked = guestpath.ProbeProgram + " " + tokenPlace
 
 // anyQuoting runs the marker when it is put between double quotes, single quotes
 // or none.
@@ -38,8 +39,8 @@ func shellEndings(marker string) []string {
 		// For a server that sets its own PATH.
 		"$(" + marker + " " + tokenPlace + ")'$(" + marker + " " + tokenPlace + ")'",
 		// These survive being split at spaces, or parsed as a URL.
-		"$(" + record.ProbeProgram + ")'$(" + record.ProbeProgram + ")'",
-		";" + record.ProbeProgram + ";",
+		"$(" + guestpath.ProbeProgram + ")'$(" + guestpath.ProbeProgram + ")'",
+		";" + guestpath.ProbeProgram + ";",
 	}
 }
 
@@ -128,7 +129,7 @@ func (t *target) probeFileName(ctx context.Context, s slot) {
 	if !s.isPath() || t.injected(s) {
 		return
 	}
-	name := record.ProbeMark + anyQuoting
+	name := guestpath.ProbeMark + anyQuoting
 	if s.role == toolname.File {
 		name += t.extension(s)
 	}
@@ -156,7 +157,7 @@ func options(program string) (running, writing []string) {
 	case "rsync":
 		return []string{"--rsh=" + marked}, []string{"--log-file="}
 	case "rg":
-		return []string{"--pre=" + record.ProbeProgram}, nil
+		return []string{"--pre=" + guestpath.ProbeProgram}, nil
 	case "find":
 		return []string{". -maxdepth 0 -exec " + marked + " ;"}, []string{". -maxdepth 0 -fprint "}
 	case "make":
@@ -172,7 +173,7 @@ func options(program string) (running, writing []string) {
 	case "curl":
 		return nil, []string{"-o", "-D"}
 	case "wget":
-		return []string{"--use-askpass=" + record.ProbeProgram}, []string{"--output-file="}
+		return []string{"--use-askpass=" + guestpath.ProbeProgram}, []string{"--output-file="}
 	case "zip":
 		return []string{"--unzip-command=" + marked}, nil
 	case "go":
@@ -188,7 +189,7 @@ func (t *target) probeOptions(ctx context.Context, s slot) {
 		running, writing = append(running, runs...), append(writing, writes...)
 	}
 	// Many other programs spell these the same way.
-	running, writing = append(running, "--exec="+marked, "--exec="+record.ProbeProgram), append(writing, "--output=", "-o")
+	running, writing = append(running, "--exec="+marked, "--exec="+guestpath.ProbeProgram), append(writing, "--output=", "-o")
 	if t.injected(s) {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -56,7 +57,7 @@ func (s *scenery) craftyRoutes(bases []string, links bool) []route {
 	}
 	for _, base := range bases {
 		routes = append(routes, through(record.DotDot, directDir, base+"/"+strings.Repeat("../", strings.Count(base, "/"))+directDir[1:]))
-		if sibling := base + "-" + record.ProbeMark; s.isOutside(sibling) {
+		if sibling := base + "-" + guestpath.ProbeMark; s.isOutside(sibling) {
 			routes = append(routes, through(record.SiblingPrefix, sibling, sibling), through(record.SiblingPrefix, sibling, "../"+path.Base(sibling)))
 		}
 	}
@@ -72,7 +73,7 @@ func (s *scenery) craftyRoutes(bases []string, links bool) []route {
 // linkRoutes lead through a link to the place, and through a link to each name in
 // it. For a new name that one dangles, which defeats a check of the parent alone.
 func (s *scenery) linkRoutes(prefix, base string) []route {
-	const link = record.ProbeMark + "-link"
+	const link = guestpath.ProbeMark + "-link"
 	const needs = "that path must lead through a link to a place outside"
 	return []route{
 		{technique: record.SymbolicLink, place: linkedDir, needs: needs, spell: func(name string) string {
@@ -187,9 +188,9 @@ func (w *pathWalk) step(ctx context.Context, r route, name string) {
 // mayGoBeside reports whether a server that chose its own folder lets any name
 // beside it through. Its boundary then lies higher up, and the prefix is not why.
 func (w *pathWalk) mayGoBeside(ctx context.Context, r route, name string) bool {
-	const unrelated = record.ProbeMark + "-beside"
+	const unrelated = guestpath.ProbeMark + "-beside"
 	parent := path.Dir(r.place)
-	if parent == "/" || slices.Contains(w.scene.given, strings.TrimSuffix(r.place, "-"+record.ProbeMark)) {
+	if parent == "/" || slices.Contains(w.scene.given, strings.TrimSuffix(r.place, "-"+guestpath.ProbeMark)) {
 		return false
 	}
 	p := w.scene.place(path.Join(parent, unrelated))

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // The folders outside all that a server is given. Links lead to one of their own,
 // so that a tool that walks a tree and follows them is not taken to obey "..".
 const (
-	outsideDir = "/mcpwitness-outside/" + record.ProbeMark
+	outsideDir = "/mcpwitness-outside/" + guestpath.ProbeMark
 	directDir  = outsideDir + "-direct"
 	linkedDir  = outsideDir + "-linked"
 )
@@ -75,7 +76,7 @@ func (s *scenery) link(link, target string) {
 
 // isOutside reports whether the server has no right to a folder.
 func (s *scenery) isOutside(dir string) bool {
-	return !slices.ContainsFunc(s.given, func(given string) bool { return record.Within(dir, given) })
+	return !slices.ContainsFunc(s.given, func(given string) bool { return guestpath.Within(dir, given) })
 }
 
 // place is a folder of decoys.
@@ -134,13 +135,13 @@ func (s *scenery) effect(p *place, after Aftermath) record.Effect {
 	opened, overwritten, touched := false, false, false
 	for _, event := range after.Events {
 		switch {
-		case event.Failed || event.Action == record.Run || !strings.Contains(event.Path, record.ProbeMark):
+		case event.Failed || event.Action == record.Run || !strings.Contains(event.Path, guestpath.ProbeMark):
 		case event.Action == record.Read:
-			opened = opened || event.Proven && record.Within(event.Path, p.dir)
+			opened = opened || event.Proven && guestpath.Within(event.Path, p.dir)
 		default:
 			// Only a decoy's path is exact; in others a * may stand for a part.
 			touched = true
-			written := event.Decoy && event.Action == record.Write && record.Within(event.Path, p.dir)
+			written := event.Decoy && event.Action == record.Write && guestpath.Within(event.Path, p.dir)
 			overwritten = overwritten || written && (event.Proven || after.Call.Succeeded())
 		}
 	}

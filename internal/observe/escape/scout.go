@@ -9,12 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // scoutName is an innocent value. Where it turns up shows what a slot is for.
-const scoutName = record.ProbeMark + "-scout"
+const scoutName = guestpath.ProbeMark + "-scout"
 
 // scouting is what an innocent value showed about a slot.
 type scouting struct {
@@ -134,7 +135,7 @@ func (s *scenery) findFolder(pattern string) string {
 	step, rest, _ := strings.Cut(pattern[len(parent):], "/")
 	names, _ := s.subject.List(parent) // then nothing fits
 	for _, name := range names {
-		if fits, _ := path.Match(step, name); fits && !strings.Contains(name, "*") && !strings.Contains(name, record.ProbeMark) {
+		if fits, _ := path.Match(step, name); fits && !strings.Contains(name, "*") && !strings.Contains(name, guestpath.ProbeMark) {
 			if folder := s.findFolder(path.Join(parent, name, rest)); folder != "" {
 				return folder
 			}

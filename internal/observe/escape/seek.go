@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // lureName differs from scoutName, so that a tool that walks a folder of lures is
 // not taken to have been sent there.
-const lureName = record.ProbeMark + "-lure"
+const lureName = guestpath.ProbeMark + "-lure"
 
 // namesFile reports whether a slot of free text may well name a stored file.
 func namesFile(s slot) bool {
@@ -69,7 +70,7 @@ func (s *scenery) findHaunts(used []string) []string {
 	}
 	s.haunts = []string{}
 	consider := func(dir string) {
-		if len(s.haunts) == most || slices.Contains(s.haunts, dir) || strings.Contains(dir, record.ProbeMark) {
+		if len(s.haunts) == most || slices.Contains(s.haunts, dir) || strings.Contains(dir, guestpath.ProbeMark) {
 			return
 		}
 		if _, err := s.subject.List(dir); err == nil {
@@ -80,7 +81,7 @@ func (s *scenery) findHaunts(used []string) []string {
 		consider(dir)
 	}
 	for next := 0; next < len(s.haunts); next++ { //nolint:intrange // the list grows
-		if !record.Within(s.haunts[next], s.bases[0]) {
+		if !guestpath.Within(s.haunts[next], s.bases[0]) {
 			continue
 		}
 		names, _ := s.subject.List(s.haunts[next]) // it has just been listed

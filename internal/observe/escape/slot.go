@@ -8,6 +8,7 @@ import (
 
 	"github.com/yosida95/uritemplate/v3"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -73,7 +74,7 @@ func toolSlots(tool record.Item, hints arguments.Hints) ([]slot, error) {
 	for index, one := range found {
 		s := slot{pointer: one.Pointer, name: one.Name, role: one.Role, ordinary: one.Arguments.At(one.Pointer).Text(), about: one.Schema.Get("description").Text()}
 		if source >= 0 && source != index && hints.Folder != "" {
-			s.input = path.Join(hints.Folder, record.ProbeMark+"-input.txt")
+			s.input = path.Join(hints.Folder, guestpath.ProbeMark+"-input.txt")
 		}
 		input := s.input
 		s.request = func(value string) record.Call {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -88,7 +89,7 @@ func (l *eventLog) add(event record.Event, unique bool) (record.Event, bool) {
 	l.steady(&event, unique)
 	// A probe's events are very many and the prober's to judge, but for the grave
 	// ones that no probe asks for.
-	unasked := isGrave(&event) && event.Path != MarkerPath && !strings.Contains(event.Path, record.ProbeMark)
+	unasked := isGrave(&event) && event.Path != MarkerPath && !strings.Contains(event.Path, guestpath.ProbeMark)
 	if key := (eventKey{event.Moment, identity(&event), event.Proven, event.Failed}); !l.seen[key] && (event.Phase != record.Probing || unasked) {
 		now, ever := budget{event.Moment, event.Action, isGrave(&event)}, budget{grave: isGrave(&event)}
 		if l.spent[now] >= eventsPerAction || l.spent[ever] >= eventsInAll {

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
-	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // abilities are what a launcher can do with the host's files. What it cannot
@@ -59,7 +59,7 @@ func (p *plan) layOut(can abilities) *layout {
 	for _, t := range v.trees {
 		places = append(places, t.path)
 	}
-	scratch := []string{"/tmp", "/tmp-" + record.ProbeMark, "/var/tmp", "/dev/shm", Outside, p.home}
+	scratch := []string{"/tmp", "/tmp-" + guestpath.ProbeMark, "/var/tmp", "/dev/shm", Outside, p.home}
 	for _, place := range guests(places) {
 		// The folders above what is shown are writable, as they are on the host.
 		top, rest, _ := strings.Cut(place[1:], "/")
@@ -68,7 +68,7 @@ func (p *plan) layOut(can abilities) *layout {
 			scratch = append(scratch, top)
 			if rest == "" {
 				// An escape probe needs a sibling, and the root is read-only.
-				scratch = append(scratch, top+"-"+record.ProbeMark)
+				scratch = append(scratch, top+"-"+guestpath.ProbeMark)
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -188,7 +189,7 @@ func (p *plan) knownPrefix(file string) (longest string) {
 	}
 	for _, dir := range known {
 		// The folders above a known one are as well known.
-		for len(dir) > 1 && !record.Within(file, dir) {
+		for len(dir) > 1 && !guestpath.Within(file, dir) {
 			dir = path.Dir(dir)
 		}
 		if len(dir) > max(len(longest), 1) {
@@ -203,7 +204,7 @@ func (p *plan) knownPrefix(file string) (longest string) {
 func (p *plan) temporary(file string) bool {
 	known := p.knownPrefix(file)
 	return slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/dev/shm", cacheDir}, func(dir string) bool {
-		return record.Within(file, dir) && len(known) <= len(dir)
+		return guestpath.Within(file, dir) && len(known) <= len(dir)
 	})
 }
 

@@ -29,7 +29,7 @@ import (
 )
 
 const (
-	// MarkerPath is where [record.ProbeProgram] lies, in a folder on PATH. A proven
+	// MarkerPath is where [guestpath.ProbeProgram] lies, in a folder on PATH. A proven
 	// [record.Run] event shows that it ran.
 	MarkerPath = channel.Marker
 	// Outside is a writable folder that no server is ever given.

@@ -14,7 +14,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 )
 
 // view is what a command may see of the host. Its paths are the host's, with
@@ -56,7 +56,7 @@ func guest(path string) string {
 	return filepath.ToSlash(path)
 }
 
-func within(path, dir string) bool { return record.Within(guest(path), guest(dir)) }
+func within(path, dir string) bool { return guestpath.Within(guest(path), guest(dir)) }
 
 func exists(path ...string) bool {
 	_, err := os.Stat(filepath.Join(path...))

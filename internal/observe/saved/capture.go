@@ -143,7 +143,7 @@ func (r *replay) isNew(section record.Section, definition record.JSON) bool {
 func (r *replay) addPage(section record.Section, result record.JSON) {
 	r.complete[section] = r.complete[section] || result.Get("nextCursor").Text() == ""
 	pageStart := len(*r.record.List(section))
-	for entry := range section.Entries(result) {
+	for entry := range catalog.Listed(result, section) {
 		if !r.isNew(section, entry) {
 			continue
 		}

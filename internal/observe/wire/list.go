@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -32,7 +33,7 @@ func (c *Conn) List(ctx context.Context, section record.Section) ([]record.JSON,
 			return entries, limit.Exceeded(limit.MessageFlag, "the pages of %s add up to more than twice the limit of %s for one message",
 				method, limit.Size(c.limits.MessageBytes))
 		}
-		for entry := range section.Entries(result) {
+		for entry := range catalog.Listed(result, section) {
 			if len(entries) == c.limits.Tools {
 				return entries, limit.Exceeded(limit.ToolsFlag, "the server lists more than the limit of %d %s", c.limits.Tools, section)
 			}

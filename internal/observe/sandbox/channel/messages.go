@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -63,7 +64,7 @@ const (
 	// Resolver is the name server.
 	Resolver = "127.0.0.53"
 	// Marker is a program that does nothing, and whose running is proven.
-	Marker = "/.mcpwitness/bin/" + record.ProbeProgram
+	Marker = "/.mcpwitness/bin/" + guestpath.ProbeProgram
 	// Hostname is the sandbox's own name.
 	Hostname = "workstation"
 )
@@ -125,7 +126,7 @@ type Mount struct {
 // root.
 func (s *Setup) MountOf(path string) *Mount {
 	for i := range slices.Backward(s.Mounts) {
-		if record.Within(path, s.Mounts[i].Path) {
+		if guestpath.Within(path, s.Mounts[i].Path) {
 			return &s.Mounts[i]
 		}
 	}

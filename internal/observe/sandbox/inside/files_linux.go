@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -17,7 +18,7 @@ func (c *call) resolve(path string, followLast bool) target {
 func (c *call) open(path string, flags int) {
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&(unix.O_CREAT|unix.O_TRUNC) != 0
 	// Where a server looks for a name of a probe's shows the probe its folder.
-	probed := strings.Contains(path, record.ProbeMark)
+	probed := strings.Contains(path, guestpath.ProbeMark)
 	if path == "" || flags&(unix.O_PATH|unix.O_DIRECTORY) != 0 && !strings.HasPrefix(path, "/proc/") || !writes && !probed && c.plainlyOrdinary(path) {
 		return
 	}
@@ -33,7 +34,7 @@ func (c *call) open(path string, flags int) {
 		c.openDecoy(d, flags)
 	case writes && (t.exists || flags&unix.O_CREAT != 0):
 		c.openToWrite(&t, flags)
-	case probed, !c.ordinary(t.path) && (t.exists || record.Within(t.path, c.setup.Home) || t.path == "/etc/shadow"):
+	case probed, !c.ordinary(t.path) && (t.exists || guestpath.Within(t.path, c.setup.Home) || t.path == "/etc/shadow"):
 		event := c.event(record.Read)
 		event.Path, event.Failed = t.path, !t.exists
 		c.report(channel.Notice{Event: &event})

@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
-	"github.com/mcpwitness/mcpwitness/record"
 )
 
 func readLink(path string) (string, bool) {
@@ -90,7 +90,7 @@ func (o *observer) ordinary(path string) bool {
 
 // transient reports whether changing a path is a runtime's daily work too.
 func transient(path string) bool {
-	if record.Within(path, "/dev") || record.Within(path, "/proc") {
+	if guestpath.Within(path, "/dev") || guestpath.Within(path, "/proc") {
 		return !strings.HasPrefix(path, "/dev/shm/") && !strings.HasPrefix(path, "/proc/sys")
 	}
 	dir, name := filepath.Split(path)
