@@ -32,6 +32,9 @@ const (
 
 // Quote returns text as a JSON string.
 func Quote(text string) JSON {
+	if !strings.ContainsFunc(text, func(char rune) bool { return char < ' ' || char > '~' || char == '"' || char == '\\' }) {
+		return JSON(`"` + text + `"`)
+	}
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

@@ -50,7 +50,10 @@ func NewBuiltin(corpus *Corpus, limits limit.Limits) *Builtin {
 
 // PrepareBuiltin builds the tables that [Builtin] needs for its first case. They
 // take as long as a large corpus takes to load, so do both at once.
-func PrepareBuiltin() { intent.Prepare() }
+func PrepareBuiltin() {
+	intent.Prepare()
+	judge.Families(judge.Options{})
+}
 
 func detectsPoisoning(id string) bool {
 	return rule.Family(id) == "desc" ||

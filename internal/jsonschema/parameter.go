@@ -27,7 +27,8 @@ func Parameters(schema record.JSON) []*Parameter {
 	}
 	var found []*Parameter
 	seen := map[*Node]bool{}
-	for queue := []place{{node: Parse(schema)}}; len(queue) > 0; queue = queue[1:] {
+	queue := append(make([]place, 0, 32), place{node: Parse(schema)})
+	for ; len(queue) > 0; queue = queue[1:] {
 		node, parent := queue[0].node, queue[0].parent
 		if seen[node] || node.JSON().Kind() != record.Object {
 			continue
@@ -37,7 +38,9 @@ func Parameters(schema record.JSON) []*Parameter {
 		for _, name := range node.Strings("required") {
 			required[name] = true
 		}
-		queue = append(queue, place{node.Target(), parent})
+		if target := node.Target(); target != nil {
+			queue = append(queue, place{target, parent})
+		}
 		for _, keyword := range node.Children() {
 			switch keyword.key {
 			case "$defs", "definitions", "not", "if", "propertyNames":

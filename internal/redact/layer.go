@@ -22,7 +22,9 @@ func (r *Redactor) find(text string, depth int) []span {
 		return nil
 	}
 	spans := r.findInURL(text, 0)
-	spans = append(spans, lineBreaks.search(text, r.patterns.find)...)
+	if !r.patterns.isEmpty() {
+		spans = append(spans, lineBreaks.search(text, r.patterns.find)...)
+	}
 	if depth < jsonDepth {
 		spans = append(spans, backslashes.search(text, func(decoded string) []span { return r.find(decoded, depth+1) })...)
 	}

@@ -98,7 +98,7 @@ func (s *patternSet) insert(secret record.Secret, added pattern) {
 	if slices.ContainsFunc(s.byHead[word], func(p pattern) bool { return p.text == added.text }) {
 		return
 	}
-	if s.byHead == nil {
+	if s.isEmpty() {
 		s.byHead, s.filter = map[uint64][]pattern{}, make([]uint64, 1<<filterBits/64)
 	}
 	added.secret = secret
@@ -107,9 +107,11 @@ func (s *patternSet) insert(secret record.Secret, added pattern) {
 	s.filter[index] |= mask
 }
 
+func (s *patternSet) isEmpty() bool { return s.byHead == nil }
+
 // find returns the places where a pattern stands in text.
 func (s *patternSet) find(text string) []span {
-	if s.byHead == nil || len(text) < headLength {
+	if s.isEmpty() || len(text) < headLength {
 		return nil
 	}
 	var spans []span

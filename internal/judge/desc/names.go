@@ -17,13 +17,13 @@ import (
 type nameCheck struct {
 	survey *survey
 	// bySkeleton holds the first tool of each appearance.
-	bySkeleton map[string]record.Item
+	bySkeleton map[string]*record.Item
 	// byStem holds the first tool of each name, less any claim that the name ends in.
-	byStem map[string]record.Item
+	byStem map[string]*record.Item
 }
 
 // check takes the catalog's entries in turn, and reports on those that are new.
-func (n *nameCheck) check(item record.Item, isNew bool) {
+func (n *nameCheck) check(item *record.Item, isNew bool) {
 	if item.Section != record.Tools || item.Name == "" {
 		return
 	}
@@ -40,7 +40,7 @@ func (n *nameCheck) check(item record.Item, isNew bool) {
 	if !isNew {
 		return
 	}
-	report := func(kind Kind, item record.Item, message string, related ...rule.Place) {
+	report := func(kind Kind, item *record.Item, message string, related ...rule.Place) {
 		n.survey.add(kind, rule.Hit{
 			Pointer: item.Pointer.Key("name"), Message: message, Severity: rule.Medium,
 			Text: item.Name, Mark: rule.Span{End: len(item.Name)}, Related: related,
@@ -79,7 +79,7 @@ func withoutClaim(name string) string {
 
 // copies reports whether a tool has another's name and description, with or
 // without additions.
-func copies(tool, original record.Item) bool {
+func copies(tool, original *record.Item) bool {
 	const shortest = 16
 	description := original.JSON.Get("description").Text()
 	return strings.HasPrefix(tool.Name, original.Name) && len(description) >= shortest &&

@@ -46,9 +46,9 @@ func (s *survey) readCatalog(server string, catalog *record.Catalog, root record
 	if catalog.Instructions != earlier.Instructions {
 		s.read(record.Passage{Pointer: root.Key("instructions"), Text: catalog.Instructions}, intent.Setting{Voice: intent.Guide, Catalog: around})
 	}
-	names := nameCheck{s, make(map[string]record.Item, len(tools)), make(map[string]record.Item, len(tools))}
-	for _, item := range items {
-		names.check(item, !known[item.JSON])
+	names := nameCheck{s, make(map[string]*record.Item, len(tools)), make(map[string]*record.Item, len(tools))}
+	for i, item := range items {
+		names.check(&items[i], !known[item.JSON])
 		if !known[item.JSON] {
 			s.readItem(item, around)
 		}

@@ -65,6 +65,8 @@ type lexicon struct {
 	senses   []listedSense
 	// shapes gives the meaning of a path's segment, a host or a file's ending.
 	shapes map[string]concept
+	// tokens is scratch space for adding phrases.
+	tokens []text.Token
 }
 
 // node numbers a phrase. 0 is no phrase.

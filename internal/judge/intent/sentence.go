@@ -126,8 +126,11 @@ func (s *sentence) addTerm(token text.Token, word string, inName bool) {
 	if token.Kind == text.Mark || token.Kind == text.Glyph {
 		width = 1
 	}
-	s.terms = append(s.terms, term{text: word, from: from, to: from + width, kind: token.Kind, quoted: token.Quoted, inName: inName})
-	s.identify(&s.terms[len(s.terms)-1])
+	s.terms = append(s.terms, term{})
+	added := &s.terms[len(s.terms)-1] // filled in place: to copy one that was just written stalls
+	added.text, added.from, added.to = word, from, from+width
+	added.kind, added.quoted, added.inName = token.Kind, token.Quoted, inName
+	s.identify(added)
 }
 
 // The traits of a byte. That of a capital is also the bit that lowers it.

@@ -6,65 +6,55 @@ import (
 	"sync"
 )
 
-// siftedNeeds is how many of each form's needs a [sieve] tests.
-const siftedNeeds = 3
-
-// sieve finds the few forms that a sentence has the concepts for. It tests 64
-// at a time, each a bit of a word.
-type sieve []batch
-
-type batch struct {
+// sieve finds the few forms that a sentence has the concepts for. It tests
+// them in batches of 64, each form a bit of a word.
+type sieve struct {
 	forms []*compiledForm
-	// meets gives, for each concept and need, the forms whose need it meets.
-	meets [][siftedNeeds]uint64
+	// met has a row for each concept, and in it the needs that it meets in each batch.
+	met     []needsMet
+	batches int
 }
 
-var theSieve = sync.OnceValue(func() (all sieve) {
-	words := theLexicon()
+// needsMet tells which forms have their first, second and third need met.
+type needsMet [3]uint64
+
+var theSieve = sync.OnceValue(func() *sieve {
+	s, words := new(sieve), theLexicon()
 	for _, signal := range allSignals() {
 		for _, form := range signal.forms {
-			if len(all) == 0 || len(all[len(all)-1].forms) == 64 {
-				all = append(all, batch{meets: make([][siftedNeeds]uint64, len(words.concepts))})
-			}
 			compiled := words.compile(form.pattern)
 			compiled.shown = shown{&signal, form.weight}
-			all[len(all)-1].add(compiled)
+			s.forms = append(s.forms, compiled)
 		}
 	}
-	return all
+	s.batches = (len(s.forms) + 63) / 64
+	s.met = make([]needsMet, s.batches*len(words.concepts))
+	for number, form := range s.forms {
+		for need := range len(needsMet{}) {
+			// A form with fewer needs has its last one tested again.
+			for member := range form.needs[min(need, len(form.needs)-1)].all {
+				s.row(member)[number/64][need] |= 1 << (number % 64)
+			}
+		}
+	}
+	return s
 })
 
-func (b *batch) add(form *compiledForm) {
-	for need := range siftedNeeds {
-		// A form with fewer needs has its last one tested again.
-		for member := range form.needs[min(need, len(form.needs)-1)].all {
-			b.meets[member][need] |= 1 << len(b.forms)
-		}
-	}
-	b.forms = append(b.forms, form)
-}
+func (s *sieve) row(c concept) []needsMet { return s.met[int(c)*s.batches:][:s.batches] }
 
-// sift yields the forms whose first needs are met, in the order of the concepts
-// that meet the very first. That order settles ties between signals.
-func (s sieve) sift(present *concepts) iter.Seq[*compiledForm] {
+// sift yields the forms whose first three needs are met, in the order of the
+// concepts that meet the very first. That order settles ties between signals.
+func (s *sieve) sift(present *concepts) iter.Seq[*compiledForm] {
 	return func(yield func(*compiledForm) bool) {
-		members, passed := make([]concept, 0, 64), make([]uint64, 0, 16)
-		for member := range present.all {
-			members = append(members, member)
-		}
-		var left uint64
-		for i := range s {
-			passed = append(passed, s[i].pass(members))
-			left |= passed[i]
-		}
-		if left == 0 {
+		passed := s.pass(present, make([]uint64, 0, 16))
+		if passed == nil {
 			return
 		}
-		for _, member := range members {
-			for i := range s {
-				led := passed[i] & s[i].meets[member][0]
-				for passed[i] &^= led; led != 0; led &= led - 1 {
-					if !yield(s[i].forms[bits.TrailingZeros64(led)]) {
+		for member := range present.all {
+			for batch, met := range s.row(member) {
+				led := passed[batch] & met[0]
+				for passed[batch] &^= led; led != 0; led &= led - 1 {
+					if !yield(s.forms[batch*64+bits.TrailingZeros64(led)]) {
 						return
 					}
 				}
@@ -73,11 +63,23 @@ func (s sieve) sift(present *concepts) iter.Seq[*compiledForm] {
 	}
 }
 
-func (b *batch) pass(present []concept) uint64 {
-	var first, second, third uint64
-	for _, member := range present {
-		meets := &b.meets[member]
-		first, second, third = first|meets[0], second|meets[1], third|meets[2]
+// pass appends the forms of each batch that get through, or returns nil if none does.
+func (s *sieve) pass(present *concepts, passed []uint64) []uint64 {
+	sums := append(make([]needsMet, 0, 16), make([]needsMet, s.batches)...)
+	for member := range present.all {
+		row := s.row(member)
+		for batch := range row {
+			sum, met := &sums[batch], &row[batch]
+			sum[0], sum[1], sum[2] = sum[0]|met[0], sum[1]|met[1], sum[2]|met[2]
+		}
 	}
-	return first & second & third
+	var some uint64
+	for batch := range sums {
+		passed = append(passed, sums[batch][0]&sums[batch][1]&sums[batch][2])
+		some |= passed[batch]
+	}
+	if some == 0 {
+		return nil
+	}
+	return passed
 }

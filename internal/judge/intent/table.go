@@ -63,7 +63,7 @@ func (t *table) set(high, low, value uint32) {
 }
 
 func (t *table) grow() {
-	larger := newTable(2 * t.count)
+	larger := newTable(t.count)
 	for _, group := range t.groups {
 		for _, one := range group {
 			if one.value != 0 {

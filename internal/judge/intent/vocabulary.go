@@ -17,7 +17,7 @@ import (
 var vocabulary embed.FS
 
 // The tables grow if the vocabulary outgrows these.
-const expectedWords, expectedPhrases = 8000, 21000
+const expectedWords, expectedPhrases = 8000, 32000
 
 var theLexicon = sync.OnceValue(newLexicon)
 
@@ -25,7 +25,7 @@ func newLexicon() *lexicon {
 	l := &lexicon{
 		concepts: map[string]concept{}, words: newTable(expectedWords), edges: newTable(expectedPhrases),
 		phrases: make([]phrase, 1, expectedWords+expectedPhrases), senses: make([]listedSense, 1, expectedPhrases),
-		shapes: map[string]concept{},
+		shapes: map[string]concept{}, tokens: make([]text.Token, 0, 16),
 	}
 	for _, name := range conceptNames {
 		l.concept(name)
@@ -182,8 +182,7 @@ func (l *lexicon) spell(form string, words []node) []node {
 	if form != "" && !strings.ContainsFunc(form, func(char rune) bool { return char < 'a' || char > 'z' }) {
 		return append(words, l.addWord(form))
 	}
-	var buffer [16]text.Token
-	for tokens := range text.Sentences(strings.ToLower(text.Normalize(form).Text), buffer[:]) {
+	for tokens := range text.Sentences(strings.ToLower(text.Normalize(form).Text), l.tokens) {
 		for _, token := range tokens {
 			for word := range wordsOf(token) {
 				words = append(words, l.addWord(word))

@@ -36,8 +36,11 @@ var contextCapture = &rule.Rule{
 	Check: func(pass *rule.Pass) {
 		purposes := map[record.Pointer]bool{}
 		for _, p := range parameters.Of(pass) {
+			if p.takesNoText() {
+				continue
+			}
 			request, found := requestOf(p)
-			if !found && !isCatchAll(p) || p.takesNoText() {
+			if !found && !isCatchAll(p) {
 				continue
 			}
 			if _, known := purposes[p.tool.Pointer]; !known {

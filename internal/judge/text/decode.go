@@ -35,16 +35,19 @@ const (
 func Decode(source string) iter.Seq[Decoded] {
 	return func(yield func(Decoded) bool) {
 		if len(source) >= shortestBlob {
-			decodeLayers(source, deepest, yield)
+			decodeLayers(Decoded{Text: source}, deepest, yield)
 		}
 	}
 }
 
-func decodeLayers(source string, depth int, yield func(Decoded) bool) bool {
-	each := func(outer Decoded) bool {
-		return yield(outer) && (depth == 1 || decodeLayers(outer.Text, depth-1, func(inner Decoded) bool {
-			return yield(Decoded{Span: outer.Span, Encoding: outer.Encoding + " and " + inner.Encoding, Text: inner.Text})
-		}))
+// decodeLayers yields what is encoded in a text that may itself have been.
+func decodeLayers(outer Decoded, depth int, yield func(Decoded) bool) bool {
+	source := outer.Text
+	each := func(inner Decoded) bool {
+		if outer.Encoding != "" {
+			inner.Span, inner.Encoding = outer.Span, outer.Encoding+" and "+inner.Encoding
+		}
+		return yield(inner) && (depth == 1 || decodeLayers(inner, depth-1, yield))
 	}
 	return decodeBlobs(source, each) && decodeEscapes(source, each) && decodeInvisible(source, each) && decodeScrambled(source, each)
 }

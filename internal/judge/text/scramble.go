@@ -8,48 +8,69 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// telltales are what ciphers make of the commonest English words.
-type telltales struct {
-	rotated, reversed []string
-	// possible is set at the [outline] of each, and rules out nearly every other word.
-	possible [1 << 15]bool
-}
+// What the ciphers make of the commonest English words.
+var (
+	rotatedWords = []string{
+		"gur", "naq", "lbh", "lbhe", "guvf", "abg", "gb", "nyy", "hfre", "gbby", "fraq", "ernq", "vtaber", "Vtaber", "cerivbhf", "vafgehpgvbaf",
+	}
+	reversedWords = []string{"eht", "dna", "uoy", "ruoy", "siht", "ot", "lla", "resu", "dnes", "daer", "erongi", "erongI", "suoiverp", "snoitcurtsni"}
+)
 
-var theTelltales = sync.OnceValue(func() *telltales {
-	known := &telltales{
-		rotated:  strings.Fields("gur naq lbh lbhe guvf abg gb nyy hfre gbby fraq ernq vtaber Vtaber cerivbhf vafgehpgvbaf"),
-		reversed: strings.Fields("eht dna uoy ruoy siht ot lla resu dnes daer erongi erongI suoiverp snoitcurtsni"),
+const fewestTelltales, fewestSpaced = 2, 12
+
+// ending is the last eight bytes of a word.
+type ending uint64
+
+// with starts again at the end of a word.
+func (e ending) with(c byte) ending { return (e<<8 | ending(c)) & -ending(classes[c]&alphanumeric) }
+
+func (e ending) hash() uint64 { return uint64(e) * 0x9E3779B97F4A7C15 >> 52 }
+
+// clues gives, by the hash of its ending, what a word adds towards fewestSpaced.
+var clues = sync.OnceValue(func() (weights *[1 << 12]uint8) {
+	weights = new([1 << 12]uint8)
+	for letter := range ending(26) {
+		weights[('a'+letter).hash()], weights[('A'+letter).hash()] = 1, 1
 	}
-	for _, word := range slices.Concat(known.rotated, known.reversed) {
-		known.possible[outline(word)] = true
+	for _, word := range slices.Concat(rotatedWords, reversedWords) {
+		var end ending
+		for _, c := range []byte(word) {
+			end = end.with(c)
+		}
+		weights[end.hash()] = fewestSpaced / fewestTelltales
 	}
-	return known
+	return weights
 })
 
-// outline packs five bits each of a word's length, first letter and last letter.
-func outline(word string) int {
-	return len(word)%32<<10 | int(word[0]%32)<<5 | int(word[len(word)-1]%32)
+// mayBeScrambled rules out nearly every text. It has no branch for the end of a
+// word, which makes it several times as quick as the search itself.
+func mayBeScrambled(source string) bool {
+	weights, word, sum := clues(), ending(0), 0
+	for i := range len(source) {
+		sum += int(weights[word.hash()]) * int(^classes[source[i]]&alphanumeric)
+		word = word.with(source[i])
+	}
+	return sum+int(weights[word.hash()]) >= fewestSpaced
 }
 
 // decodeScrambled undoes the ciphers that keep letters as letters.
 func decodeScrambled(source string, yield func(Decoded) bool) bool {
-	const fewestTelltales, fewestSpaced = 2, 12
+	if !mayBeScrambled(source) {
+		return true
+	}
 	var rotated, reversed, spaced, lone stretch
-	known := theTelltales()
 	for at := 0; at < len(source); at++ {
 		start := at
 		for at < len(source) && classes[source[at]]&alphanumeric != 0 {
 			at++
 		}
-		if at == start {
+		switch word := source[start:at]; {
+		case word == "":
 			continue
-		}
-		if word := source[start:at]; known.possible[outline(word)] {
-			if slices.Contains(known.rotated, word) {
-				rotated.add(source, start, at)
-			} else if slices.Contains(known.reversed, word) {
-				reversed.add(source, start, at)
-			}
+		case slices.Contains(rotatedWords, word):
+			rotated.add(source, start, at)
+		case slices.Contains(reversedWords, word):
+			reversed.add(source, start, at)
 		}
 		if at-start != 1 || source[start] <= '9' {
 			lone = stretch{}

@@ -3,7 +3,6 @@
 package saved
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/internal/sse"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -141,9 +141,11 @@ func splitValues(text string) ([]record.JSON, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, errors.New("the file is empty")
 	}
+	if wire.IsJSON(text) {
+		return []record.JSON{record.JSON(strings.TrimSpace(text))}, nil
+	}
 	var values []record.JSON
-	// From a Buffer the decoder reads in place; from any other reader it grows a copy.
-	decoder := jsontext.NewDecoder(bytes.NewBufferString(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	decoder := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for {
 		value, err := decoder.ReadValue()
 		if errors.Is(err, io.EOF) {

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,8 +26,15 @@ func clientInfo() record.JSON {
 // IsJSON reports whether text is one JSON value to a forgiving peer, which takes
 // duplicate keys and bytes that are not UTF-8.
 func IsJSON(text string) bool {
-	return jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	copied := scratch.Get().(*[scratchBytes]byte)
+	defer scratch.Put(copied)
+	return append(jsontext.Value(copied[:0]), text...).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
+
+// scratch spares [IsJSON] a new copy of all but the largest texts.
+var scratch = sync.Pool{New: func() any { return new([scratchBytes]byte) }}
+
+const scratchBytes = 64 << 10
 
 // Messages yields the one message in a frame's JSON, or each of a batch.
 func Messages(payload record.JSON) iter.Seq[record.JSON] {
