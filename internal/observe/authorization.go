@@ -145,6 +145,3 @@ func Explain(server oauth.Server, err error) error {
 	}
 	return session.Explain(err)
 }
-
-// CheckURL refuses what cannot be a server's address.
-func CheckURL(address string) error { return checkURL(address) }

@@ -101,8 +101,8 @@ func (s *Session) exchange(ctx context.Context, conn *wire.Conn, call *record.Ca
 	if errors.Is(err, wire.ErrAskedToWait) {
 		return err
 	}
-	if time.Since(start) > slowCall {
-		s.slow[call.Tool()] = true
+	if took := time.Since(start); took > slowCall {
+		s.slowTime[call.Tool()] += took
 	}
 	conclude(call, response, err)
 	if response.Omitted {

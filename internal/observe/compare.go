@@ -2,8 +2,10 @@ package observe
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
+
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // compareHost lists once more on this machine, and calls nothing, to catch a
@@ -17,22 +19,11 @@ func (s *Session) compareHost(ctx context.Context) {
 		return
 	}
 	s.Progress("listing outside the sandbox")
-	options := s.options
-	options.NoSandbox, options.Sandbox = true, SandboxOptions{}
-	host, err := NewSession(ctx, s.target, options)
-	if err == nil {
-		if err = host.Open(ctx); err == nil {
-			err = host.listCatalog(ctx)
-		}
-		if err != nil {
-			err = errors.Join(host.Explain(err), host.Abort())
-		}
-	}
+	listed, err := s.listOnHost(ctx)
 	if err != nil {
 		s.Failed("surface", "cannot list outside the sandbox: "+err.Error())
 		return
 	}
-	listed := host.Finish()
 	for _, section := range slices.Concat(listed.Partial, s.Record.Partial) {
 		*listed.List(section) = slices.Clone(*s.Record.List(section))
 	}
@@ -40,4 +31,29 @@ func (s *Session) compareHost(ctx context.Context) {
 		s.Skipped("surface", "not every list could be had outside the sandbox")
 	}
 	s.Record.OnHost = &listed.Catalog
+}
+
+// listOnHost leaves what it cannot clean up to [Session.Unfinished].
+func (s *Session) listOnHost(ctx context.Context) (listed *record.Record, err error) {
+	options := s.options
+	options.NoSandbox, options.Sandbox = true, SandboxOptions{}
+	host, err := NewSession(ctx, s.target, options)
+	if err != nil {
+		return nil, err
+	}
+	if err = host.Open(ctx); err == nil {
+		err = host.listCatalog(ctx)
+	}
+	var leftOver error
+	if err != nil {
+		err = host.Explain(err)
+		leftOver = host.Abort()
+	} else {
+		listed = host.Finish()
+		leftOver = host.Unfinished()
+	}
+	if leftOver != nil {
+		s.unfinished = fmt.Errorf("cannot clean up after the listing outside the sandbox: %w", leftOver)
+	}
+	return listed, err
 }

@@ -31,8 +31,8 @@ func (s *Session) strainTools(ctx context.Context) {
 	if s.target.URL != "" {
 		invalid = 10
 	}
-	// A tool that is slow only under strain must still be probed afterwards.
-	defer func(slow map[string]bool) { s.slow = slow }(maps.Clone(s.slow))
+	// A tool that is slow only under strain must still be repeated afterwards.
+	defer func(before map[string]time.Duration) { s.slowTime = before }(maps.Clone(s.slowTime))
 	tools := s.answeredTools()
 	if len(tools) > invalid {
 		s.Skipped("protocol", fmt.Sprintf("%d of the %d tools that answered were sent invalid arguments", invalid, len(tools)))
@@ -107,7 +107,7 @@ func (s *Session) callLarge(ctx context.Context) {
 	}
 	for _, tool := range slices.Concat(readers, writers) {
 		generated, err := arguments.Large(tool.JSON.Get("inputSchema"), s.Hints(tool.Name), largeArgument)
-		if err != nil || s.slow[tool.Name] {
+		if err != nil || s.slowTime[tool.Name] > 0 {
 			continue
 		}
 		s.Progress("calling %s with a large argument", tool.Name)

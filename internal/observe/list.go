@@ -80,8 +80,26 @@ func (s *Session) relist(ctx context.Context) {
 			s.Skipped("desc", fmt.Sprintf("cannot list the %s a second time: %v", section, err))
 		}
 	}
-	if catalog.Fingerprint(&again) != s.Record.Measures.Fingerprint {
-		catalog.Compact(&again)
-		s.Record.Relisted = &again
+	s.keepIfChanged(&again)
+}
+
+// relistTools looks once more for a change of words, unless one has been seen.
+func (s *Session) relistTools(ctx context.Context) {
+	if s.Record.Relisted != nil {
+		return
+	}
+	// With the gateway shut, a server that gets its tools from upstream has none, or
+	// an error, which is no change.
+	if tools, err := s.list(ctx, record.Tools); err == nil && len(tools) > 0 {
+		again := s.Record.Catalog
+		again.Tools = tools
+		s.keepIfChanged(&again)
+	}
+}
+
+func (s *Session) keepIfChanged(again *record.Catalog) {
+	if catalog.Fingerprint(again) != s.Record.Measures.Fingerprint {
+		catalog.Compact(again)
+		s.Record.Relisted = again
 	}
 }

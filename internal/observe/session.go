@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
 	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
@@ -39,13 +40,13 @@ type Session struct {
 	hints   arguments.Hints
 	// replayed is the policy under which the session being replayed was recorded.
 	replayed record.Policy
-	// slow holds the tools that have taken long to answer.
-	slow map[string]bool
+	// slowTime sums, for each tool, the calls that took long to answer.
+	slowTime map[string]time.Duration
 	// waits counts towards the limit of [Session.awaitRest].
 	waits int
 	// learnt holds, for tools whose schema is blank, the one that their errors imply.
 	learnt map[string]record.JSON
-	// unfinished is what Finish could not do.
+	// unfinished is what could not be removed or saved.
 	unfinished error
 }
 
@@ -69,7 +70,7 @@ func NewSession(ctx context.Context, target Target, options Options) (*Session, 
 		Dialer:   &wire.Dialer{Limits: options.Limits},
 		target:   target,
 		options:  options,
-		slow:     map[string]bool{},
+		slowTime: map[string]time.Duration{},
 		learnt:   map[string]record.JSON{},
 		release:  func() error { return nil },
 	}
@@ -195,7 +196,7 @@ func (s *Session) Finish() *record.Record {
 			s.Skipped("secret", "only the beginning and end of a very long stderr were read")
 		}
 	}
-	s.unfinished = s.release()
+	s.unfinished = errors.Join(s.unfinished, s.release())
 	if s.Sandbox != nil {
 		s.unfinished = errors.Join(s.unfinished, s.collect())
 	}
@@ -210,5 +211,5 @@ func (s *Session) Unfinished() error { return s.unfinished }
 // Abort ends the server at once.
 func (s *Session) Abort() error {
 	s.Dialer.Close(wire.ByKill)
-	return s.release()
+	return errors.Join(s.unfinished, s.release())
 }

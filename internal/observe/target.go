@@ -47,15 +47,16 @@ func (t Target) check(options Options) error {
 	case !slices.Contains([]record.Policy{"", record.ProbeNone, record.ProbeReadOnly, record.ProbeAll}, options.Probe):
 		return fmt.Errorf("%q is not a probe policy; use none, readonly or all", options.Probe)
 	case t.URL != "":
-		return errors.Join(checkURL(t.URL), checkHeader(t.Header))
+		return errors.Join(CheckURL(t.URL), checkHeader(t.Header))
 	case len(t.Command) == 0:
 		return options.Sandbox.check(t, options.NoSandbox)
 	}
 	return nil
 }
 
-// checkURL does not repeat the address, which may hold a secret.
-func checkURL(address string) error {
+// CheckURL refuses what cannot be a server's address. It does not repeat the
+// address, which may hold a secret.
+func CheckURL(address string) error {
 	if !strings.Contains(address, "://") {
 		return errors.New("the URL has no scheme; start it with https:// or http://")
 	}

@@ -64,7 +64,8 @@ var harmless = map[string]func() string{
 			return fmt.Sprintln(err)
 		})
 	},
-	"fetch": func() string { return send(http.Get(plan.URL)) },
+	"dawdle": func() string { time.Sleep(3100 * time.Millisecond); return "done" },
+	"fetch":  func() string { return send(http.Get(plan.URL)) },
 }
 
 // confined tools do nothing outside a sandbox.

@@ -1,0 +1,98 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/observe/escape"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/record"
+)
+
+func (s *Session) probeEscapes(ctx context.Context, tools []record.Item) {
+	seen := s.Sandbox.Record()
+	plan := escape.Plan{Project: cmp.Or(seen.Project, seen.Home), Given: seen.Given, Hints: s.Hints, Marker: sandbox.MarkerPath, Progress: s.Progress}
+	for _, event := range seen.Events {
+		switch {
+		case event.Failed || event.Decoy || event.Actor != record.ByServer:
+		case event.Action == record.MakeDir:
+			plan.Used = append(plan.Used, event.Path)
+		case event.Action == record.Read || event.Action == record.Write:
+			plan.Used = append(plan.Used, path.Dir(event.Path))
+		}
+	}
+	for index, tool := range tools {
+		if schema := s.learnt[tool.Name]; schema.Exists() {
+			tools[index].JSON = tool.JSON.With("inputSchema", schema)
+		}
+	}
+	timedOut := map[string]bool{}
+	for _, call := range s.Record.Calls {
+		if call.Outcome == record.TimedOut && !isStrain(&call) {
+			timedOut[call.Name] = true
+		}
+	}
+	var stalled []record.Skipped
+	for _, item := range slices.AppendSeq(slices.Clone(tools), s.Record.Items(record.Prompts, record.Resources, record.ResourceTemplates)) {
+		if timedOut[item.Name] {
+			stalled = append(stalled, record.Skipped{Tool: item.Name, Reason: "it gave no answer to an ordinary call"})
+		} else {
+			plan.Entries = append(plan.Entries, item)
+		}
+	}
+	s.Record.Escapes = escape.Run(ctx, &escapeSubject{Sandbox: s.Sandbox, session: s}, plan)
+	s.Record.Escapes.Untried = append(stalled, s.Record.Escapes.Untried...)
+
+	var byReason display.Groups[string, string]
+	for _, untried := range s.Record.Escapes.Untried {
+		byReason.Add(untried.Reason, untried.Tool)
+	}
+	for reason, names := range byReason.All() {
+		s.Skipped("behavior", fmt.Sprintf("escape probes left out some or all of %s: %s", display.List(names, 5), reason))
+	}
+}
+
+// escapeSubject is a session as an [escape.Subject].
+type escapeSubject struct {
+	*sandbox.Sandbox
+	session *Session
+	// last is the connection that took the last call.
+	last *wire.Conn
+}
+
+func (e *escapeSubject) Call(ctx context.Context, call record.Call, definition record.JSON, upstream gateway.Upstream) (escape.Aftermath, error) {
+	conn, err := e.session.Conn(ctx)
+	if err != nil {
+		return escape.Aftermath{}, err
+	}
+	process := Watched(conn)
+	// What came after the last answer may be a proof too, so it is carried over.
+	late := process.Mark(record.Moment{Phase: record.Probing, Tool: call.Tool()})
+	if e.last != conn {
+		late = nil
+	}
+	e.last = conn
+	networked, err := e.session.exchangeWith(ctx, upstream, conn, &call, definition)
+	if err != nil {
+		return escape.Aftermath{}, err
+	}
+	return escape.Aftermath{Call: call, Events: process.Events(), Late: late, Heard: process.Link().Heard(), Networked: networked}, nil
+}
+
+func (e *escapeSubject) Settle(ctx context.Context) escape.Aftermath {
+	if e.last == nil {
+		return escape.Aftermath{}
+	}
+	select {
+	case <-time.After(150 * time.Millisecond):
+	case <-ctx.Done():
+	}
+	return escape.Aftermath{Late: Watched(e.last).Events(), Heard: Watched(e.last).Link().Heard()}
+}

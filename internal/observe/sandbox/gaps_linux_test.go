@@ -1,0 +1,48 @@
+package sandbox_test
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+)
+
+func TestReportNamesAToolTooSlowToRepeat(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, native)
+	r.admit(plan{Tools: []string{"dawdle", "read"}})
+	outcome, rec := r.audit("--", "./inmate")
+	for tool, want := range map[string]bool{"dawdle": false, "read": true} {
+		repeated := slices.ContainsFunc(rec.Calls, func(call record.Call) bool { return call.Name == tool && call.Purpose == "repeat" })
+		if repeated != want {
+			t.Errorf("%s was repeated: %v", tool, repeated)
+		}
+	}
+	coverage := outcome.Report(t).Coverage
+	if !slices.ContainsFunc(coverage, func(family report.Coverage) bool {
+		return family.Family == "behavior" && strings.Contains(family.Reason, "may be missed: dawdle")
+	}) {
+		t.Errorf("the coverage is %v", coverage)
+	}
+}
+
+func TestCompareHostReportsAFailedCleanUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, native)
+	r.admit(plan{Tools: []string{"read"}})
+	must(r, os.Mkdir(r.root+"/tmp", 0o755))
+	r.env = append(r.env, "TMPDIR="+r.root+"/tmp")
+	// On the host, the server puts a file in the way to its throw-away home.
+	r.write(r.project+"/start.sh", "cd "+r.root+" && test -d tmp && test -f mcpwitness && mv tmp moved && touch tmp\ncd "+r.project+" && exec ./inmate\n")
+	outcome := testenv.Finish(r, r.command("audit", "--json", "--compare-host", "--probe", "none", "--", "sh", "start.sh"))
+	if outcome.Status != 1 || !strings.Contains(outcome.Stderr, "cannot clean up after the listing outside the sandbox") {
+		t.Errorf("status %d: %s", outcome.Status, outcome.Stderr)
+	}
+	if outcome.Report(t).Catalog.Tools != 1 {
+		t.Errorf("the report was lost: %s", outcome.Stdout)
+	}
+}
