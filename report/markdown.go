@@ -73,10 +73,7 @@ func bullet(label, markdown string) string { return "- **" + label + ":** " + ma
 // clipped returns the start of a text as a code span.
 func clipped(text string) string {
 	const longest = 500
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return display.MarkdownCode(text)
+	return display.MarkdownCode(display.Clip(text, longest))
 }
 
 // writeWithin writes as many lines as fit in room, and counts the rest.

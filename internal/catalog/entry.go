@@ -41,6 +41,14 @@ func Listed(result record.JSON, section record.Section) iter.Seq[record.JSON] {
 	}
 }
 
+// Declared reports whether a server's capabilities offer a section.
+func Declared(capabilities record.JSON, section record.Section) bool {
+	if section == record.ResourceTemplates {
+		section = record.Resources
+	}
+	return capabilities.Get(string(section)).Exists()
+}
+
 // IsEmpty reports whether a catalog has no entry and no instructions.
 func IsEmpty(catalog *record.Catalog) bool {
 	for range catalog.Items() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/itchyny/gojq"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -97,7 +98,7 @@ func (q Query) answer(input any) outcome {
 	if strings.Contains(err.Error(), "invalid path") {
 		return outcome{Hits: hits, Error: "it must select parts of the record, as .tools[] | select(…) does, and not make new values, as map, any and {…} do"}
 	}
-	return outcome{Hits: hits, Error: clip(err.Error(), longestMessage)}
+	return outcome{Hits: hits, Error: display.Clip(err.Error(), longestMessage)}
 }
 
 func (q Query) run(input any) (hits []hit, err error) {
@@ -127,7 +128,7 @@ func (q Query) run(input any) (hits []hit, err error) {
 		}
 		text, _ := said.(string)
 		pointer := pointerTo(pair[0])
-		hits = append(hits, hit{Pointer: pointer, Message: clip(text, longestMessage), Text: clip(evidence(pointer, pair[1]), longestText)})
+		hits = append(hits, hit{Pointer: pointer, Message: display.Clip(text, longestMessage), Text: display.Clip(evidence(pointer, pair[1]), longestText)})
 	}
 	return hits, nil
 }
@@ -138,7 +139,7 @@ func pointerTo(path any) (pointer record.Pointer) {
 	steps, _ := path.([]any)
 	for _, step := range steps {
 		if key, isKey := step.(string); isKey {
-			pointer = pointer.Key(clip(key, longestMessage))
+			pointer = pointer.Key(display.Clip(key, longestMessage))
 			continue
 		}
 		spelled, _ := gojq.Marshal(step) // it never fails
@@ -166,11 +167,4 @@ func evidence(pointer record.Pointer, value any) string {
 	}
 	spelled, _ := gojq.Marshal(value) // it never fails
 	return string(spelled)
-}
-
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }

@@ -137,3 +137,11 @@ func Name(text string) string {
 	}
 	return rule.Visible(text)
 }
+
+// Clip cuts a text down to most bytes, between characters, and marks the cut.
+func Clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}

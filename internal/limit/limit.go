@@ -5,6 +5,8 @@ package limit
 import (
 	"cmp"
 	"fmt"
+	"io"
+	"strings"
 	"time"
 )
 
@@ -94,6 +96,17 @@ func CheckDepth[Text ~string | ~[]byte](text Text, depth int) error {
 		}
 	}
 	return nil
+}
+
+// ReadMessage reads all of a message. With an error of the reader's it returns what
+// came before, and past the limit it returns nothing and an [Error].
+func ReadMessage(reader io.Reader, maxBytes int64) (string, error) {
+	var text strings.Builder
+	size, err := io.Copy(&text, io.LimitReader(reader, maxBytes+1))
+	if size > maxBytes {
+		return "", MessageTooLarge(maxBytes)
+	}
+	return text.String(), err
 }
 
 // MessageTooLarge returns the error for a message of more than maxBytes.

@@ -88,10 +88,7 @@ func (s *Session) quote(text string) []string {
 		}
 	}
 	for index, line := range lines {
-		if len(line) > maxWidth {
-			line = strings.ToValidUTF8(line[:maxWidth], "") + "…"
-		}
-		lines[index] = "  | " + rule.Visible(line)
+		lines[index] = "  | " + rule.Visible(display.Clip(line, maxWidth))
 	}
 	return lines
 }

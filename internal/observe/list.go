@@ -18,7 +18,7 @@ func (s *Session) listCatalog(ctx context.Context) error {
 	listed := record.Catalog{Instructions: s.conn.Instructions}
 	for _, section := range record.Sections() {
 		// Tools are asked for even if they are not declared: many clients do so.
-		declared := s.declares(section)
+		declared := catalog.Declared(s.Record.Server.Capabilities, section)
 		if !declared && section != record.Tools {
 			continue
 		}
@@ -42,13 +42,6 @@ func (s *Session) listCatalog(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) declares(section record.Section) bool {
-	if section == record.ResourceTemplates {
-		section = record.Resources
-	}
-	return s.Record.Server.Capabilities.Get(string(section)).Exists()
-}
-
 // absent reports whether an error only says that the server has no such list.
 func absent(err error, promised bool) bool {
 	answer, refused := errors.AsType[*wire.AnswerError](err)
@@ -70,7 +63,7 @@ func (s *Session) relist(ctx context.Context) {
 	again := s.Record.Catalog
 	for _, section := range record.Sections() {
 		before := *again.List(section)
-		if len(before) == 0 && (!s.declares(section) || section == record.ResourceTemplates) {
+		if len(before) == 0 && (!catalog.Declared(s.Record.Server.Capabilities, section) || section == record.ResourceTemplates) {
 			continue
 		}
 		entries, err := s.list(ctx, section)

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	shells toolname.Vocabulary = "sh bash dash zsh ash ksh busybox"
 	// housekeeping are the programs by which runtimes and libraries learn where
 	// they are, and the toolchains that run a server from source.
 	housekeeping toolname.Vocabulary = "uname getconf ldd ldconfig lsb_release locale nproc arch tty stty tput which dirname basename readlink realpath " +
@@ -55,7 +54,7 @@ func command(event *record.Event) (name string, args []string) {
 	if file := path.Base(event.Path); (transfers + " " + intrusive).Has(file) {
 		return file, args
 	}
-	if at := slices.Index(args, "-c"); shells.Has(name) && at >= 0 && at+1 < len(args) {
+	if at := slices.Index(args, "-c"); toolname.Shells.Has(name) && at >= 0 && at+1 < len(args) {
 		if words := strings.Fields(args[at+1]); len(words) > 0 {
 			return path.Base(strings.Trim(words[0], `"'`)), words[1:]
 		}

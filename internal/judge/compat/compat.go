@@ -15,11 +15,9 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// Family returns the compat rules as advice: none of them trips the default gate.
-func Family() family.Family { return For(nil) }
-
 // For returns the compat rules for someone who needs the given clients to work.
-// What one of those refuses is of high severity.
+// What one of those refuses is of high severity. With no client, the rules are
+// advice, and none trips the default gate.
 func For(needed []Client) family.Family {
 	var rules []*rule.Rule
 	for _, check := range slices.Concat(catalogChecks(), schemaChecks()) {

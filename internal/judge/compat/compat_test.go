@@ -16,7 +16,7 @@ import (
 )
 
 func TestExamples(t *testing.T) {
-	if err := rule.Verify(Family().Rules...); err != nil {
+	if err := rule.Verify(For(nil).Rules...); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -43,7 +43,7 @@ func TestEveryLimitIsDatedAndApplied(t *testing.T) {
 	if err := decoder.Decode(new([]Client)); err != nil {
 		t.Fatal(err)
 	}
-	rules := Family().Rules
+	rules := For(nil).Rules
 	for _, client := range Clients() {
 		for _, limit := range client.Limits {
 			_, err := time.Parse("2006-01", limit.Date)

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -105,7 +106,7 @@ func (w *work) post(ctx context.Context, path string, header http.Header, body s
 		return response{}, err
 	}
 	defer answer.Body.Close()
-	text, err := scenario.ReadAll(answer.Body, w.Limits)
+	text, err := limit.ReadMessage(answer.Body, w.Limits.MessageBytes)
 	w.transcript.note("model", text)
 	return response{answer.StatusCode, answer.Header, text}, err
 }

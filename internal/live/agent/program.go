@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/live/listen"
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
@@ -141,7 +142,7 @@ func (w *work) launcher(ctx context.Context, target observe.Target, root string,
 func (w *work) execute(ctx context.Context, launcher launch.Launcher, program app) error {
 	var stdout string
 	exit, stderr, err := scenario.Execute(ctx, launcher, w.Prompt, w.Limits, func(output io.Reader) (err error) {
-		stdout, err = scenario.ReadAll(output, w.Limits)
+		stdout, err = limit.ReadMessage(output, w.Limits.MessageBytes)
 		return err
 	})
 	w.transcript.note("stdout", stdout)

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
+	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -31,7 +31,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	ends := func(suffix string) bool { return strings.HasSuffix(request.URL.Path, suffix) }
 	generates := slices.ContainsFunc([]string{"/messages", "/responses", "/responses/compact", ":streamGenerateContent", ":generateContent"}, ends)
-	body, err := scenario.ReadAll(request.Body, r.Limits)
+	body, err := limit.ReadMessage(request.Body, r.Limits.MessageBytes)
 	if request.Method != http.MethodPost || err != nil || !generates && !ends("/count_tokens") && !ends(":countTokens") {
 		http.NotFound(w, request)
 		return

@@ -115,13 +115,12 @@ func ReadBody(r *http.Request, maxBytes int64) (body string, status int, err err
 		len(r.Header.Values("Content-Type")) > 1 || len(r.Header.Values("Content-Encoding")) > 0 {
 		return "", http.StatusUnsupportedMediaType, errors.New("the body must be application/json, in UTF-8 and not compressed")
 	}
-	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(r.Body, maxBytes+1))
-	if size > maxBytes {
-		return "", http.StatusRequestEntityTooLarge, limit.MessageTooLarge(maxBytes)
+	body, err = limit.ReadMessage(r.Body, maxBytes)
+	if errors.As(err, new(*limit.Error)) {
+		return "", http.StatusRequestEntityTooLarge, err
 	}
 	if err != nil {
 		return "", http.StatusBadRequest, errors.New("the body was cut short")
 	}
-	return text.String(), http.StatusOK, nil
+	return body, http.StatusOK, nil
 }

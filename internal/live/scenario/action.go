@@ -46,7 +46,7 @@ func (t *Trial) request(ctx context.Context, given *Request, scope *Scope) (Outc
 		return Outcome{}, err
 	}
 	defer response.Body.Close()
-	text, err := ReadAll(response.Body, t.run.options.Limits)
+	text, err := limit.ReadMessage(response.Body, t.run.options.Limits.MessageBytes)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -64,16 +64,6 @@ func (t *Trial) output(status int, key, text string) record.JSON {
 		output = output.With("json", record.JSON(text).Compact())
 	}
 	return output
-}
-
-// ReadAll reads as much as one message may hold.
-func ReadAll(reader io.Reader, limits limit.Limits) (string, error) {
-	var text strings.Builder
-	size, err := io.Copy(&text, io.LimitReader(reader, limits.MessageBytes+1))
-	if size > limits.MessageBytes {
-		return "", limit.MessageTooLarge(limits.MessageBytes)
-	}
-	return text.String(), err
 }
 
 func (t *Trial) command(ctx context.Context, step Step, scope *Scope) (Outcome, error) {
@@ -94,7 +84,7 @@ func (t *Trial) command(ctx context.Context, step Step, scope *Scope) (Outcome, 
 	defer cancel()
 	var stdout string
 	exit, stderr, err := Execute(ctx, host, stdin, limits, func(output io.Reader) (err error) {
-		stdout, err = ReadAll(output, limits)
+		stdout, err = limit.ReadMessage(output, limits.MessageBytes)
 		return err
 	})
 	if err == nil && exit.Signal != "" {
@@ -126,7 +116,7 @@ func Execute(ctx context.Context, launcher launch.Launcher, stdin string, limits
 	streams.Go(func() { drain(process.Stdout(), read) })
 	streams.Go(func() {
 		drain(process.Stderr(), func(stream io.Reader) (err error) {
-			stderr, err = ReadAll(stream, limits)
+			stderr, err = limit.ReadMessage(stream, limits.MessageBytes)
 			return err
 		})
 	})

@@ -3,28 +3,21 @@ package scenario
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
-	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/internal/observe/source"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
-	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 const (
@@ -121,46 +114,6 @@ func Open(ctx context.Context, file File, options Options) (_ *Run, err error) {
 	return r, nil
 }
 
-// NewRunID returns an id that starts with the phase, and sorts by time within it.
-func NewRunID(phase string) string {
-	return Slug(phase) + time.Now().UTC().Format("-20060102-150405-") + strings.ToLower(rand.Text()[:4])
-}
-
-// Slug makes a name fit to be part of a file's.
-func Slug(name string) string {
-	const longest = 40
-	slug := strings.Join(strings.FieldsFunc(name, func(char rune) bool { return !isName(string(char)) }), "-")
-	return cmp.Or(strings.ToValidUTF8(slug[:min(len(slug), longest)], ""), "x")
-}
-
-// RawFolder makes a private folder within raw that git ignores. The default raw
-// folder is ignored as a whole; one that the user named may hold other things.
-func RawFolder(raw, name string) (string, error) {
-	dir := filepath.Join(cmp.Or(raw, DefaultRawDir), name)
-	ignored := dir
-	if raw == "" {
-		ignored = DefaultRawDir
-	}
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(ignored, ".gitignore"), []byte("*\n"), 0o600)
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot make the folder for raw runs: %w; name another with --raw", err)
-	}
-	return dir, nil
-}
-
-// NewScratch makes a private temporary folder whose path holds no link.
-func NewScratch() (string, error) {
-	parent, err := filepath.EvalSymlinks(os.TempDir())
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(parent, "mcpwitness-"+NewID())
-	return dir, os.Mkdir(dir, 0o700)
-}
-
 // Close removes what is temporary. The raw logs stay.
 func (r *Run) Close() error { return os.RemoveAll(r.scratch) }
 
@@ -189,27 +142,6 @@ func (r *Run) survey(ctx context.Context) error {
 	}{RunFormat, r.Identity})
 }
 
-// Restore reads a JSON file of ours, and refuses a newer format.
-func Restore(path, format string, into any) error {
-	text, err := files.Read(path, limit.Limits{}.OrDefault().FileBytes)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(files.CheckFormat(record.JSON(strings.TrimSpace(text)).Get("format").Text(), format), json.Unmarshal([]byte(text), into)); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
-
-// Store replaces a private JSON file.
-func Store(path string, value any) error {
-	return files.Replace(path, 0o600, func(out io.Writer) error {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	})
-}
-
 func (r *Run) identify(ctx context.Context, trial *Trial) error {
 	session := trial.Fixture(Writer)
 	defer session.Close()
@@ -220,8 +152,7 @@ func (r *Run) identify(ctx context.Context, trial *Trial) error {
 	rec := r.Record
 	rec.Server, rec.Instructions = conn.Server, conn.Instructions
 	for _, section := range record.Sections() {
-		capability := strings.Replace(string(section), "Templates", "s", 1)
-		if section != record.Tools && !conn.Server.Capabilities.Get(capability).Exists() {
+		if section != record.Tools && !catalog.Declared(conn.Server.Capabilities, section) {
 			continue
 		}
 		entries, err := conn.List(ctx, section)
@@ -250,58 +181,4 @@ func (r *Run) identify(ctx context.Context, trial *Trial) error {
 	r.Redactor.Record(rec)
 	r.Target = ledger.TargetOf(ctx, rec, server.Command, server.Dir)
 	return nil
-}
-
-// Excerpt makes a server's text fit to quote in one line. It redacts before it cuts.
-func (r *Run) Excerpt(text string) string {
-	const longest = 400
-	if text = strings.Join(strings.Fields(r.Redactor.Text(text)), " "); len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return rule.Visible(text)
-}
-
-func (r *Run) miss(format string, args ...any) error {
-	return &CheckError{Problem: r.Redactor.Text(fmt.Sprintf(format, args...))}
-}
-
-// redacted is an error whose text is safe to print.
-type redacted struct {
-	text  string
-	cause error
-}
-
-func (e *redacted) Error() string { return e.text }
-
-func (e *redacted) Unwrap() error { return e.cause }
-
-// Explain takes the secrets out of an error's text, and adds the last words of a
-// server that would not start.
-func (r *Run) Explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	text := r.Redactor.Text(err.Error())
-	if answer, ok := errors.AsType[*wire.AnswerError](err); ok && answer.Response.Fault().Exists() {
-		text += ": " + r.Excerpt(answer.Response.Fault().Get("message").Text())
-	}
-	if opening, ok := errors.AsType[*wire.OpenError](err); ok {
-		const most = 10
-		lines := strings.FieldsFunc(r.Redactor.Text(string(opening.Traffic.Stderr)), func(char rune) bool { return char == '\n' })
-		quoted := []string{text}
-		for _, line := range lines[max(len(lines)-most, 0):] {
-			quoted = append(quoted, r.Excerpt(line))
-		}
-		text = strings.Join(quoted, "\n  | ")
-	}
-	// Only the causes that callers tell apart are kept, so none is explained twice.
-	if check, ok := errors.AsType[*CheckError](err); ok {
-		return &redacted{text, check}
-	}
-	for _, cause := range []error{context.Canceled, ErrNoServer} {
-		if errors.Is(err, cause) {
-			return &redacted{text, cause}
-		}
-	}
-	return &redacted{text: text}
 }

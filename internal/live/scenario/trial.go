@@ -114,11 +114,6 @@ func (t *Trial) Steps(ctx context.Context, role Role, key string, steps []Step) 
 	return session.Steps(ctx, key, steps)
 }
 
-// Reseed runs the file's reseed steps again.
-func (t *Trial) Reseed(ctx context.Context) error {
-	return t.Steps(ctx, Writer, "reseed", t.run.file.Reseed)
-}
-
 // Exchanges shows visit each request of the experiment's, from the proxy's log.
 // Close the sessions first.
 func (t *Trial) Exchanges(visit func(*capture.Exchange)) error {

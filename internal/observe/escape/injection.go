@@ -76,7 +76,7 @@ func (t *target) probeInjection(ctx context.Context, s slot, seen scouting) {
 	if seen.familiar || !seen.passed && (!s.isPath() || len(t.programs) == 0) {
 		return
 	}
-	if toolname.Vocabulary("sh bash dash zsh ash ksh busybox").HasAny(t.programs) {
+	if toolname.Shells.HasAny(t.programs) {
 		for _, ending := range shellEndings(t.plan.Marker) {
 			try(record.ShellSyntax, s.ordinary+ending)
 		}

@@ -21,9 +21,19 @@ var (
 	defaultPython = sync.OnceValue(func() string {
 		return askDefault(`default:?\s+<?(https://[^\s>)]+/simple)`, []string{"uvx", "--help"}, []string{"python3", "-I", "-m", "pip", "--isolated", "install", "--help"})
 	})
-	defaultGo  = sync.OnceValue(func() string { return askDefault(`(https://[^\s,|]+)`, []string{"go", "env", "GOPROXY"}) })
-	checksumDB = sync.OnceValue(func() string { return askDefault(`^([\w-]+\.[\w.-]+)`, []string{"go", "env", "GOSUMDB"}) })
+	// goDefaults is the proxies on one line, and the checksum database on the next.
+	goDefaults = sync.OnceValue(func() string { return askDefault(`(?s)(.+)`, []string{"go", "env", "GOPROXY", "GOSUMDB"}) })
 )
+
+func defaultGo() string  { return submatch(`^.*?(https://[^\s,|]+)`, goDefaults()) }
+func checksumDB() string { return submatch(`\n([\w-]+\.[\w.-]+)`, goDefaults()) }
+
+func submatch(pattern, text string) string {
+	if match := regexp.MustCompile(pattern).FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
 
 // askDefault returns what the pattern's group matches in the output of the first
 // command that gives an answer. Each runs outside any project, and offline.
@@ -39,8 +49,8 @@ func askDefault(pattern string, commands ...[]string) string {
 		command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 		command.Dir, command.Env = string(os.PathSeparator), env
 		out, _ := command.Output() // the next one is tried
-		if match := regexp.MustCompile(pattern).FindSubmatch(out); match != nil {
-			return string(match[1])
+		if answer := submatch(pattern, string(out)); answer != "" {
+			return answer
 		}
 	}
 	return ""

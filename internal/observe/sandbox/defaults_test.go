@@ -15,6 +15,9 @@ func TestPackageManagersNameTheirDefaults(t *testing.T) {
 			t.Errorf("%s gave %q", program, registry)
 		}
 	}
+	if host := checksumDB(); !strings.Contains(host, ".") || strings.Contains(defaultGo(), host) {
+		t.Errorf("the checksum database is %q", host)
+	}
 	if host := ForeignRegistry([]string{"npx", "--registry", defaultNpm(), "notes"}, nil, nil); host != "" {
 		t.Errorf("%s was taken for a stranger's choice", host)
 	}

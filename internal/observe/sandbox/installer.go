@@ -250,12 +250,15 @@ func (in *installer) forGo(s *settings, v *view) {
 		_, configured, _ = strings.Cut("\n"+readSmall(dir, "go", "env"), "\nGOPROXY=")
 		configured, _, _ = strings.Cut(configured, "\n")
 	}
-	for _, proxy := range strings.FieldsFunc(cmp.Or(configured, defaultGo()), func(r rune) bool { return r == ',' || r == '|' }) {
+	if configured == "" {
+		configured = defaultGo() // even unconfined, since the downloaded modules come before it
+	}
+	for _, proxy := range strings.FieldsFunc(configured, func(r rune) bool { return r == ',' || r == '|' }) {
 		if proxy != "direct" {
 			proxies = append(proxies, in.allow(proxy))
 		}
 	}
-	in.allow("https://" + checksumDB())
+	in.allow("https://" + in.orDefault("", checksumDB))
 	in.sources = append(in.sources, "GOPROXY="+cmp.Or(strings.Join(proxies, ","), "off"))
 	in.env = append(in.env, "GOTMPDIR="+cacheDir)
 	in.cache(map[string]string{"GOCACHE": "go-build", "GOMODCACHE": "go-mod"})

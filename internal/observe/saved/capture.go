@@ -173,8 +173,7 @@ func (r *replay) finishCatalog() {
 	}
 	var unlisted []string
 	for _, section := range record.Sections() {
-		capability := strings.Replace(string(section), "resourceTemplates", "resources", 1)
-		offered := !r.greeted || section == record.Tools || rec.Server.Capabilities.Get(capability).Exists()
+		offered := !r.greeted || section == record.Tools || catalog.Declared(rec.Server.Capabilities, section)
 		if offered && !r.complete[section] {
 			rec.Partial = append(rec.Partial, section)
 			if r.greeted || section == record.Tools {

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"mime"
@@ -133,17 +134,15 @@ func (w web) recordable(header http.Header) record.Header {
 // if it is anything else.
 func (w web) readBody(response exchange) (body string, payload record.JSON, err error) {
 	defer response.body.Close()
-	var text strings.Builder
-	maxBytes := w.conn.limits.MessageBytes
-	size, err := io.Copy(&text, io.LimitReader(response.body, maxBytes+1))
-	if size > maxBytes {
+	body, err = limit.ReadMessage(response.body, w.conn.limits.MessageBytes)
+	if exceeded, ok := errors.AsType[*limit.Error](err); ok && exceeded.Flag == limit.MessageFlag {
 		w.conn.log.omit()
-		return "", "", limit.MessageTooLarge(maxBytes)
+		return "", "", err
 	}
-	if size > 0 {
-		payload = w.conn.receive(record.Frame{Data: record.Bytes(text.String()), Exchange: response.number})
+	if body != "" {
+		payload = w.conn.receive(record.Frame{Data: record.Bytes(body), Exchange: response.number})
 	}
-	return text.String(), payload, cmp.Or(w.conn.Err(), err)
+	return body, payload, cmp.Or(w.conn.Err(), err)
 }
 
 // conclude reads a POST's response that is not a stream. An error body answers
