@@ -140,6 +140,7 @@ func TestOverHTTP(t *testing.T) {
 		{"nothing promised", "", "kind: annotation, write: {tool: lax}, read: {tool: list}", "", "incomplete", "promises nothing"},
 		{"half a success", "", half + parts, "", "fail write/partial-failure medium proven", "only 1 of 2 parts"},
 		{"half, and says so", "", half + parts + `, admits: 'text == "some"'`, "", "pass", "0/1"},
+		{"a broken admission", "", half + parts + `, admits: 'text == "${unsaved}"'`, "", "incomplete", "admits: nothing has saved"},
 		{"it never failed", "", half, "", "incomplete", "the write worked in full"},
 		{"an open schema", "", "kind: ignored-parameter, write: {tool: lax}", "", "pass write/ignored-parameter low proven", "which the schema allows"},
 		{"a named mistake", "", "kind: ignored-parameter, write: {tool: lax}, invalid: [{dry_run: true}]", "", "fail write/ignored-parameter medium proven", `{"dry_run":true} was accepted`},

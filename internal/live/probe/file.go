@@ -238,7 +238,9 @@ func (w *Work) check(kind kind) error {
 		checkStep("write", w.Write), checkStep("read", w.Read), scenario.CheckSteps("before", w.Before),
 		scenario.CheckSteps("steps", w.Steps), scenario.CheckQuery(w.Survived), scenario.CheckQuery(w.Count),
 	)
-	marked := w.Write.Mentions("ID") || strings.Contains(fmt.Sprintf("%#v", w.Before), "${ID}")
+	marked := w.Write.Mentions("ID") || slices.ContainsFunc(w.Before, func(step scenario.Step) bool {
+		return step.Mentions("ID") || strings.Contains(fmt.Sprint(step.Save), "${ID}")
+	})
 	switch {
 	case err != nil:
 		return err

@@ -26,12 +26,17 @@ func (t *trial) failPartWay(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	switch {
-	case !accepted && kept == 0:
+	if !accepted && kept == 0 {
 		t.pass()
+		return nil
+	}
+	admitted, err := t.admits(ctx, answer, w)
+	switch {
 	case accepted && kept == of:
 		t.leaveOut("the write worked in full; make one of its items fail, and list every item under parts")
-	case t.admits(ctx, answer, w):
+	case err != nil:
+		return fmt.Errorf("admits: %w", err)
+	case admitted:
 		t.pass()
 	case accepted:
 		t.fault(fmt.Sprintf("the answer was a success, but only %d of %d parts were kept", kept, of))
@@ -60,8 +65,17 @@ func (t *trial) partsKept(ctx context.Context, session *scenario.Session, w *wri
 	return kept, len(parts), scope.Err()
 }
 
-func (t *trial) admits(ctx context.Context, answer record.JSON, w *writer) bool {
-	return t.probe.Admits != "" && t.fixture.Scope(scenario.Reader, w.values).Require(ctx, t.probe.Admits, answer) == nil
+// admits reports whether an answer owns up to a write half done. An expression that
+// could not be run is an error: taken for false, it would be the server's fault.
+func (t *trial) admits(ctx context.Context, answer record.JSON, w *writer) (bool, error) {
+	if t.probe.Admits == "" {
+		return false, nil
+	}
+	err := t.fixture.Scope(scenario.Reader, w.values).Require(ctx, t.probe.Admits, answer)
+	if scenario.IsCheck(err) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (t *trial) writeWhole(ctx context.Context) error {

@@ -33,7 +33,8 @@ type Result struct {
 }
 
 // Run runs each of a file's probes. One that cannot be finished says why in the record,
-// and the others still run, unless a protected object has changed. An error beside a result is one of cleaning up.
+// and the others still run, unless a protected object has changed. An error beside a
+// result is one of cleaning up.
 func Run(ctx context.Context, file *File, options Options) (result *Result, err error) {
 	if options.Progress == nil {
 		options.Progress = func(string) {}

@@ -56,6 +56,8 @@ func (r *Run) readSeal() error {
 	r.values["CANARY"] = record.Quote(planted)
 	if read != "" {
 		r.Redactor.AddAll(map[string]string{"read-credential": read, "write-credential": write})
+		// A credential may be built around a variable, whose value is a secret by itself.
+		scope.List([]string{seal.Credentials.Read, seal.Credentials.Write})
 		r.credentials = [2]record.JSON{Writer: record.Quote(write), Reader: record.Quote(read)}
 	}
 	return nil
