@@ -124,6 +124,11 @@ func TestATargetsDigestFollowsItsCodeAndNotItsData(t *testing.T) {
 	if fetched := TargetOf(t.Context(), rec, []string{"npx", "-y", "notes"}, ""); fetched.Of != "catalog" {
 		t.Errorf("the digest of a runner was taken for the server's: %+v", fetched)
 	}
+	built := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(built, "server"), []byte("machine code"), 0o755))
+	if program := TargetOf(t.Context(), rec, []string{"./server"}, built); program.Digest != digestOf([]byte("machine code")) {
+		t.Errorf("the program was not looked for in the command's folder: %+v", program)
+	}
 	rec.Package.Digest = "sha512-abc"
 	if packaged := TargetOf(t.Context(), rec, command, ""); packaged.Digest != rec.Package.Digest {
 		t.Errorf("the package's digest was passed over: %+v", packaged)

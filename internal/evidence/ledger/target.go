@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/internal/observe/source"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -74,7 +74,7 @@ func digestCode(ctx context.Context, command []string, dir string) (digest, of s
 	if len(scripts) > 0 {
 		return digestListing(scripts), "source"
 	}
-	program, err := exec.LookPath(command[0])
+	program, err := launch.FindProgram(command[0], dir)
 	if err != nil || isRunner(command[0]) {
 		return "", ""
 	}

@@ -54,7 +54,7 @@ type Selection struct {
 
 func (s Selection) takes(finding rule.Finding) bool {
 	if len(s.Rules) == 0 {
-		return report.Verdict{Gate: s.Severity}.Blocks(finding) && !finding.Waived()
+		return report.Verdict{Gate: s.Severity}.Blocks(finding)
 	}
 	return slices.Contains(s.Rules, finding.Rule) || slices.Contains(s.Rules, rule.Family(finding.Rule))
 }

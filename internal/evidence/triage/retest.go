@@ -55,6 +55,10 @@ func (b *Board) original(book *ledger.Ledger, finding *Finding) (*report.Report,
 // on the same tool counts, since a new build may word a fault anew. Not seeing it
 // proves its absence only if the run could have seen it.
 func (s *Source) test(fresh, original *report.Report) (outcome Outcome, note string, err error) {
+	// A fingerprint says nothing of the server, so another's run shows nothing either way.
+	if !strings.EqualFold(fresh.Server.Name, original.Server.Name) {
+		return "", "", fmt.Errorf("it was made on the server %q, not %q", fresh.Server.Name, original.Server.Name)
+	}
 	// Another finding that stood beside this one is not this one reworded.
 	siblings := map[string]bool{}
 	for _, found := range original.Findings {
@@ -71,9 +75,6 @@ func (s *Source) test(fresh, original *report.Report) (outcome Outcome, note str
 	}
 	if note != "" {
 		return Present, note, nil
-	}
-	if !strings.EqualFold(fresh.Server.Name, original.Server.Name) {
-		return "", "", fmt.Errorf("it was made on the server %q, not %q", fresh.Server.Name, original.Server.Name)
 	}
 	if s.Probe != "" {
 		return Absent, "", s.checkProbed(fresh, original)

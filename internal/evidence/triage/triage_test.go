@@ -178,6 +178,15 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 	}
 }
 
+func TestAnotherServersFaultIsNotThisOne(t *testing.T) {
+	shared := rule.Finding{Rule: "protocol/origin", Fingerprint: "a"}
+	original := &report.Report{Server: report.Server{Name: "notes"}, Findings: []rule.Finding{shared}}
+	fresh := &report.Report{Server: report.Server{Name: "mail"}, Findings: []rule.Finding{shared}}
+	if outcome, _, err := claimOf(original, shared).Source.test(fresh, original); err == nil {
+		t.Errorf("the outcome is %s", outcome)
+	}
+}
+
 func TestAProbesFindingIsAbsentOnlyIfThatProbeIsClean(t *testing.T) {
 	lost := rule.Finding{Rule: "write/lost-update", Pointer: "/experiments/0", Fingerprint: "a"}
 	probed := func(name string, outcome report.ProbeOutcome, attempts int, findings ...rule.Finding) *report.Report {
