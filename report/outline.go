@@ -163,18 +163,8 @@ type reach struct {
 	Reason, Families string
 }
 
-// Label names the status, and tells a family that ran in part from one that ran.
-func (r reach) Label() string {
-	switch {
-	case r.Status == Failed:
-		return "failed"
-	case r.Status != Ran:
-		return "not run"
-	case r.Reason != "":
-		return "partly"
-	}
-	return "ran"
-}
+// Label is that of each of its families.
+func (r reach) Label() string { return Coverage{Status: r.Status, Reason: r.Reason}.label() }
 
 // Reach groups the coverage of all the parts, with what failed or did not run first.
 func (o *outline) Reach() []reach {

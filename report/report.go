@@ -107,3 +107,16 @@ type Coverage struct {
 	// Reason says why the family did not run or, if it ran, what it did not see.
 	Reason string `json:"reason,omitempty"`
 }
+
+// label names the status, and tells a family that ran in part from one that ran.
+func (c Coverage) label() string {
+	switch {
+	case c.Status == Failed:
+		return "failed"
+	case c.Status != Ran:
+		return "not run"
+	case c.Reason != "":
+		return "partly"
+	}
+	return "ran"
+}

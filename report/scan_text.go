@@ -80,7 +80,7 @@ func (s *Scan) writeServers(page *display.Page, verbose bool) {
 	width, listed := 0, 0
 	for index := range s.Servers {
 		server := &s.Servers[index]
-		blocked := len(server.Findings) > 0 && s.Verdict.Blocks(server.Findings[0].Finding)
+		blocked := slices.ContainsFunc(server.Findings, func(finding ScanFinding) bool { return s.Verdict.Blocks(finding.Finding) })
 		if verbose || len(s.Servers) <= mostListed || blocked && listed < mostListed {
 			byFile.Add([2]string{server.Client, server.File}, server)
 			width, listed = min(max(width, display.Width(display.Name(server.Name))), widestName), listed+1
@@ -154,20 +154,22 @@ func (s *Scan) summarise(row rows) {
 }
 
 func (s *Scan) writeGaps(page *display.Page) {
-	var gaps display.Groups[string, int]
-	for index, server := range s.Servers {
-		for _, family := range server.Coverage {
-			if family.Status != Ran {
-				gaps.Add(family.Family, index)
+	for _, label := range []string{"failed", "not run", "partly"} {
+		var gaps display.Groups[string, int]
+		for index, server := range s.Servers {
+			for _, family := range server.Coverage {
+				if family.label() == label {
+					gaps.Add(family.Family, index)
+				}
 			}
 		}
-	}
-	var unrun []string
-	for family, servers := range gaps.All() {
-		unrun = append(unrun, fmt.Sprintf("%s (%s)", display.Name(family), display.Count(len(servers), "server")))
-	}
-	if len(unrun) > 0 {
-		row(page, "not run", "%s; --json says why", strings.Join(unrun, ", "))
+		var families []string
+		for family, servers := range gaps.All() {
+			families = append(families, fmt.Sprintf("%s (%s)", display.Name(family), display.Count(len(servers), "server")))
+		}
+		if len(families) > 0 {
+			row(page, label, "%s; --json says why", strings.Join(families, ", "))
+		}
 	}
 }
 

@@ -115,8 +115,7 @@ func (r *Report) writeCoverage(page *display.Page) {
 			ran = append(ran, coverage.Family)
 		}
 		if coverage.Reason != "" {
-			label := map[Status]string{Ran: "partly", Skipped: "not run", Failed: "failed"}[coverage.Status]
-			gaps.Add(key{label, coverage.Reason}, display.Name(coverage.Family))
+			gaps.Add(key{coverage.label(), coverage.Reason}, display.Name(coverage.Family))
 		}
 	}
 	row(page, "ran", "%s", cmp.Or(strings.Join(ran, ", "), "nothing"))

@@ -101,3 +101,22 @@ func TestJSONIsExactAndSafeToPrint(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTextSurvivesAMarkOutsideItsEvidence(t *testing.T) {
+	result := sampleReport()
+	result.Findings[0].Mark.End = len(result.Findings[0].Evidence) + 1
+	var out strings.Builder
+	if err := result.WriteText(&out, report.TextOptions{}); err != nil || !strings.Contains(out.String(), result.Findings[0].Message) {
+		t.Errorf("%v:\n%s", err, &out)
+	}
+}
+
+func TestScanTextSaysWhatRanOnlyInPart(t *testing.T) {
+	scan := report.Scan{Servers: []report.ScanServer{{Name: "notes", Coverage: []report.Coverage{
+		{Family: "desc", Status: report.Ran}, {Family: "behavior", Status: report.Ran, Reason: "the record was full"},
+	}}}}
+	var out strings.Builder
+	if err := scan.WriteText(&out, report.TextOptions{}); err != nil || !strings.Contains(out.String(), "partly   behavior (1 server);") {
+		t.Errorf("%v:\n%s", err, &out)
+	}
+}

@@ -83,6 +83,9 @@ func (f Findings) writeRule(page *Page, findings []rule.Finding) {
 	type cause struct{ message, marked, diff, waiver string }
 	var causes Groups[cause, rule.Finding]
 	for _, finding := range findings {
+		if mark := finding.Mark; mark.Start < 0 || mark.End < mark.Start || mark.End > len(finding.Evidence) {
+			finding.Mark = rule.Span{} // a report that was read from JSON may hold anything
+		}
 		key := cause{message: finding.Message, marked: finding.Evidence[finding.Mark.Start:finding.Mark.End]}
 		if key.diff, _ = worddiff.Inline(finding.Diff); finding.Waiver != nil {
 			key.waiver = finding.Fingerprint

@@ -40,8 +40,8 @@ func narrow(group family.Family, only []string, coverage *report.Coverage) []*ru
 	case len(rules) == len(group.Rules):
 	case len(rules) == 0:
 		coverage.Status, coverage.Reason = report.Skipped, "not selected"
-	case coverage.Reason == "":
-		coverage.Reason = fmt.Sprintf("only %d of its %d rules were selected", len(rules), len(group.Rules))
+	case coverage.Status != report.Skipped:
+		coverage.Reason = Join(coverage.Reason, fmt.Sprintf("only %d of its %d rules were selected", len(rules), len(group.Rules)))
 	}
 	return rules
 }

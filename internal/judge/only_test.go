@@ -21,6 +21,12 @@ func TestOnlySelectsRulesAndSaysSo(t *testing.T) {
 			t.Errorf("coverage: %+v", coverage)
 		}
 	}
+	rec.Gaps = []record.Gap{{Family: "launch", Reason: "a gap"}}
+	for _, coverage := range judge.Run(rec, judge.Options{Only: []string{"launch/unpinned"}}).Coverage {
+		if coverage.Family == "launch" && !strings.HasPrefix(coverage.Reason, "a gap; only 1 of") {
+			t.Errorf("beside a gap: %+v", coverage)
+		}
+	}
 	if judge.CheckOnly(judge.Options{Only: []string{"launch/unpined"}}) == nil {
 		t.Error("a mistyped rule was accepted")
 	}
