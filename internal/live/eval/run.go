@@ -206,9 +206,8 @@ func (s *stage) attend(ctx context.Context, task *Task, spec *agent.Spec, number
 type Reply struct {
 	Attempt
 	Model string
-	// Run says on which build it was, and Dir holds its logs.
+	// Run says on which build it was.
 	Run scenario.Identity
-	Dir string
 }
 
 // Ask has one agent work on one prompt, once, through the guard, with a fresh fixture
@@ -235,6 +234,6 @@ func (s *Suite) Ask(ctx context.Context, name, prompt string, options Options) (
 	attempt := stage.try(ctx, &Task{Prompt: prompt, asIs: true}, &j.agents[0], "ask")
 	attempt.Number = 1
 	j.tell(append(j.allNotes(), attempt.Notes...))
-	reply := &Reply{Attempt: attempt, Model: j.agents[0].Model, Run: stage.run.Identity, Dir: filepath.Join(stage.run.Dir, attempt.Folder)}
+	reply := &Reply{Attempt: attempt, Model: j.agents[0].Model, Run: stage.run.Identity}
 	return reply, errors.Join(context.Cause(ctx), stage.run.Close())
 }

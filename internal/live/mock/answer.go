@@ -77,9 +77,6 @@ func (s *Server) callTool(name string, given record.JSON) reply {
 	default:
 		answer = called.shape(Answer{})
 	}
-	if s.config.OnCall != nil {
-		s.config.OnCall(record.Call{Method: record.CallTool, Name: name, Arguments: given, Outcome: record.Answered, Result: answer.result, Error: answer.failure})
-	}
 	return answer
 }
 

@@ -27,8 +27,6 @@ type Config struct {
 	// Revision, if set, is the only one that is spoken.
 	Revision record.Revision
 	Limits   limit.Limits
-	// OnCall, if set, is shown each tool call with its answer, one at a time.
-	OnCall func(record.Call)
 }
 
 // Server is a mock. It is safe for concurrent use, and all its clients share its
