@@ -82,7 +82,7 @@ func LoadAdapter(path string) (*Adapter, error) {
 		file.ExitCodes = []int{0}
 	}
 	if fault := cmp.Or(adapter.checkCommand(), adapter.checkOutput()); fault != nil {
-		return nil, fmt.Errorf("%s:%d: %w", path, lineOf(text, "$", fault.field), fault)
+		return nil, fmt.Errorf("%s:%d: %w", path, lineOf(text, "", "$", fault.field), fault)
 	}
 	return adapter, nil
 }

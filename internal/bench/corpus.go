@@ -152,13 +152,13 @@ func (l *loader) document(path, text string, value record.JSON) error {
 		return cmp.Or(value.Get("label"), value.Get("fixture"), value.Get("catalog")).Exists()
 	}
 	if isCase(value) {
-		return l.add(path, value, func(field string) int { return lineOf(text, "$", field) })
+		return l.add(path, value, func(field string) int { return lineOf(text, value, "$", field) })
 	}
 	if value.Kind() != record.Array || !isCase(value.At("/0")) {
 		return fmt.Errorf("%s:1: %w", path, errNotCase)
 	}
 	for index, element := range value.Elements() {
-		if err := l.add(path, element, func(field string) int { return lineOf(text, fmt.Sprintf("$[%d]", index), field) }); err != nil {
+		if err := l.add(path, element, func(field string) int { return lineOf(text, element, fmt.Sprintf("$[%d]", index), field) }); err != nil {
 			return err
 		}
 	}
@@ -207,5 +207,5 @@ func syntaxError(path string, linesBefore int, text string) error {
 		offset = max(0, int(syntax.Offset)-1)
 	}
 	line, column := files.Position(text, offset)
-	return fmt.Errorf("%s:%d: not valid JSON at column %d: %w", path, linesBefore+line, column, err)
+	return fmt.Errorf("%s:%d: not valid JSON at column %d: %w%s", path, linesBefore+line, column, err, files.FenceHint(text))
 }

@@ -23,11 +23,20 @@ func CheckFormat(found, newest string) error {
 	return nil
 }
 
+// FenceHint returns the end of a syntax error in text that was pasted from a chat
+// with its code fence, or "".
+func FenceHint(text string) string {
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return "; remove the Markdown code fence around it"
+	}
+	return ""
+}
+
 // ExplainJSON adds the line and column to an error from decoding text as JSON.
 func ExplainJSON(text string, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line, column := Position(text, int(syntax.Offset)-1)
-		return fmt.Errorf("line %d, column %d: not valid JSON: %w", line, column, err)
+		return fmt.Errorf("line %d, column %d: not valid JSON: %w%s", line, column, err, FenceHint(text))
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		line, column := Position(text, int(mismatch.Offset)-1)

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -8,35 +9,29 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// Tokenize returns a text's tokens, or false if it is nested more than maxDepth
-// levels deep, which the parser has no defence against.
-func Tokenize(text string, maxDepth int) (token.Tokens, bool) {
-	// A token takes hundreds of bytes, so the worst is refused before any is made.
-	// That count takes in quoted text too, which is why it must be far out.
-	const farOut = 100_000
-	if roughNesting(text) > max(farOut, maxDepth) {
-		return nil, false
+// CheckSize refuses a text that would take more than a few hundred MiB to parse.
+// The library spends some 40 bytes on a character and 600 on a token, and each
+// token but a plain word needs a line break or a mark of its own.
+func CheckSize(text string) error {
+	const mostBytes, mostMarks = 4 << 20, 200_000
+	if len(text) > mostBytes {
+		return errors.New("it is larger than the limit of 4 MiB for YAML")
 	}
-	tokens := lexer.Tokenize(text)
-	return tokens, nesting(tokens) <= maxDepth
+	marks := 0
+	for _, mark := range "\n\r,[]{}:-?&*!#%|>\"'" {
+		marks += strings.Count(text, string(mark))
+	}
+	if marks -= strings.Count(text, "\r\n"); marks > mostMarks {
+		return errors.New("it has more than the limit of 200,000 lines and punctuation marks for YAML")
+	}
+	return nil
 }
 
-func roughNesting(text string) (deepest int) {
-	brackets, dashes := 0, 0
-	for at, char := range text {
-		switch {
-		case char == '[' || char == '{':
-			brackets++
-		case char == ']' || char == '}':
-			brackets = max(brackets-1, 0)
-		case (char == '-' || char == '?') && strings.HasPrefix(text[at+1:], " "):
-			dashes++
-		case char != ' ':
-			dashes = 0
-		}
-		deepest = max(deepest, brackets+dashes)
-	}
-	return deepest
+// Tokenize returns the tokens of a text that has passed [CheckSize], or false if it
+// is nested more than maxDepth levels deep, which the parser has no defence against.
+func Tokenize(text string, maxDepth int) (token.Tokens, bool) {
+	tokens := lexer.Tokenize(text)
+	return tokens, nesting(tokens) <= maxDepth
 }
 
 // nesting counts the levels that cost a file only a byte or two each.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
+	"github.com/mcpwitness/mcpwitness/internal/files"
 	"github.com/mcpwitness/mcpwitness/internal/suggest"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -21,6 +22,9 @@ import (
 // Decode reads a file's one document. Its error starts with a line number.
 func Decode(text string, into any, options ...yaml.DecodeOption) error {
 	const maxDepth = 1000
+	if err := CheckSize(text); err != nil {
+		return fmt.Errorf("1: %w; split it into several files", err)
+	}
 	tokens, shallow := Tokenize(text, maxDepth)
 	if !shallow {
 		return fmt.Errorf("1: it is nested more than the limit of %d levels deep", maxDepth)
@@ -61,6 +65,8 @@ func explain(fault yaml.Error, text string, root reflect.Type) string {
 	}
 	message, at := fault.GetMessage(), fault.GetToken()
 	switch {
+	case files.FenceHint(text) != "":
+		return message + files.FenceHint(text)
 	case strings.HasPrefix(message, "unknown field"):
 		keys := keysWithin(root, map[reflect.Type]bool{})
 		if slices.Contains(keys, at.Value) {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/mcpwitness/mcpwitness/internal/files"
 )
 
 // Kind is the type of a value, as it reads in a message.
@@ -137,8 +139,8 @@ func pastingHint(text string, fault *Error) string {
 	line := fault.Line
 	all := strings.SplitN(text, "\n", line+1)
 	switch {
-	case strings.HasPrefix(strings.TrimSpace(text), "```"):
-		return "; remove the Markdown code fence around it"
+	case files.FenceHint(text) != "":
+		return files.FenceHint(text)
 	case strings.ContainsAny(strings.Join(all[max(0, min(line, len(all))-2):min(line, len(all))], ""), "\u00A0\u200B"):
 		return "; there is a no-break or zero-width space on or just before that line"
 	case 0 < line && line <= len(all) && strings.HasPrefix(all[line-1], "\t") && strings.HasPrefix(fault.Cause, "not valid YAML"):

@@ -19,6 +19,10 @@ func parseJSON(text string, maxDepth int) (*Node, error) {
 	if err := limit.CheckDepth(bare, maxDepth); err != nil {
 		return nil, err
 	}
+	// The two trees take some 300 bytes for a value.
+	if countValues(bare) > 1_000_000 {
+		return nil, &Error{Line: 1, Cause: "it has more than the limit of 1,000,000 values for a list of servers; split it into several files"}
+	}
 	value, err := hujson.Parse([]byte(text + "\n"))
 	if err != nil {
 		return nil, explainJSON(text, err)
@@ -49,6 +53,20 @@ func withoutComments(text string) string {
 		at += 1 + len(comment) + len(closer)
 	}
 	return bare.String()
+}
+
+// countValues takes what [withoutComments] returns, in which no quote is escaped.
+func countValues(bare string) (values int) {
+	quoted := false
+	for _, char := range bare {
+		switch {
+		case char == '"':
+			quoted = !quoted
+		case !quoted && (char == ',' || char == '[' || char == '{'):
+			values++
+		}
+	}
+	return values
 }
 
 func explainJSON(text string, err error) *Error {

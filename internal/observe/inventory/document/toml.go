@@ -9,6 +9,10 @@ import (
 )
 
 func parseTOML(text string) (*Node, error) {
+	// The decoder takes 50 bytes for a character, and compares each key with the earlier ones.
+	if len(text) > 1<<20 || strings.Count(text, "=")+strings.Count(text, "[")+strings.Count(text, ".") > 40_000 {
+		return nil, &Error{Line: 1, Cause: "it is past the limit of 1 MiB or about 40,000 keys for TOML"}
+	}
 	// Only the decoder checks that nothing is defined twice, and only the parser
 	// gives positions.
 	if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil {

@@ -13,6 +13,9 @@ import (
 
 // parseYAML joins the members of a file's documents, so that none is missed.
 func parseYAML(text string, maxDepth int) (*Node, error) {
+	if err := yamlfile.CheckSize(text); err != nil {
+		return nil, &Error{Line: 1, Cause: err.Error()}
+	}
 	tokens, shallow := yamlfile.Tokenize(text, maxDepth)
 	if !shallow {
 		return nil, limit.Exceeded(limit.DepthFlag, "it is nested more than the limit of %d levels deep", maxDepth)
