@@ -56,6 +56,10 @@ func readCapture(source io.Reader, limits limit.Limits, screen Screen) (*record.
 		return nil, errors.New("the capture holds no listing and no answered call, so there is nothing to judge")
 	}
 	if reader.Damaged > 0 {
+		// Any of them may have been the request that an answer seems to lack.
+		for index := range rec.Connections {
+			rec.Connections[index].Omitted = max(rec.Connections[index].Omitted, 1)
+		}
 		rec.Gaps = append(rec.Gaps, record.Gap{Family: "result", Reason: fmt.Sprintf("damaged lines of the capture were left out: %d", reader.Damaged)})
 	}
 	rec.Gaps = append(rec.Gaps, record.Gap{Family: "protocol", Reason: "a capture shows only what its client happened to send, and no HTTP header"})

@@ -175,5 +175,5 @@ func standardize(text string, strictErr error) ([]record.JSON, error) {
 	if errors.Is(strictErr, io.ErrUnexpectedEOF) {
 		return nil, fmt.Errorf("line %d, column %d: the JSON is cut short", line, column)
 	}
-	return nil, fmt.Errorf("line %d, column %d: not valid JSON: %w", line, column, syntax.Err)
+	return nil, fmt.Errorf("line %d, column %d: not valid JSON: %w%s", line, column, syntax.Err, files.FenceHint(text))
 }
