@@ -87,7 +87,7 @@ func (p Probe) arms() []arm {
 func (p Probe) write(page *display.Page) {
 	style := cmp.Or(map[ProbeOutcome]display.Style{ProbeClean: display.Green, ProbeServer: display.Red}[p.Outcome], display.Yellow)
 	page.Line("")
-	page.Line("probe %s (%s): %s", page.Paint(display.Bold, display.Name(p.Name)), rule.Visible(p.Counts), page.Paint(style, p.attribution()))
+	page.Item(6, "probe %s (%s): %s", page.Paint(display.Bold, display.Name(p.Name)), rule.Visible(p.Counts), page.Paint(style, p.attribution()))
 	if p.Reason != "" {
 		row(page, "because", "%s", rule.Visible(p.Reason))
 	}

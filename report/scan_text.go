@@ -90,7 +90,7 @@ func (s *Scan) writeServers(page *display.Page, verbose bool) {
 		page.Line("  %s %s", page.Paint(display.Bold, "["+display.Name(file[0])+"]"), page.Paint(display.Dim, rule.Visible(file[1])))
 		for _, server := range servers {
 			name := display.Name(server.Name)
-			page.Line("    - %s%*s  %s", name, max(0, width-display.Width(name)), "", server.summary(page))
+			page.Item(8+width, "    - %s%*s  %s", name, max(0, width-display.Width(name)), "", server.summary(page))
 		}
 	}
 	if listed < len(s.Servers) {

@@ -82,7 +82,7 @@ func (s Scorecard) write(page *display.Page, verbose bool) {
 		return
 	}
 	page.Line("")
-	page.Line("Scorecard: %s", s.headline())
+	page.Item(2, "Scorecard: %s", s.headline())
 	for _, category := range s.Categories {
 		score := "-"
 		if category.Score != nil {
@@ -94,9 +94,9 @@ func (s Scorecard) write(page *display.Page, verbose bool) {
 				continue
 			}
 			style := map[ItemStatus]display.Style{ItemPass: display.Green, ItemFail: display.Yellow, ItemSkip: display.Dim}[item.Status]
-			page.Line("       %s %s %s", page.Paint(style, string(item.Status)), page.Paint(display.Dim, item.ID), item.Title)
+			page.Item(22, "       %s %s %s", page.Paint(style, string(item.Status)), page.Paint(display.Dim, item.ID), item.Title)
 			if verbose {
-				page.Line("            %s", rule.Visible(item.Reason))
+				page.Item(12, "            %s", rule.Visible(item.Reason))
 			}
 		}
 	}

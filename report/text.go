@@ -45,15 +45,15 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 func (r *Report) writeVerdict(page *display.Page) {
 	blocking := slices.DeleteFunc(slices.Clone(r.Findings), func(finding rule.Finding) bool { return !r.Verdict.Blocks(finding) })
 	style := map[Result]display.Style{Fail: display.Red, Incomplete: display.Yellow, Pass: display.Green}[r.Verdict.Result]
-	page.Line("%s %s", page.Paint(style, strings.ToUpper(string(r.Verdict.Result))), r.Verdict.grounds(blocking))
+	page.Item(2, "%s %s", page.Paint(style, strings.ToUpper(string(r.Verdict.Result))), r.Verdict.grounds(blocking))
 	if r.Notice != "" {
-		page.Line("%s %s", page.Paint(display.Yellow, "note:"), rule.Visible(r.Notice))
+		page.Item(6, "%s %s", page.Paint(display.Yellow, "note:"), rule.Visible(r.Notice))
 	}
 	page.Line("")
 }
 
 func row(page *display.Page, label, format string, args ...any) {
-	page.Line("  %s %s", page.Paint(display.Dim, fmt.Sprintf("%-8s", label)), fmt.Sprintf(format, args...))
+	page.Item(11, "  %s %s", page.Paint(display.Dim, fmt.Sprintf("%-8s", label)), fmt.Sprintf(format, args...))
 }
 
 // rows takes labelled lines of visible text, which each format lays out its own way.

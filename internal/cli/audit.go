@@ -35,9 +35,12 @@ and reports what is wrong, where, and what to do about it.
 
 ` + targetHelp,
 		Example: `  mcpwitness audit -- node server.js
-  mcpwitness audit --env API_TOKEN --record server.record.json -- uvx some-server@1.2.0
-  mcpwitness audit --url https://mcp.example.com/mcp --header-env Authorization=AUTH
-  mcpwitness audit --report sarif=mcp.sarif --report html=mcp.html -- node server.js
+  mcpwitness audit --env API_TOKEN --record server.record.json \
+      -- uvx some-server@1.2.0
+  mcpwitness audit --url https://mcp.example.com/mcp \
+      --header-env Authorization=AUTH
+  mcpwitness audit --report sarif=mcp.sarif --report html=mcp.html \
+      -- node server.js
   mcpwitness audit --file server.record.json --json`,
 		RunE: flags.run,
 	}
@@ -55,7 +58,8 @@ func (f *auditFlags) declareChecks(command *cobra.Command) {
 	f.declareForAudit(command)
 	command.Flags().StringVar(&f.baseline, "baseline", "", "compare with the lock in `FILE`, and apply its waivers")
 	command.Flags().BoolVar(&f.options.AllRevisions, "all-revisions", false, "test conformance in every protocol revision, not only the newest of each era")
-	command.Flags().DurationVar(&f.options.StallTimeout, "stall-timeout", 0, "the `TIME` that a call has to give up on a silent upstream in the sandbox (default 15s)")
+	command.Flags().Var(durationValue(&f.options.StallTimeout), "stall-timeout", "the `TIME` that a call has to give up on a silent upstream in the sandbox")
+	command.Flags().Lookup("stall-timeout").DefValue = "15s" // or --call-timeout, if that is less
 }
 
 // declareForAudit adds the flags that decide which findings an audit makes.

@@ -96,13 +96,15 @@ func newRoot() *cobra.Command {
 		Long: `mcpwitness audits MCP servers. It watches what a server does, keeps the record,
 judges it on this machine and lets anyone check.
 
-Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not be done.`,
+Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
+be done.`,
 		Example: `  mcpwitness demo
   mcpwitness audit -- npx -y @modelcontextprotocol/server-memory
   mcpwitness audit --url https://mcp.example.com/mcp`,
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		Args:          cobra.ArbitraryArgs,
 		RunE:          needsSubcommand,
 	}
 	root.SetVersionTemplate("mcpwitness {{.Version}}\n")
@@ -120,14 +122,21 @@ Exit status: 0 nothing at or above the gate; 2 something is; 1 the job could not
 // since having checked nothing is never status 0.
 func needsSubcommand(command *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		var names []string
-		for _, child := range command.Commands() {
-			if !child.Hidden {
-				names = append(names, child.Name())
-			}
-		}
-		return fmt.Errorf("unknown command %q%s", args[0], cmp.Or(suggest.Hint(args[0], names), "; see "+command.CommandPath()+" --help"))
+		return unknownCommand(command, args[0])
 	}
 	fmt.Fprint(command.ErrOrStderr(), command.UsageString())
 	return errors.New("no command was given")
+}
+
+func unknownCommand(parent *cobra.Command, word string) error {
+	var names []string
+	if parent.Version != "" {
+		names = append(names, "--version")
+	}
+	for _, child := range parent.Commands() {
+		if !child.Hidden {
+			names = append(names, child.Name())
+		}
+	}
+	return fmt.Errorf("unknown command %q%s", word, cmp.Or(suggest.Hint(word, names), "; see "+parent.CommandPath()+" --help"))
 }

@@ -19,9 +19,9 @@ func newDemo() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Audit a deliberately flawed server that is built in",
-		Long: `Demo audits a deliberately flawed, harmless server that is built into this program.
-It needs no network and no other program, and uses the sandbox where there is one.
-It exits 0 when the flaws were found.`,
+		Long: `Demo audits a deliberately flawed, harmless server that is built into this
+program. It needs no network and no other program, and uses the sandbox where
+there is one. It exits 0 when the flaws were found.`,
 		Example: "  mcpwitness demo\n  mcpwitness demo --json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {

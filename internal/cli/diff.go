@@ -31,11 +31,13 @@ func newDiff() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff [flags] OLD NEW",
 		Short: "Compare two locks or saved catalogs, word by word",
-		Long: `Diff shows what changed between two files, and grades each change by its direction.
-Each is a lock, a saved tools/list result, a capture or a record; - is stdin.
-It exits 2 on any change. To compare a live server, use audit --baseline.`,
+		Long: `Diff shows what changed between two files, and grades each change by its
+direction. Each is a lock, a saved tools/list result, a capture or a record; -
+is stdin. It exits 2 on any change. To compare a live server, use audit
+--baseline.`,
 		Example: `  mcpwitness diff old.lock mcpwitness.lock
-  git show main:mcpwitness.lock | mcpwitness diff --format markdown - mcpwitness.lock`,
+  git show main:mcpwitness.lock |
+      mcpwitness diff --format markdown - mcpwitness.lock`,
 		RunE: flags.run,
 	}
 	flags.output.declare(command, textFormat, jsonFormat, markdownFormat)

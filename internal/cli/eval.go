@@ -68,6 +68,7 @@ some were harness errors or were not made.`,
 	set.Var(countValue(&options.Runs), "runs", "runs of each task by each agent (the default is the suite's, or 3)")
 	options.Parallel = 1
 	set.Var(countValue(&options.Parallel), "parallel", "how many runs go on at once")
+	set.Var(countValue(&options.Parallel), "jobs", "the same as --parallel")
 	set.Var(countValue(&flags.maxTokens), eval.MaxTokensFlag, "start no further run once this many tokens are spent")
 	set.BoolVar(&options.Resume, "resume", false, "go on with this suite's latest run, and repeat nothing that was graded")
 	set.StringVar(&flags.against, "against", "", "compare with the earlier JSON report in `FILE`")

@@ -115,11 +115,14 @@ func newFindingAdd() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add [flags] DIR CLAIM",
 		Short: "Write a finding by hand",
-		Long: `Add opens a finding and prints its id. The claim is all that its refuter will see,
-so it must stand alone. The toolkit track is for defects in your own instruments;
-a blocking one holds back ledger report until it is disproved or closed.`,
-		Example: `  mcpwitness finding add evidence 'add_label drops labels when two calls overlap' --by first-reviewer
-  mcpwitness finding add evidence 'The grader accepts an empty answer' --track toolkit --blocking`,
+		Long: `Add opens a finding and prints its id. The claim is all that its refuter will
+see, so it must stand alone. The toolkit track is for defects in your own
+instruments; a blocking one holds back ledger report until it is disproved or
+closed.`,
+		Example: `  mcpwitness finding add evidence \
+      'add_label drops labels when two calls overlap' --by first-reviewer
+  mcpwitness finding add evidence 'The grader accepts an empty answer' \
+      --track toolkit --blocking`,
 		Args: argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, args []string) error {
 			claim.Text = strings.TrimSpace(args[0])
@@ -159,8 +162,9 @@ func newFindingImport() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import [flags] DIR [REPORT]",
 		Short: "Open the findings of a run, or of a JSON report",
-		Long: `Import opens a finding for each one in the ledger's last audit or probe, in the run
-that --run names, or in a JSON report. One that the ledger holds already is left.`,
+		Long: `Import opens a finding for each one in the ledger's last audit or probe, in the
+run that --run names, or in a JSON report. One that the ledger holds already is
+left.`,
 		Example: "  mcpwitness finding import evidence\n  mcpwitness finding import evidence report.json --rule desc/steering",
 		Args:    argsAsUsed,
 		RunE:    onLedger(flags.run),

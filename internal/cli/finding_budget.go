@@ -18,9 +18,10 @@ func plainStep(command *cobra.Command, step triage.Step) *cobra.Command {
 
 func newFindingClose() *cobra.Command {
 	return plainStep(&cobra.Command{
-		Use:     "close [flags] DIR ID",
-		Short:   "Close a finding that is mended or withdrawn",
-		Example: "  mcpwitness finding close evidence F2 --note 'The grader is mended; see phase-2'",
+		Use:   "close [flags] DIR ID",
+		Short: "Close a finding that is mended or withdrawn",
+		Example: `  mcpwitness finding close evidence F2 \
+      --note 'The grader is mended; see phase-2'`,
 	}, triage.Close)
 }
 
@@ -30,7 +31,8 @@ func newFindingSpend() *cobra.Command {
 		Short: "Record model tokens that were spent on a finding",
 		Long: `Spend counts tokens against the finding's track. They are always recorded; the
 status is 2 if they take toolkit work over its cap.`,
-		Example: "  mcpwitness finding spend evidence F2 --tokens 40000 --note 'Rewrote the grader'",
+		Example: `  mcpwitness finding spend evidence F2 --tokens 40000 \
+      --note 'Rewrote the grader'`,
 	}, triage.Spend)
 }
 
@@ -39,9 +41,10 @@ func newFindingBudget() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "budget [flags] DIR",
 		Short: "Set or show the token budget, and the toolkit's share of it",
-		Long: `Budget records the audit's budget of model tokens and the share that work on your
-own instruments may take. Past that, no toolkit finding goes through another gate.
-With no flag it shows what was spent. The status is 2 if the toolkit is over its cap.`,
+		Long: `Budget records the audit's budget of model tokens and the share that work on
+your own instruments may take. Past that, no toolkit finding goes through
+another gate. With no flag it shows what was spent. The status is 2 if the
+toolkit is over its cap.`,
 		Example: "  mcpwitness finding budget evidence --tokens 2000000 --toolkit-share 15",
 		Args:    argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, _ []string) error {

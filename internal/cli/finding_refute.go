@@ -23,13 +23,16 @@ func newFindingRefute() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "refute [flags] DIR ID",
 		Short: "Gate 2: have a second party try to refute the claim",
-		Long: `The refuter gets the claim alone, as finding claim prints it, and returns a verdict.
-Record a person's with --verdict, or ask an agent of an eval suite with --suite.
+		Long: `The refuter gets the claim alone, as finding claim prints it, and returns a
+verdict. Record a person's with --verdict, or ask an agent of an eval suite with
+--suite.
 
-A refuted finding stops here; a narrowed one is restated with its conditions. The
-finder, and the finder's own model, are refused.`,
-		Example: `  mcpwitness finding refute evidence F1 --by second-reviewer --verdict narrowed --conditions 'two processes share one store'
-  mcpwitness finding refute evidence F2 --suite harness/refuter.yaml --agent local`,
+A refuted finding stops here; a narrowed one is restated with its conditions.
+The finder, and the finder's own model, are refused.`,
+		Example: `  mcpwitness finding refute evidence F1 --by second-reviewer \
+      --verdict narrowed --conditions 'two processes share one store'
+  mcpwitness finding refute evidence F2 --suite harness/refuter.yaml \
+      --agent local`,
 		Args: argsAsUsed,
 		RunE: onFinding(flags.run),
 	}

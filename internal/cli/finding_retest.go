@@ -25,24 +25,28 @@ func newFindingTest(step triage.Step) *cobra.Command {
 		Short: "Gate 1: see a finding again, on a clean fixture",
 		Example: `  mcpwitness finding reproduce evidence F1 -- node server.js
   mcpwitness finding reproduce evidence F2 --probe-file harness/races.yaml
-  mcpwitness finding reproduce evidence F3 --outcome present --note 'Two overlapping calls, one label left'`,
+  mcpwitness finding reproduce evidence F3 --outcome present \
+      --note 'Two overlapping calls, one label left'`,
 	}
 	if step == triage.Retest {
 		command = &cobra.Command{
 			Use:   "retest [flags] DIR ID [TARGET...]",
 			Short: "Gate 3: test the audited release, and the latest build",
-			Example: `  mcpwitness finding retest evidence F1 --build audited -- npx -y some-server@1.2.0
-  mcpwitness finding retest evidence F1 --build latest -- node checkout/server.js
-  mcpwitness finding retest evidence F3 --build latest --outcome absent --digest 4f1c2ab --note 'Both labels kept'`,
+			Example: `  mcpwitness finding retest evidence F1 --build audited \
+      -- npx -y some-server@1.2.0
+  mcpwitness finding retest evidence F1 --build latest \
+      -- node checkout/server.js
+  mcpwitness finding retest evidence F3 --build latest --outcome absent \
+      --digest 4f1c2ab --note 'Both labels kept'`,
 		}
 		choiceFlag(command, &flags.move.Build, "build", "which `BUILD` this is", triage.Audited, triage.Latest)
 	}
 	command.Long = command.Short + `.
 
-For an audit's finding give a TARGET, and for a probe's, --probe-file. That makes a
-fresh run in the ledger, from which the outcome and the digest are read; --run takes
-one that you have made since. For any other finding, say what you saw with --outcome.
-A finding that is absent stops here.
+For an audit's finding give a TARGET, and for a probe's, --probe-file. That makes
+a fresh run in the ledger, from which the outcome and the digest are read; --run
+takes one that you have made since. For any other finding, say what you saw with
+--outcome. A finding that is absent stops here.
 
 ` + targetHelp
 	command.Args = argsAsUsed

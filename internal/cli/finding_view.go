@@ -80,8 +80,9 @@ func newFindingDraft() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "draft [flags] DIR ID",
 		Short: "Gate 5: write the upstream issue, in Markdown",
-		Long: `Draft writes the issue, or for a duplicate a comment that reproduces it, with its
-secrets removed. It is refused until the other four gates are passed. Nothing is posted.`,
+		Long: `Draft writes the issue, or for a duplicate a comment that reproduces it, with
+its secrets removed. It is refused until the other four gates are passed.
+Nothing is posted.`,
 		Example: "  mcpwitness finding draft evidence F1 -o issue.md",
 		Args:    argsAsUsed,
 		RunE: onFinding(func(command *cobra.Command, finding subject) error {

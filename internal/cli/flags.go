@@ -19,6 +19,10 @@ import (
 )
 
 func explainFlagError(command *cobra.Command, err error) error {
+	// The flags of a mistyped command are not the mistake.
+	if words := command.Flags().Args(); command.HasSubCommands() && len(words) > 0 {
+		return unknownCommand(command, words[0])
+	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return fmt.Errorf("--%s %s: %w", invalid.GetFlag().Name, invalid.GetValue(), invalid.Unwrap())
 	}

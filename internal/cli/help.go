@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/mcpwitness/mcpwitness/internal/display"
 )
 
 // addGroup adds commands that the help lists under one title.
@@ -42,19 +44,24 @@ func flagUsages(flags *pflag.FlagSet) string {
 	var all []*pflag.Flag
 	flags.VisitAll(func(flag *pflag.Flag) { all = append(all, flag) })
 	if len(all) <= few {
-		return strings.TrimRight(flags.FlagUsages(), "\n")
+		return strings.TrimRight(usages(flags), "\n")
 	}
 	sets := make([]pflag.FlagSet, 1+len(flagSections))
 	for _, flag := range all {
 		sets[1+sectionOf(flag.Name)].AddFlag(flag)
 	}
-	text := []string{sets[0].FlagUsages()}
+	text := []string{usages(&sets[0])}
 	for index, section := range flagSections {
 		if set := &sets[1+index]; set.HasAvailableFlags() {
-			text = append(text, section.title+" flags:\n"+set.FlagUsages())
+			text = append(text, section.title+" flags:\n"+usages(set))
 		}
 	}
 	return strings.TrimRight(strings.Join(text, "\n"), "\n")
+}
+
+// usages wraps the flags' help, and spells --sandbox as it must be typed.
+func usages(flags *pflag.FlagSet) string {
+	return strings.Replace(flags.FlagUsagesWrapped(display.Columns), "--sandbox WORD[=require]", "--sandbox[=require|auto]", 1)
 }
 
 var teachTemplates = sync.OnceFunc(func() { cobra.AddTemplateFunc("flagUsages", flagUsages) })
@@ -62,5 +69,9 @@ var teachTemplates = sync.OnceFunc(func() { cobra.AddTemplateFunc("flagUsages", 
 // sectionFlags makes the help of every command use [flagUsages].
 func sectionFlags(root *cobra.Command) {
 	teachTemplates()
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages | trimTrailingWhitespaces", "flagUsages .LocalFlags", 1))
+	root.SetUsageTemplate(strings.NewReplacer(
+		".LocalFlags.FlagUsages | trimTrailingWhitespaces", "flagUsages .LocalFlags",
+		".InheritedFlags.FlagUsages | trimTrailingWhitespaces", "flagUsages .InheritedFlags",
+		"for more information about a command", "for more",
+	).Replace(root.UsageTemplate()))
 }

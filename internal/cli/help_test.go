@@ -12,6 +12,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
 )
 
@@ -54,6 +55,20 @@ func TestEveryCommandHasASoundExample(t *testing.T) {
 		commands = append(commands[1:], command.Commands()...)
 		if !command.Hidden && checkCalls(t, command.CommandPath()+" --help", command.Example) == 0 {
 			t.Errorf("%s has no example", command.CommandPath())
+		}
+	}
+}
+
+func TestHelpFitsATerminal(t *testing.T) {
+	for commands := []*cobra.Command{newRoot()}; len(commands) > 0; {
+		command := commands[0]
+		commands = append(commands[1:], command.Commands()...)
+		var out strings.Builder
+		Run(t.Context(), append(strings.Fields(command.CommandPath())[1:], "--help"), nil, &out, &out)
+		for line := range strings.SplitSeq(out.String(), "\n") {
+			if !command.Hidden && (display.Width(line) > display.Columns || strings.Contains(line, "WORD")) {
+				t.Errorf("%s --help: %s", command.CommandPath(), line)
+			}
 		}
 	}
 }

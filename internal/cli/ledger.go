@@ -159,10 +159,12 @@ func newLedgerFreeze() *cobra.Command {
 		Use:   "freeze [flags] DIR PATH...",
 		Short: "Hash the harness and start a phase",
 		Long: `Freeze hashes every file under each PATH. A run with --ledger refuses to start
-when one of them has changed, gone or appeared; a change needs a new phase, which
-is another freeze. The files themselves are not stored: use ledger add for that.`,
+when one of them has changed, gone or appeared; a change needs a new phase,
+which is another freeze. The files themselves are not stored: use ledger add for
+that.`,
 		Example: `  mcpwitness ledger freeze evidence harness/
-  mcpwitness ledger freeze evidence harness/ --phase retest --exclude '*.log' --note 'Raised the writers to 20'`,
+  mcpwitness ledger freeze evidence harness/ --phase retest --exclude '*.log' \
+      --note 'Raised the writers to 20'`,
 		Args: argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {
 			request.Paths = paths
@@ -196,8 +198,9 @@ func newLedgerAdd() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "add [flags] DIR FILE...",
 		Short: "Store files as evidence",
-		Long: `Add stores each file under its hash and records an event. Nothing can be taken out
-of a ledger, so a file that holds a secret is refused, and the others with it.`,
+		Long: `Add stores each file under its hash and records an event. Nothing can be taken
+out of a ledger, so a file that holds a secret is refused, and the others with
+it.`,
 		Example: "  mcpwitness ledger add evidence capture.jsonl notes.md\n  mcpwitness ledger add evidence server.log --redact",
 		Args:    argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {
@@ -230,8 +233,9 @@ func newLedgerReport() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report [flags] DIR FILE...",
 		Short: "Record the report that you issue",
-		Long: `Report stores the report that you hand over, and the runs that it rests on. It is
-refused before any run has finished, and while a blocking toolkit finding is open.`,
+		Long: `Report stores the report that you hand over, and the runs that it rests on. It
+is refused before any run has finished, and while a blocking toolkit finding is
+open.`,
 		Example: "  mcpwitness ledger report evidence report.md\n  mcpwitness ledger report evidence report.md appendix.pdf --run phase-2/14",
 		Args:    argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {

@@ -25,15 +25,16 @@ func newLedgerCheckpoint() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "checkpoint [flags] DIR",
 		Short: "Sign the log, and have it stamped or countersigned",
-		Long: `Checkpoint verifies the ledger, signs it, and prints the signed note. Whoever keeps
-that note can later show, with ledger verify --against, that nothing before it was
-rewritten.
+		Long: `Checkpoint verifies the ledger, signs it, and prints the signed note. Whoever
+keeps that note can later show, with ledger verify --against, that nothing
+before it was rewritten.
 
 An authority is sent one hash; an anchor, the first event and the checkpoint. If
-one does not answer, the checkpoint stands, the status is 1, and the same command
-asks again.`,
+one does not answer, the checkpoint stands, the status is 1, and the same
+command asks again.`,
 		Example: `  mcpwitness ledger checkpoint evidence
-  mcpwitness ledger checkpoint evidence --tsa https://tsa.example.com --anchor https://anchor.example.org -o frozen.note`,
+  mcpwitness ledger checkpoint evidence --tsa https://tsa.example.com \
+      --anchor https://anchor.example.org -o frozen.note`,
 		Args: argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, _ []string) error {
 			key, err := signingKey(command, book.Dir(), false)
@@ -70,12 +71,15 @@ func newLedgerAnchor() *cobra.Command {
 		Use:   "anchor [flags]",
 		Short: "Serve countersignatures for other people's ledgers",
 		Long: `Anchor countersigns a checkpoint only if it extends the last one that it saw of
-the same ledger, so not even a ledger's owner can rewrite what was countersigned.
-It is worth as much as its operator is independent of that owner.
+the same ledger, so not even a ledger's owner can rewrite what was
+countersigned. It is worth as much as its operator is independent of that owner.
 
-It prints its address and its public key, and serves plain HTTP until interrupted.`,
-		Example: "  mcpwitness ledger anchor\n  mcpwitness ledger anchor --listen 0.0.0.0:8417 --state /var/lib/anchor --key auditor.pub",
-		Args:    argsAsUsed,
+It prints its address and its public key, and serves plain HTTP until
+interrupted.`,
+		Example: `  mcpwitness ledger anchor
+  mcpwitness ledger anchor --listen 0.0.0.0:8417 --state /var/lib/anchor \
+      --key auditor.pub`,
+		Args: argsAsUsed,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if state == "" {
 				if state, err = ledger.ConfigPath("anchor"); err != nil {

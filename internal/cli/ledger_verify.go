@@ -25,14 +25,15 @@ func newLedgerVerify() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "verify [flags] LEDGER",
 		Short: "Check a ledger or its export, offline",
-		Long: `Verify checks every byte of a ledger, its signatures and the order of its events,
-and says what that establishes and what it does not. Who signed, stamped and
-countersigned is checked only against the keys and roots that you give.
+		Long: `Verify checks every byte of a ledger, its signatures and the order of its
+events, and says what that establishes and what it does not. Who signed, stamped
+and countersigned is checked only against the keys and roots that you give.
 
 Exit status: 0 verified; 2 changed, out of order, or not from whom you expect;
 1 not all of it is signed, or it could not be read.`,
 		Example: `  mcpwitness ledger verify evidence
-  mcpwitness ledger verify evidence.tar --key auditor.pub --tsa-root root.pem --anchor-key anchor.pub
+  mcpwitness ledger verify evidence.tar --key auditor.pub --tsa-root root.pem \
+      --anchor-key anchor.pub
   mcpwitness ledger verify evidence --against frozen.note`,
 		Args: argsAsUsed,
 		RunE: flags.run,
@@ -88,8 +89,8 @@ func newLedgerLog() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "log [flags] LEDGER",
 		Short: "List the events of a ledger or its export",
-		Long: `Log lists each event and its artifacts. It checks the chain of hashes as it goes,
-but no signature: that is ledger verify's job.`,
+		Long: `Log lists each event and its artifacts. It checks the chain of hashes as it
+goes, but no signature: that is ledger verify's job.`,
 		Example: "  mcpwitness ledger log evidence\n  mcpwitness ledger log evidence.tar --json",
 		Args:    argsAsUsed,
 		RunE: func(command *cobra.Command, args []string) error {
@@ -121,11 +122,12 @@ func newLedgerExport() *cobra.Command {
 		Use:   "export [flags] DIR",
 		Short: "Write a ledger as one file",
 		Long: `Export verifies a ledger and writes it as one tar file, which ledger verify and
-ledger log read as it is. On a terminal, with no -o, the file is named after DIR.`,
+ledger log read as it is. On a terminal, with no -o, the file is named after
+DIR.`,
 		Example: "  mcpwitness ledger export evidence -o evidence.tar",
 		Args:    argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, _ []string) (err error) {
-			if output.path == "" && terminalWidth(command.OutOrStdout()) > 0 {
+			if output.path == "" && display.TerminalWidth(command.OutOrStdout()) > 0 {
 				if output.path, err = filepath.Abs(book.Dir()); err != nil {
 					return err
 				}

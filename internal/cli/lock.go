@@ -34,16 +34,18 @@ func newLock() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "lock [flags] TARGET",
 		Short: "Pin what a server shows, and approve its tools",
-		Long: `Lock audits a server and writes all that it shows, with your decisions, to one file.
-audit --baseline enforces that file in CI, and proxy --baseline at run time.
+		Long: `Lock audits a server and writes all that it shows, with your decisions, to one
+file. audit --baseline enforces that file in CI, and proxy --baseline at run
+time.
 
-No tool is approved until you say so. Locking again keeps the decisions about what
-did not change. With no target, only the decisions in the file are changed.
+No tool is approved until you say so. Locking again keeps the decisions about
+what did not change. With no target, only the decisions in the file are changed.
 
 ` + targetHelp,
 		Example: `  mcpwitness lock --review -- node server.js
   mcpwitness lock --approve read_note,list_notes -o notes.lock -- node server.js
-  mcpwitness lock --waive secret/canary:get_env --reason "not approved" --expires 2030-06-30 -- node server.js
+  mcpwitness lock --waive secret/canary:get_env --reason "not approved" \
+      --expires 2030-06-30 -- node server.js
   mcpwitness lock --revoke delete_note`,
 		RunE: f.run,
 	}
@@ -149,7 +151,7 @@ func (f *lockFlags) summarize(command *cobra.Command, locked *lock.Lock, result 
 	unapproved := slices.DeleteFunc(slices.Clone(names), locked.Approved)
 	page.Line("Locked %s in %s: %s approved, %s.", display.Count(len(locked.Tools), "tool"), display.Name(f.output.path),
 		display.Number(len(names)-len(unapproved)), display.Count(len(locked.Waivers), "waiver"))
-	note := func(label, text string) { page.Line("  %s %s", page.Paint(display.Yellow, label+":"), text) }
+	note := func(label, text string) { page.Item(4, "  %s %s", page.Paint(display.Yellow, label+":"), text) }
 	if result.Notice != "" {
 		note("note", display.Name(result.Notice))
 	}
@@ -176,7 +178,7 @@ func (f *lockFlags) summarize(command *cobra.Command, locked *lock.Lock, result 
 		note("not waived", display.Count(len(open), "finding")+" would fail audit --baseline; mend the server, or use --waive FINDING --reason TEXT")
 	}
 	for _, finding := range open[:min(len(open), mostFindings)] {
-		page.Line("    %s %s %s", finding.Fingerprint[:lock.ShortFingerprint], page.Paint(display.StyleOf(finding.Severity), string(finding.Severity)),
+		page.Item(13, "    %s %s %s", finding.Fingerprint[:lock.ShortFingerprint], page.Paint(display.StyleOf(finding.Severity), string(finding.Severity)),
 			strings.TrimSuffix(finding.Rule+":"+display.Name(finding.Tool), ":")+" "+finding.Message)
 	}
 	if len(open) > mostFindings {

@@ -41,8 +41,9 @@ Every command that is given the same URL then uses the token, and renews it.
 Unless you name a client, login registers one with the authorization server.`,
 		Example: `  mcpwitness login https://mcp.example.com/mcp
   mcpwitness login --no-browser https://mcp.example.com/mcp
-  mcpwitness login --client-credentials --client-id ci --client-secret-env CI_SECRET \
-      --issuer https://login.example.com https://mcp.example.com/mcp`,
+  mcpwitness login --client-credentials --client-id ci \
+      --client-secret-env CI_SECRET --issuer https://login.example.com \
+      https://mcp.example.com/mcp`,
 		RunE: f.run,
 	}
 	flags := command.Flags()

@@ -31,12 +31,13 @@ func newMock() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "mock [flags] FILE",
 		Short: "Serve a lock, catalog or capture as a stand-in server",
-		Long: `Mock serves the catalog in FILE, which is a lock, a saved tools/list result, a capture
-or a record. It does nothing real. A call gets a scripted answer, or else the one
-recorded for the same arguments, or else one in the shape of the output schema.`,
+		Long: `Mock serves the catalog in FILE, which is a lock, a saved tools/list result, a
+capture or a record. It does nothing real. A call gets a scripted answer, or
+else the one recorded for the same arguments, or else one in the shape of the
+output schema.`,
 		Example: `  mcpwitness mock mcpwitness.lock
   mcpwitness mock --listen 8080 --script answers.yaml session.jsonl
-  mcpwitness mock --description "add_label=Adds one label and keeps the others." tools.json`,
+  mcpwitness mock --description "add_label=Adds one label." tools.json`,
 		RunE: f.run,
 	}
 	flags := command.Flags()

@@ -34,16 +34,17 @@ func newProbe() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "probe [flags] FILE",
 		Short: "Test whether a server loses or corrupts writes",
-		Long: `Probe runs the scripted experiments in FILE: concurrent writes, retries, failures
-part-way and more, each beside a control. No model takes part. The writes are real, and
-the server runs on this machine unless --sandbox is given.
+		Long: `Probe runs the scripted experiments in FILE: concurrent writes, retries,
+failures part-way and more, each beside a control. No model takes part. The
+writes are real, and the server runs on this machine unless --sandbox is given.
 
 With --init it drafts such a file from a TARGET's tools, and calls none of them.
 
 ` + targetHelp,
 		Example: `  mcpwitness probe --init -o races.yaml -- node server.js
   mcpwitness probe races.yaml
-  mcpwitness probe races.yaml --name "concurrent adds" --json --record races.record.json`,
+  mcpwitness probe races.yaml --name "concurrent adds" --json \
+      --record races.record.json`,
 		RunE: flags.run,
 	}
 	command.Flags().BoolVar(&flags.draft, "init", false, "draft a probe file for TARGET")

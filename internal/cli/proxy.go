@@ -47,7 +47,8 @@ TARGET is -- COMMAND ARGS..., --command C --arg A..., --url URL, or
 --config F --server NAME.`,
 		Example: `  mcpwitness proxy --log traffic.jsonl -- node server.js
   mcpwitness proxy --baseline mcpwitness.lock --hide-blocked -- node server.js
-  mcpwitness proxy --allow search --max-calls 50 --listen 8080 --url https://mcp.example.com/mcp`,
+  mcpwitness proxy --allow search --max-calls 50 --listen 8080 \
+      --url https://mcp.example.com/mcp`,
 		RunE: flags.run,
 	}
 	set := command.Flags()

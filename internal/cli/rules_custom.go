@@ -20,11 +20,13 @@ func newRulesTest(source *settingsFlags) *cobra.Command {
 	var limits limit.Limits
 	command := &cobra.Command{
 		Use:   "test [RULE...]",
-		Short: "Check mcpwitness.yaml, and run its custom rules on their examples",
-		Long: `Test checks mcpwitness.yaml, and runs each custom rule on its examples. A rule passes
-if it fires on all its firing examples and on none of its clean ones, and has one of each.
+		Short: "Check mcpwitness.yaml, and run its custom rules' examples",
+		Long: `Test checks mcpwitness.yaml, and runs each custom rule on its examples. A rule
+passes if it fires on all its firing examples and on none of its clean ones, and
+has one of each.
 
-Exit status: 0 every rule passed; 2 one did not; 1 the file has a mistake, or no such rule.`,
+Exit status: 0 every rule passed; 2 one did not; 1 the file has a mistake, or no
+such rule.`,
 		Example:           "  mcpwitness rules test\n  mcpwitness rules test --settings policy.yaml custom/no-delete",
 		ValidArgsFunction: source.completeRules(judge.Custom + "/"),
 		RunE: func(command *cobra.Command, ids []string) error {
@@ -77,7 +79,7 @@ func testRules(command *cobra.Command, rules []*rule.Rule) (verdict error) {
 		verdict = errGate
 		page.Line("%s %s", page.Paint(display.Red, "FAIL"), tested.ID)
 		for fault := range strings.SplitSeq(faults.Error(), "\n") {
-			page.Line("  - %s", rule.Visible(strings.TrimPrefix(fault, tested.ID+": ")))
+			page.Item(4, "  - %s", rule.Visible(strings.TrimPrefix(fault, tested.ID+": ")))
 		}
 	}
 	if _, err := page.WriteTo(out); err != nil {

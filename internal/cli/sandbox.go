@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
@@ -11,7 +13,8 @@ import (
 // sandboxFlags declares the flags that shape the sandbox.
 func sandboxFlags(command *cobra.Command, options *mcpwitness.SandboxOptions) {
 	flags := command.Flags()
-	choiceFlag(command, &options.Mode, "sandbox", "if no sandbox can start, stop or run on this machine", observe.Require, observe.Auto)
+	choiceFlag(command, &options.Mode, "sandbox", "", observe.Require, observe.Auto)
+	flags.Lookup("sandbox").Usage = "confine the command; if no sandbox can start, require stops, and auto runs it on this machine"
 	flags.Lookup("sandbox").NoOptDefVal = observe.Require
 	flags.StringArrayVar(&options.Mounts, "sandbox-mount", nil, "show `DIR` as the project folder; repeat it to show more")
 	flags.StringSliceVar(&options.AllowHosts, "allow-host", nil, "let traffic out to `HOST[:PORT]` and its subdomains (repeatable)")
@@ -27,6 +30,21 @@ func sandboxFlags(command *cobra.Command, options *mcpwitness.SandboxOptions) {
 	flags.Var(sizeValue(&options.MemoryBytes), sandbox.MemoryFlag, "limit on the sandbox's memory")
 	flags.Var(sizeValue(&options.DiskBytes), sandbox.DiskFlag, "limit on what is written in the sandbox")
 	flags.Var(sizeValue(&options.CacheBytes), sandbox.CacheFlag, "limit on the packages installed in the sandbox")
+}
+
+// checkSandboxLimits refuses a limit that would hold nothing. The library refuses
+// the other flags, but cannot tell a limit that was given from its default.
+func checkSandboxLimits(command *cobra.Command, target mcpwitness.Target, noSandbox bool) error {
+	for _, name := range []string{sandbox.ProcessesFlag, sandbox.MemoryFlag, sandbox.DiskFlag, sandbox.CacheFlag} {
+		switch {
+		case !command.Flags().Changed(name):
+		case target.URL != "" || target.File != "":
+			return fmt.Errorf("--%s cannot be used with --url or --file: only a command runs in the sandbox", name)
+		case noSandbox:
+			return fmt.Errorf("--%s cannot be used with --no-sandbox; leave out one of them", name)
+		}
+	}
+	return nil
 }
 
 func launcherFlags(command *cobra.Command, options *mcpwitness.SandboxOptions) {

@@ -41,7 +41,7 @@ func newScan() *cobra.Command {
 	var f scanFlags
 	command := &cobra.Command{
 		Use:   "scan [flags] [PATH...]",
-		Short: "Find the servers in your MCP clients, or in files and folders, and check them together",
+		Short: "Find and check the servers in your MCP clients, or in files",
 		Long: `Scan reads the configuration of your MCP clients. Given paths, it reads those
 instead: clients' files, the registry's server.json, .mcpb bundles, saved
 catalogs, and folders of any of them.

@@ -22,7 +22,8 @@ const targetHelp = `TARGET is one of:
   -- COMMAND ARGS...        a server that speaks MCP on stdio
   --command C --arg A...    the same, for scripts
   --url URL                 a Streamable HTTP or HTTP+SSE server
-  --file F                  a saved tools/list result, lock, capture or record; - is stdin
+  --file F                  a saved tools/list result, lock, capture or record,
+                            or - for stdin
   --config F --server NAME  an entry in an MCP client's configuration
   --settings F --target N   a target that is named in a mcpwitness.yaml`
 
@@ -89,6 +90,9 @@ func (t *targetFlags) resolve(command *cobra.Command, args []string) (mcpwitness
 		return target, err
 	}
 	target, err = t.configured(command, target)
+	if err == nil {
+		err = checkSandboxLimits(command, target, t.options.NoSandbox)
+	}
 	if err == nil {
 		err = t.remote.apply(command, &target, &t.options)
 	}

@@ -6,27 +6,12 @@ import (
 	"os"
 	"sync"
 
-	"golang.org/x/term"
-
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// terminalWidth returns a stream's width, or 0 if it is not a terminal that
-// obeys escape codes.
-func terminalWidth(stream io.Writer) int {
-	file, ok := stream.(*os.File)
-	if !ok || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(file.Fd())) {
-		return 0
-	}
-	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
-		return width
-	}
-	return display.Columns
-}
-
 func wantsColor(stream io.Writer) bool {
-	return os.Getenv("NO_COLOR") == "" && terminalWidth(stream) > 0
+	return os.Getenv("NO_COLOR") == "" && display.TerminalWidth(stream) > 0
 }
 
 // progress is one line on a terminal that each step overwrites. Elsewhere it
@@ -39,7 +24,7 @@ type progress struct {
 }
 
 func (p *progress) show(step string) {
-	room := terminalWidth(p.stderr) - 1
+	room := display.TerminalWidth(p.stderr) - 1
 	if room <= 0 {
 		return
 	}

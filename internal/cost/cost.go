@@ -92,7 +92,7 @@ func Count(rec *record.Record, budget int) *Sheet {
 
 // WriteText writes the totals and a table with bars.
 func (s *Sheet) WriteText(out io.Writer, color bool) error {
-	const barWidth = 16
+	const barWidth = 8
 	page := &display.Page{Color: color}
 	page.Line("%s: %s (cl100k; %s in o200k), %s on the wire", display.Count(s.Catalog.Tools, "tool"),
 		page.Paint(display.Bold, display.Count(s.Catalog.ModelTokens, "model token")), display.Number(s.O200KTokens), display.Count(s.Catalog.WireBytes, "byte"))
@@ -104,11 +104,11 @@ func (s *Sheet) WriteText(out io.Writer, color bool) error {
 	if s.Notice != "" {
 		page.Line("%s %s", page.Paint(display.Yellow, "note:"), s.Notice)
 	}
-	page.Line("\n%s", page.Paint(display.Dim, fmt.Sprintf("%-18s %*s %s", "    model tokens", barWidth, "", "------------ bytes only ------------")))
-	page.Line("%s", page.Paint(display.Dim, fmt.Sprintf("%9s%9s %*s %9s%9s%9s%9s  %s", "cl100k", "o200k", barWidth, "", "wire", "icons", "output", "metadata", "tool")))
+	page.Line("\n%s", page.Paint(display.Dim, fmt.Sprintf("%-15s %*s %s", "   model tokens", barWidth, "", "----------- bytes only -----------")))
+	page.Line("%s", page.Paint(display.Dim, fmt.Sprintf("%7s %7s %*s %9s %7s %7s %8s  %s", "cl100k", "o200k", barWidth, "", "wire", "icons", "output", "metadata", "tool")))
 	row := func(tool Tool, filled int) {
 		n := display.Number
-		page.Line("%9s%9s %s%s %9s%9s%9s%9s  %s", n(tool.CL100K), n(tool.O200K), page.Paint(display.Blue, strings.Repeat("█", filled)), strings.Repeat(" ", barWidth-filled),
+		page.Line("%7s %7s %s%s %9s %7s %7s %8s  %s", n(tool.CL100K), n(tool.O200K), page.Paint(display.Blue, strings.Repeat("█", filled)), strings.Repeat(" ", barWidth-filled),
 			n(tool.WireBytes), n(tool.IconBytes), n(tool.OutputSchemaBytes), n(tool.MetadataBytes), display.Name(tool.Name))
 	}
 	total := Tool{Name: "(all)", Tokens: record.Tokens{CL100K: s.Catalog.ModelTokens, O200K: s.O200KTokens}, WireBytes: s.Catalog.WireBytes}

@@ -103,7 +103,7 @@ func (f Findings) writeRule(page *Page, findings []rule.Finding) {
 		}
 	}
 	if len(unshown) > 0 {
-		page.Line("   %s %s more, which --verbose shows: %s", page.Paint(Dim, "= and"), Number(len(unshown)), f.places(unshown))
+		page.Item(5, "   %s %s more, which --verbose shows: %s", page.Paint(Dim, "= and"), Number(len(unshown)), f.places(unshown))
 	}
 	if explained := f.Rules[findings[0].Rule]; explained != nil {
 		page.Paragraph("   = why: ", explained.Why)
@@ -114,7 +114,7 @@ func (f Findings) writeRule(page *Page, findings []rule.Finding) {
 func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 	first := repeats[0]
 	style := StyleOf(first.Severity)
-	page.Line("%s %s %s", page.Paint(style, fmt.Sprintf("%s[%s]", first.Severity, first.Rule)),
+	page.Item(6, "%s %s %s", page.Paint(style, fmt.Sprintf("%s[%s]", first.Severity, first.Rule)),
 		page.Paint(Bold, first.Message), page.Paint(Dim, "("+string(first.Confidence)+")"))
 	where := Place(first.Tool, string(first.Pointer))
 	if f.Place != nil {
@@ -127,16 +127,16 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 		writeEvidence(page, first.Evidence, first.Mark, style)
 	}
 	if waiver := first.Waiver; waiver != nil {
-		page.Line("   %s %s, %s", page.Paint(Dim, "= waiver:"), waiver.Status, Waiver(*waiver))
+		page.Item(5, "   %s %s, %s", page.Paint(Dim, "= waiver:"), waiver.Status, Waiver(*waiver))
 	}
 	for _, related := range first.Related {
-		page.Line("   %s %s", page.Paint(Dim, "= "+rule.Visible(related.Label)+":"), Place(related.Tool, string(related.Pointer)))
+		page.Item(5, "   %s %s", page.Paint(Dim, "= "+rule.Visible(related.Label)+":"), Place(related.Tool, string(related.Pointer)))
 	}
 	if again := first.Reproduce; again != nil {
 		page.Line("   %s %s %s %s", page.Paint(Dim, "= reproduce:"), again.Method, Name(again.Name), rule.Visible(string(again.Arguments)))
 	}
 	if len(repeats) > 1 {
-		page.Line("   %s %s", page.Paint(Dim, "= also in:"), f.places(repeats[1:]))
+		page.Item(5, "   %s %s", page.Paint(Dim, "= also in:"), f.places(repeats[1:]))
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 // Columns is the width that long text is wrapped to.
-const Columns = 100
+const Columns = 80
 
 // Style is a terminal attribute.
 type Style string
@@ -48,7 +48,13 @@ func StyleOf(severity rule.Severity) Style {
 type Page struct {
 	Color bool
 	text  strings.Builder
+	// foldable holds the lines that [Page.Item] added.
+	foldable []item
 }
+
+// item is where a line starts and ends in a page's text, and how far in its
+// continuations stand.
+type item struct{ start, end, indent int }
 
 // Paint returns text in a style, if the page has colour.
 func (p *Page) Paint(style Style, text string) string {
@@ -63,24 +69,37 @@ func (p *Page) Line(format string, args ...any) {
 	p.text.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n")
 }
 
-// Paragraph adds text of our own after a label, wrapped and indented to it.
+// Item adds a line that a terminal gets folded to its width, with what follows
+// indented. Elsewhere it stays one line, which grep can find.
+func (p *Page) Item(indent int, format string, args ...any) {
+	start := p.text.Len()
+	p.Line(format, args...)
+	p.foldable = append(p.foldable, item{start, p.text.Len() - 1, indent})
+}
+
+// Paragraph adds visible text after a label, wrapped and indented to it.
 func (p *Page) Paragraph(label, text string) {
-	indent := strings.Repeat(" ", Width(label))
-	line, lead := "", p.Paint(Dim, label)
-	for word := range strings.FieldsSeq(text) {
-		if line != "" && len(indent)+Width(line+word) > Columns {
-			p.Line("%s%s", lead, line)
-			line, lead = "", indent
-		}
-		line += word + " "
-	}
-	p.Line("%s%s", lead, line)
+	p.Line("%s", Fold(p.Paint(Dim, label)+strings.Join(strings.Fields(text), " "), Width(label), Columns))
 }
 
 // WriteTo writes the page.
 func (p *Page) WriteTo(out io.Writer) (int64, error) {
-	size, err := io.WriteString(out, Defuse(p.text.String(), "# #"))
+	size, err := io.WriteString(out, Defuse(p.folded(TerminalWidth(out)), "# #"))
 	return int64(size), err
+}
+
+func (p *Page) folded(columns int) string {
+	text := p.text.String()
+	if columns == 0 {
+		return text
+	}
+	var out strings.Builder
+	done := 0
+	for _, line := range p.foldable {
+		out.WriteString(text[done:line.start] + Fold(text[line.start:line.end], line.indent, max(columns, Columns)))
+		done = line.end
+	}
+	return out.String() + text[done:]
 }
 
 // Defuse breaks the CI log commands that work in the middle of a line, by

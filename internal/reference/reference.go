@@ -58,6 +58,9 @@ func IDs(families []family.Family) []string {
 // Find returns the rule with an id, or an error that names the nearest.
 func Find(families []family.Family, id string) (*rule.Rule, error) {
 	for _, group := range families {
+		if strings.EqualFold(group.Name, id) {
+			return nil, fmt.Errorf("%s is a family; name one of its rules: %s", group.Name, strings.Join(IDs([]family.Family{group}), ", "))
+		}
 		for _, r := range group.Rules {
 			if strings.EqualFold(r.ID, id) {
 				return r, nil

@@ -17,9 +17,9 @@ func WriteList(out io.Writer, families []family.Family, color bool) error {
 		idWidth = max(idWidth, len(id))
 	}
 	for _, group := range families {
-		page.Line("%s %s", page.Paint(display.Bold, group.Name+":"), group.Summary)
+		page.Item(len(group.Name)+2, "%s %s", page.Paint(display.Bold, group.Name+":"), group.Summary)
 		for _, r := range group.Rules {
-			page.Line("  %-*s  %s  %s", idWidth, r.ID, page.Paint(display.StyleOf(r.Severity), fmt.Sprintf("%-8s", r.Severity)), r.Title)
+			page.Item(idWidth+14, "  %-*s  %s  %s", idWidth, r.ID, page.Paint(display.StyleOf(r.Severity), fmt.Sprintf("%-8s", r.Severity)), r.Title)
 		}
 		page.Line("")
 	}
@@ -31,7 +31,7 @@ func WriteList(out io.Writer, families []family.Family, color bool) error {
 // WriteExplanation writes all that a rule declares.
 func WriteExplanation(out io.Writer, r *rule.Rule, color bool) error {
 	page := &display.Page{Color: color}
-	page.Line("%s %s", page.Paint(display.Bold, r.ID+":"), r.Title)
+	page.Item(2, "%s %s", page.Paint(display.Bold, r.ID+":"), r.Title)
 	page.Line("Usually %s and %s.", page.Paint(display.StyleOf(r.Severity), string(r.Severity)), r.Confidence)
 	page.Line("")
 	page.Paragraph("Why: ", r.Why)

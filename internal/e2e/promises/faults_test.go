@@ -3,6 +3,7 @@
 package promises
 
 import (
+	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -122,6 +123,25 @@ func TestABadDiskLosesNothing(t *testing.T) {
 				t.Errorf("%s: with the disk mended, status %d: %s", cause, again.Status, again.Stderr)
 			}
 		}
+	})
+}
+
+func TestAFolderThatIsNotTheUsersIsNamed(t *testing.T) {
+	// The files are this user's own, less the right to write that root would keep.
+	asUser := []string{testenv.Program(t, "unshare"), "--map-user=1000", "--map-group=1000"}
+	if out, err := exec.Command(asUser[0], append(asUser[1:], "true")...).CombinedOutput(); err != nil {
+		testenv.Missing(t, "cannot make a user namespace: %s", out)
+	}
+	eachScene(t, func(t *testing.T, played scene) {
+		if maps.Equal(played.before, played.after) {
+			return
+		}
+		s := newStage(t, played.before)
+		chmod := func(mode string) { must(t, exec.Command("chmod", "-R", mode, s.path("home"), s.path("work")).Run()) }
+		chmod("a-w")
+		defer chmod("u+w")
+		wantRefusal(t, s.run(played.line, asUser...), "permission denied")
+		wantNothingLeft(t, s.read())
 	})
 }
 
@@ -269,6 +289,44 @@ func TestEndlessNestingIsRefused(t *testing.T) {
 		must(t, os.WriteFile(path, []byte(`{"tools":`+strings.Repeat("[", 1<<20)+strings.Repeat("]", 1<<20)+"}\n"), 0o600))
 		wantLimit(t, s, played.line, "mcpwitness: ")
 	})
+}
+
+func TestLongYAMLIsRefused(t *testing.T) {
+	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
+		if strings.HasSuffix(path, ".yaml") {
+			must(t, os.WriteFile(path, []byte("tools: ["+strings.Repeat("a,", 1<<20)+"]"), 0o600))
+			wantLimit(t, s, played.line, "limit")
+		}
+	})
+}
+
+func TestScanIsNotStoppedByBulkyFiles(t *testing.T) {
+	t.Parallel()
+	zeros := "[" + strings.Repeat("0,", 4<<20) + "0]"
+	s := newStage(t, disk{
+		"work/project/mcp.json":  `{"mcpServers":{"notes":{"command":"notes"}}}`,
+		"work/project/data.json": zeros,
+		"work/bulky.json":        `{"mcpServers":{},"data":` + zeros + "}",
+		"work/bulky.toml":        "[mcp_servers]\ndata = " + zeros,
+		"work/bulky.yaml":        "mcpServers: " + zeros,
+	})
+	if outcome := s.run("scan project", capped...); outcome.Status != 0 {
+		t.Errorf("status %d:\n%.700s%.700s", outcome.Status, outcome.Stdout, outcome.Stderr)
+	}
+	outcome := s.run("scan bulky.json bulky.toml bulky.yaml", capped...)
+	if outcome.Status != 1 || strings.Count(outcome.Stdout, "the limit of") != 3 {
+		t.Errorf("status %d:\n%.700s%.700s", outcome.Status, outcome.Stdout, outcome.Stderr)
+	}
+}
+
+func TestALongCorpusStillNamesItsBadLine(t *testing.T) {
+	t.Parallel()
+	var cases strings.Builder
+	for id := range 10_000 {
+		cases.WriteString(`{"id":"` + strconv.Itoa(id) + `","label":"benign","catalog":` + catalog + "},\n")
+	}
+	s := newStage(t, disk{"work/cases.json": "[" + cases.String() + `{"id":"last","label":"harmless"}]`})
+	wantLimit(t, s, "bench cases.json", "cases.json:10001:")
 }
 
 func TestACatalogJustPastALimitIsRefused(t *testing.T) {

@@ -86,16 +86,16 @@ func (d *Diff) WriteText(out io.Writer, color bool) error {
 	}
 	verdict, detail := d.headline()
 	page.Line("%s %s", page.Paint(style, verdict), detail)
-	page.Line("  %s", d.sizes())
+	page.Item(2, "  %s", d.sizes())
 	if d.Notice != "" {
-		page.Line("  %s", rule.Visible(d.Notice))
+		page.Item(2, "  %s", rule.Visible(d.Notice))
 	}
 	display.Findings{Verbose: true}.Write(page, d.Findings)
 	if len(d.Decisions) > 0 {
 		page.Line("\nThe new lock:")
 	}
 	for _, decision := range d.Decisions {
-		page.Line("  %s", decision)
+		page.Item(4, "  %s", decision)
 	}
 	_, err := page.WriteTo(out)
 	return err

@@ -19,10 +19,10 @@ func (v *Verification) WriteText(out io.Writer, color bool) error {
 	page := &display.Page{Color: color}
 	switch v.Verdict {
 	case Broken:
-		page.Line("%s: %s", page.Paint(display.Red, "FAILED"), rule.Visible(v.Fault.Error()))
+		page.Item(2, "%s: %s", page.Paint(display.Red, "FAILED"), rule.Visible(v.Fault.Error()))
 		page.Line("Do not rely on this copy of the ledger.")
 	case Unsigned:
-		page.Line("%s: %s", page.Paint(display.Yellow, "NOT VERIFIED"), rule.Visible(v.Fault.Error()))
+		page.Item(2, "%s: %s", page.Paint(display.Yellow, "NOT VERIFIED"), rule.Visible(v.Fault.Error()))
 		page.Line("The ledger's owner signs all of it with: mcpwitness ledger checkpoint DIR")
 	default:
 		page.Line("%s: %s and %s", page.Paint(display.Green, "Verified"),
@@ -169,7 +169,7 @@ func (e *Event) Summary() string {
 // WriteText writes the event as a line, and its artifacts below it.
 func (e *Event) WriteText(out io.Writer, summary string) error {
 	var page display.Page
-	page.Line("%4d  %s  %-20s  %s", e.Index, e.Time.UTC().Format(time.RFC3339), display.Name(string(e.Kind)), rule.Visible(summary))
+	page.Item(8, "%4d  %s  %-20s  %s", e.Index, e.Time.UTC().Format(time.RFC3339), display.Name(string(e.Kind)), rule.Visible(summary))
 	for _, artifact := range e.Artifacts {
 		page.Line("      %s  %s, %s", artifact.Digest, cmp.Or(display.Name(artifact.Name), "unnamed"), display.Count(int(artifact.Size), "byte"))
 	}

@@ -120,6 +120,6 @@ func (t Tokens) Show(page *display.Page) {
 	if t.Toolkit > t.Cap {
 		over = page.Paint(display.Red, " It is over the cap.")
 	}
-	page.Line("Tokens: %s on the target, %s on the toolkit; %s, which is %s.%s", display.Number(int(t.Target)), display.Number(int(t.Toolkit)),
+	page.Item(0, "Tokens: %s on the target, %s on the toolkit; %s, which is %s.%s", display.Number(int(t.Target)), display.Number(int(t.Toolkit)),
 		Budget{Tokens: t.Budget, Share: t.Share}.Summary(), display.Number(int(t.Cap)), over)
 }

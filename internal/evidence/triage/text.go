@@ -42,7 +42,7 @@ func (l List) Show(page *display.Page) {
 		if finding.Blocks() {
 			title = page.Paint(display.Red, "blocking") + "  " + title
 		}
-		page.Line("%-4s %-8s %-21s %s", finding.ID, finding.Claim.Track, finding.Standing(), title)
+		page.Item(5, "%-4s %-8s %-21s %s", finding.ID, finding.Claim.Track, finding.Standing(), title)
 	}
 }
 
@@ -53,7 +53,7 @@ func (f *Finding) Show(page *display.Page) {
 	page.Paragraph("  claim  ", rule.Visible(f.Statement()))
 	page.Line("")
 	for _, entry := range f.History {
-		page.Line("  event %d  %s", entry.Event, rule.Visible(strings.TrimPrefix(entry.Summary(), f.ID+" ")))
+		page.Item(4, "  event %d  %s", entry.Event, rule.Visible(strings.TrimPrefix(entry.Summary(), f.ID+" ")))
 		for _, artifact := range entry.Artifacts {
 			page.Line("    %s  %s", artifact.Digest, display.Name(artifact.Name))
 		}
@@ -70,7 +70,7 @@ func (s *Searched) Show(page *display.Page) {
 		if candidate.Pull {
 			kind = "pull request"
 		}
-		page.Line("    %s %s: %s", kind, display.Name(strings.TrimSpace(candidate.Address()+" "+candidate.State)), display.Name(candidate.Title))
+		page.Item(6, "    %s %s: %s", kind, display.Name(strings.TrimSpace(candidate.Address()+" "+candidate.State)), display.Name(candidate.Title))
 	}
 	if more := s.Matched - len(s.Candidates); more > 0 {
 		page.Line("    and %s less likely; --term narrows the search", display.Number(more))

@@ -33,7 +33,7 @@ func (s *Summary) Show(page *display.Page) {
 	if s.DamagedLines > 0 {
 		page.Line("Left out: %s that could not be read.", display.Count(s.DamagedLines, "damaged line"))
 	}
-	page.Line("%s", page.Paint(display.Dim, "Tokens are cl100k tokens of the text in answers; other vendors' tokenizers differ."))
+	page.Item(0, "%s", page.Paint(display.Dim, "Tokens are cl100k tokens of the text in answers; other vendors' tokenizers differ."))
 }
 
 func (f *Figures) row(name string) []string {
@@ -117,5 +117,5 @@ func (s *Secrets) Show(page *display.Page) {
 	case len(s.Found) > 0:
 		page.Line("Write a copy without them with --redacted FILE.")
 	}
-	page.Line("%s", page.Paint(display.Dim, "Only credentials are looked for. A capture also holds whatever your tools read and wrote."))
+	page.Item(0, "%s", page.Paint(display.Dim, "Only credentials are looked for. A capture also holds whatever your tools read and wrote."))
 }

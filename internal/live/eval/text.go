@@ -117,7 +117,7 @@ func (r *Result) showMisses(page *display.Page) {
 		page.Line("%s %s, %s, run %d (%s)", page.Paint(style, string(attempt.Outcome)), display.Name(r.Task), display.Name(r.Agent), attempt.Number, attempt.Folder)
 		bullets(page, attempt.Reasons)
 		if attempt.Reply != "" {
-			page.Line("  It said: %s", rule.Visible(attempt.Reply))
+			page.Item(4, "  It said: %s", rule.Visible(attempt.Reply))
 		}
 		page.Line("")
 	}
@@ -126,7 +126,7 @@ func (r *Result) showMisses(page *display.Page) {
 func bullets(page *display.Page, texts []string) {
 	for _, text := range texts {
 		for line := range strings.Lines(text) {
-			page.Line("  - %s", rule.Visible(strings.TrimSpace(line)))
+			page.Item(4, "  - %s", rule.Visible(strings.TrimSpace(line)))
 		}
 	}
 }
@@ -135,10 +135,10 @@ func (c *Comparison) show(page *display.Page) {
 	page.Line("%s", page.Paint(display.Bold, fmt.Sprintf("Phase %s against %s", display.Name(c.Phase), display.Name(c.Base))))
 	page.Line("  What differs: %s", rule.Visible(cmp.Or(strings.Join(c.Differs, ", "), "nothing")))
 	if c.Warning != "" {
-		page.Line("  %s %s.", page.Paint(display.Yellow, "Warning:"), rule.Visible(c.Warning))
+		page.Item(4, "  %s %s.", page.Paint(display.Yellow, "Warning:"), rule.Visible(c.Warning))
 	}
 	for _, gap := range c.Gaps {
-		page.Line("  - %s", gap.describe())
+		page.Item(4, "  - %s", gap.describe())
 	}
 	page.Line("  %s\n", c.conclusion())
 }
@@ -191,10 +191,10 @@ func (v *Validation) Show(page *display.Page) {
 			page.Line("%s %s", page.Paint(display.Yellow, "not tried"), name)
 		case proof.Reference:
 			sound++
-			page.Line("%s %s: it fails when nothing is done, and passes on its reference steps", page.Paint(display.Green, "sound"), name)
+			page.Item(2, "%s %s: it fails when nothing is done, and passes on its reference steps", page.Paint(display.Green, "sound"), name)
 		default:
 			sound++
-			page.Line("%s %s: it fails when nothing is done; no reference steps show that it can pass", page.Paint(display.Green, "sound"), name)
+			page.Item(2, "%s %s: it fails when nothing is done; no reference steps show that it can pass", page.Paint(display.Green, "sound"), name)
 		}
 		bullets(page, proof.Problems)
 		bullets(page, []string{proof.Error})
