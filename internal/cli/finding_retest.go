@@ -43,10 +43,10 @@ func newFindingTest(step triage.Step) *cobra.Command {
 	}
 	command.Long = command.Short + `.
 
-For an audit's finding give a TARGET, and for a probe's, --probe-file. That makes
-a fresh run in the ledger, from which the outcome and the digest are read; --run
-takes one that you have made since. For any other finding, say what you saw with
---outcome. A finding that is absent stops here.
+For an audit's finding give a TARGET, and for a probe's, --probe-file. That
+makes a fresh run in the ledger, from which the outcome and the digest are read;
+--run takes one that you have made since. For any other finding, say what you
+saw with --outcome. A finding that is absent stops here.
 
 ` + targetHelp
 	command.Args = argsAsUsed

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -279,6 +280,8 @@ func TestAnEndlessInputIsRefused(t *testing.T) {
 	must(t, os.Truncate(s.path("work/capture.jsonl"), 1<<30))
 	wantLimit(t, s, "stats capture.jsonl", "--max-message")
 	wantLimit(t, s, "audit --file /dev/zero", "--max-file")
+	s.write("work/values.json", strings.Repeat("0\n", 8<<20))
+	wantLimit(t, s, "audit --file values.json", "--max-tools")
 }
 
 func TestEndlessNestingIsRefused(t *testing.T) {
@@ -340,6 +343,16 @@ func TestACatalogJustPastALimitIsRefused(t *testing.T) {
 		} {
 			must(t, os.WriteFile(path, []byte(`{"tools":[`+tools+"]}"), 0o600))
 			wantLimit(t, s, played.line, flag)
+		}
+	})
+}
+
+func TestAStoredCatalogJustPastTheLimitIsRefused(t *testing.T) {
+	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
+		format := map[string]string{"notes.lock": "lock", "record.json": "record"}[filepath.Base(path)]
+		if format != "" {
+			must(t, os.WriteFile(path, []byte(`{"format":"mcpwitness.`+format+`/1","tools":[`+strings.Repeat("{},", 20_000)+"{}]}"), 0o600))
+			wantLimit(t, s, played.line, "--max-tools")
 		}
 	})
 }

@@ -53,6 +53,9 @@ func Decode(source io.Reader, limits limit.Limits) (*Lock, error) {
 	if err := limit.CheckDepth(text, limits.Depth+wrapping); err != nil {
 		return nil, err
 	}
+	if err := catalog.CheckLists(record.JSON(text), limits.Tools); err != nil {
+		return nil, err
+	}
 	return Parse(text)
 }
 

@@ -62,6 +62,9 @@ func parse(text string, limits limit.Limits, measure measurer) (*record.Record, 
 	format := record.JSON(text).Get("format").Text()
 	if strings.HasPrefix(format, "mcpwitness.") {
 		limits.Depth += recordDepth
+		if err := catalog.CheckLists(record.JSON(text), limits.Tools); err != nil {
+			return nil, err
+		}
 	}
 	if err := limit.CheckDepth(text, limits.Depth); err != nil {
 		return nil, err
@@ -93,7 +96,7 @@ func readRecord(text, format string) (*record.Record, error) {
 }
 
 func readCatalog(text string, limits limit.Limits, measure measurer) (*record.Record, error) {
-	values, err := splitValues(text)
+	values, err := splitValues(text, limits.Tools+limits.Pages)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +140,7 @@ func unwrapEvents(text string, limits limit.Limits) (string, error) {
 
 // splitValues returns the one or more JSON values in text. Comments and trailing
 // commas are forgiven.
-func splitValues(text string) ([]record.JSON, error) {
+func splitValues(text string, most int) ([]record.JSON, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, errors.New("the file is empty")
 	}
@@ -153,6 +156,9 @@ func splitValues(text string) ([]record.JSON, error) {
 		}
 		if err != nil {
 			return standardize(text, err)
+		}
+		if len(values) == most {
+			return nil, limit.Exceeded(limit.ToolsFlag, "it holds more JSON values than the limits allow for tools and their pages")
 		}
 		end := int(decoder.InputOffset())
 		values = append(values, record.JSON(text[end-len(value):end]))
