@@ -30,6 +30,12 @@ func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 		row(page, "score", "%s", r.Scorecard.headline())
 	}
 	r.writeCoverage(page)
+	// The verdict's count would otherwise seem to miss a finding that is shown.
+	if slices.ContainsFunc(r.Findings, func(found rule.Finding) bool {
+		return rule.Family(found.Rule) == "flow" && found.Severity.AtLeast(r.Verdict.Gate) && !found.Waived()
+	}) {
+		row(page, "gate", "flow findings never trip it, and the verdict does not count them")
+	}
 	for _, waiver := range r.Waivers {
 		row(page, "waiver", "%s, %s", waiver.Status, display.Waiver(waiver))
 	}

@@ -122,9 +122,6 @@ func (f *auditFlags) checkOutputs(command *cobra.Command) error {
 
 func (f *auditFlags) readBaseline(command *cobra.Command) error {
 	if f.baseline == "" {
-		if command.Flags().Changed("baseline") {
-			return errors.New("--baseline is empty; give it the path of a lock")
-		}
 		return nil
 	}
 	if err := distinctFiles(map[string]string{"--baseline": f.baseline, "--record": f.record, "-o": f.output.path}); err != nil {

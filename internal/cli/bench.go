@@ -42,7 +42,7 @@ Exit status: 0 every detector gave a verdict on every case; 1 otherwise.`,
 		RunE: flags.run,
 	}
 	set := command.Flags()
-	set.StringArrayVar(&flags.adapters, "adapter", nil, "also score the program that `FILE` describes; may be repeated")
+	set.StringArrayVar(&flags.adapters, "adapter", nil, "also score the program that `FILE` describes (repeatable)")
 	set.BoolVar(&flags.noBuiltin, "no-builtin", false, "score only the adapters")
 	set.StringVar(&flags.caseID, "case", "", "stage the case with this `ID`, and show each command and its raw output")
 	set.Var(countValue(&flags.jobs), "jobs", "how many cases to run at once")

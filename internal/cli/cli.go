@@ -36,8 +36,13 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletionCommand(root)
 	files.WaitUntil(ctx)
-	switch err := execute(ctx, root); {
+	err := checkCommandComesFirst(root, args)
+	if err == nil {
+		err = execute(ctx, root)
+	}
+	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errGate):
@@ -106,6 +111,10 @@ be done.`,
 		SilenceUsage:  true,
 		Args:          cobra.ArbitraryArgs,
 		RunE:          needsSubcommand,
+		PersistentPreRunE: func(command *cobra.Command, args []string) error {
+			warnOfStrayFlags(command, args)
+			return checkNoneEmpty(command)
+		},
 	}
 	root.SetVersionTemplate("mcpwitness {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)

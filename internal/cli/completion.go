@@ -112,3 +112,15 @@ func clientNames(*cobra.Command) (names []string) {
 	}
 	return names
 }
+
+// addCompletionCommand adds cobra's own, which by itself ends with status 0 on a
+// shell that it does not know. It writes to the stdout that root has now.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd("completion")
+	for _, command := range root.Commands() {
+		if command.Name() == "completion" {
+			command.Args, command.RunE = cobra.ArbitraryArgs, needsSubcommand
+			command.Example = "  source <(mcpwitness completion bash)"
+		}
+	}
+}

@@ -105,7 +105,7 @@ interrupted.`,
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&address, "listen", "8417", "serve on `ADDRESS`: a port on loopback, or HOST:PORT")
+	flags.StringVar(&address, "listen", "8417", "serve HTTP on `[HOST:]PORT`; the default host is loopback")
 	flags.StringVar(&state, "state", "", "keep the key and the checkpoints in `DIR` (the default is in your configuration folder)")
 	flags.StringArrayVar(&signers, "key", nil, "serve only ledgers signed by this public `KEY`, or the one in this file (repeatable)")
 	flags.Var(countValue(&options.PerMinute), "max-rate", "limit on the requests of one address in a minute")

@@ -112,11 +112,6 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) (err error) {
 
 // check refuses what would leave a user believing in a guard that is not there.
 func (f *proxyFlags) check(command *cobra.Command) error {
-	for _, name := range []string{"baseline", "log", "listen"} {
-		if flag := command.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty; is a variable unset?", name)
-		}
-	}
 	switch {
 	case slices.Contains(f.policy.Allow, ""):
 		return errors.New("--allow is empty; give it a tool's name")

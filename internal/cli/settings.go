@@ -34,8 +34,6 @@ func (s *settingsFlags) read(command *cobra.Command) (*settings.File, error) {
 	switch named := command.Flags().Changed("settings"); {
 	case named && s.none:
 		return nil, errors.New("--settings and --no-settings cannot both hold")
-	case named && s.path == "":
-		return nil, errors.New("--settings is empty; give it the path of a mcpwitness.yaml")
 	case named:
 		return settings.Read(s.path)
 	case s.none:

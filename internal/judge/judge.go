@@ -113,7 +113,9 @@ func Run(rec *record.Record, options Options) *report.Report {
 	applyWaivers(result, options.Waivers, options.Now)
 	addProbes(rec, result)
 	// Grades are compared between projects, so they go by the usual severities.
-	if !isProbe(rec) {
+	if isProbe(rec) {
+		result.Scorecard = report.Scorecard{Partial: true, Categories: []report.Category{}, Items: []report.Item{}}
+	} else {
 		result.Scorecard = scorecard.Fill(rec, result)
 	}
 	Reweigh(options.Settings, result.Findings)

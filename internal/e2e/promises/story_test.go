@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // story uses every command once or more, each on what the earlier ones left.
@@ -114,6 +115,19 @@ const conversation = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"p
 {"jsonrpc":"2.0","id":2,"method":"tools/list"}
 {"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"read_note","arguments":{"path":"a"}}}
 `
+
+func TestEveryReportHasTheSameMembers(t *testing.T) {
+	t.Parallel()
+	s := newStage(t, sceneOf(t, "probe races.yaml").after)
+	for _, line := range []string{"audit --json --file tools.json", "audit --json --file races.record.json"} {
+		written := record.JSON(s.run(line).Stdout)
+		for _, member := range []record.Pointer{"/format", "/server/name", "/catalog/modelTokens", "/coverage", "/findings", "/scorecard/grade", "/scorecard/items"} {
+			if !written.At(member).Exists() {
+				t.Errorf("%s: there is no %s", line, member)
+			}
+		}
+	}
+}
 
 func TestTheStoryUsesEveryCommand(t *testing.T) {
 	t.Parallel()

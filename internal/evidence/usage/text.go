@@ -15,7 +15,7 @@ func (s *Summary) Show(page *display.Page) {
 	page.Line("%s in %s: %s forwarded, %s blocked", display.Count(s.Messages, "message"), display.Count(s.Runs, "run"),
 		display.Count(s.Total.Calls, "tool call"), display.Number(s.Total.Blocked))
 	if len(s.Tools) > 0 {
-		rows := [][]string{{"Calls", "Errors", "Blocked", "Bytes in", "Bytes out", "Tokens", "p50 ms", "p95 ms", "Max ms", "Tool"}}
+		rows := [][]string{{"Calls", "Errors", "Blocked", "In", "Out", "Tokens", "p50", "p95", "Max", "Tool"}}
 		for _, tool := range s.Tools {
 			rows = append(rows, tool.row(display.Name(tool.Name)))
 		}
@@ -33,7 +33,7 @@ func (s *Summary) Show(page *display.Page) {
 	if s.DamagedLines > 0 {
 		page.Line("Left out: %s that could not be read.", display.Count(s.DamagedLines, "damaged line"))
 	}
-	page.Item(0, "%s", page.Paint(display.Dim, "Tokens are cl100k tokens of the text in answers; other vendors' tokenizers differ."))
+	page.Item(0, "%s", page.Paint(display.Dim, "In and Out are bytes; p50, p95 and Max are milliseconds. Tokens are cl100k tokens of the text in answers; other vendors' tokenizers differ."))
 }
 
 func (f *Figures) row(name string) []string {
