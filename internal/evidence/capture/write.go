@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,6 +31,8 @@ type Writer struct {
 	mu  sync.Mutex
 	out io.Writer
 	err error
+	// room holds each line that fits, so that most take no new memory.
+	room [4 << 10]byte
 }
 
 // NewWriter returns a writer to out. Call [Writer.Begin] first.
@@ -48,11 +51,11 @@ func (w *Writer) Begin(at time.Time, target record.Target) error {
 
 // Write adds a line. Once it has failed it always does, so a log has no holes.
 func (w *Writer) Write(entry Entry) error {
-	line := entry.Redacted(w.redactor).encode()
+	entry = entry.Redacted(w.redactor)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.err == nil {
-		_, w.err = w.out.Write(line)
+		_, w.err = w.out.Write(entry.appendTo(w.room[:0]))
 	}
 	return w.err
 }
@@ -124,9 +127,9 @@ func maskSecretMembers(arguments record.JSON) record.JSON {
 // namesSecret leaves out "key" alone, which among arguments is an identifier.
 func namesSecret(name string) bool { return !strings.EqualFold(name, "key") && redact.SecretName(name) }
 
-// encode is written out by hand because it runs twice in every call.
-func (e Entry) encode() []byte {
-	line := append(make([]byte, 0, len(e.Message)+192), '{')
+// appendTo is written out by hand because it runs twice in every call.
+func (e Entry) appendTo(line []byte) []byte {
+	line = append(slices.Grow(line, len(e.Message)+192), '{')
 	text := func(name, value string) {
 		if value != "" {
 			line = append(append(append(line, '"'), name...), `":`...)
@@ -142,7 +145,7 @@ func (e Entry) encode() []byte {
 	text("session", e.Session)
 	text("direction", string(e.Direction))
 	if e.Direction != "" {
-		raw("size", strconv.Itoa(e.Size))
+		line = append(strconv.AppendInt(append(line, `"size":`...), int64(e.Size), 10), ',')
 	}
 	text("event", string(e.Event))
 	text("cause", string(e.Cause))

@@ -168,6 +168,9 @@ func checkSpelling(object record.JSON, names ...string) error {
 // fold reduces a key to what the most forgiving decoders compare: Go ignores case,
 // even that of ſ and K; some ignore punctuation too; and C stops at a NUL.
 func fold(key string) string {
+	if !strings.ContainsFunc(key, func(char rune) bool { return char < 'a' || char > 'z' }) {
+		return key
+	}
 	key, _, _ = strings.Cut(key, "\x00")
 	return strings.Map(func(char rune) rune {
 		if !unicode.IsLetter(char) && !unicode.IsDigit(char) {
