@@ -42,7 +42,7 @@ func (l *listing) addArray(array record.JSON) error {
 	ofTools := false
 	for _, element := range array.Elements() {
 		one := outlineOf(element)
-		if ofTools = one.name.Exists() && one.list(record.Tools).Kind() != record.Array || one.looksLikeTool(); ofTools {
+		if ofTools = one.name.Exists() && one.lists[record.Tools].Kind() != record.Array || one.looksLikeTool(); ofTools {
 			break
 		}
 	}
@@ -63,19 +63,16 @@ func (l *listing) addArray(array record.JSON) error {
 
 func (l *listing) addResult(result outline) error {
 	for _, section := range record.Sections() {
-		if result.list(section).Kind() == record.Array {
+		if result.lists[section].Kind() == record.Array {
 			l.listed, l.seen[section] = true, result.nextCursor.Text() == ""
 		}
-		// A client may show either list of a section that is named twice.
-		for _, list := range result.lists[section] {
-			for _, entry := range list.Elements() {
-				if err := l.addEntry(section, entry); err != nil {
-					return err
-				}
+		for entry := range result.entries(section) {
+			if err := l.addEntry(section, entry); err != nil {
+				return err
 			}
 		}
 	}
-	if result.list(record.Tools).Exists() {
+	if result.lists[record.Tools].Exists() {
 		l.continues = result.nextCursor.Text() != ""
 	}
 	rec := l.record

@@ -1,8 +1,10 @@
 package saved
 
 import (
+	"iter"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -12,12 +14,14 @@ type outline struct {
 	whole                                record.JSON
 	format, name, inputSchema, result    record.JSON
 	nextCursor, instructions, serverInfo record.JSON
-	// lists holds each value that stands under a section's name, in order.
-	lists map[record.Section][]record.JSON
+	// lists holds the last value under each section's name.
+	lists map[record.Section]record.JSON
+	// repeats is set if a section is named twice.
+	repeats bool
 }
 
 func outlineOf(value record.JSON) outline {
-	o, sections := outline{whole: value, lists: map[record.Section][]record.JSON{}}, record.Sections()
+	o, sections := outline{whole: value, lists: map[record.Section]record.JSON{}}, record.Sections()
 	for key, member := range value.Members() {
 		switch key {
 		case "format":
@@ -36,19 +40,22 @@ func outlineOf(value record.JSON) outline {
 			o.serverInfo = member
 		default:
 			if section := record.Section(key); slices.Contains(sections, section) {
-				o.lists[section] = append(o.lists[section], member)
+				o.repeats = o.repeats || o.lists[section].Exists()
+				o.lists[section] = member
 			}
 		}
 	}
 	return o
 }
 
-// list returns the last value under a section's name.
-func (o outline) list(section record.Section) record.JSON {
-	if lists := o.lists[section]; len(lists) > 0 {
-		return lists[len(lists)-1]
+// entries is [catalog.Listed] with no further pass over the value.
+func (o outline) entries(section record.Section) iter.Seq[record.JSON] {
+	if o.repeats {
+		return catalog.Listed(o.whole, section)
 	}
-	return ""
+	return func(yield func(record.JSON) bool) {
+		o.lists[section].Elements()(func(_ int, entry record.JSON) bool { return yield(entry) })
+	}
 }
 
 func (o outline) looksLikeTool() bool { return o.name.Exists() && o.inputSchema.Exists() }

@@ -59,7 +59,8 @@ func parse(text string, limits limit.Limits, measure measurer) (*record.Record, 
 	if err != nil {
 		return nil, err
 	}
-	format := record.JSON(text).Get("format").Text()
+	top := outlineOf(record.JSON(strings.Trim(text, " \t\r\n")))
+	format := top.format.Text()
 	if strings.HasPrefix(format, "mcpwitness.") {
 		limits.Depth += recordDepth
 		if err := catalog.CheckLists(record.JSON(text), limits.Tools); err != nil {
@@ -81,7 +82,7 @@ func parse(text string, limits limit.Limits, measure measurer) (*record.Record, 
 	case strings.HasPrefix(kind, "mcpwitness."):
 		return nil, fmt.Errorf("a file of format %q holds no catalog to judge; save one with: mcpwitness audit --record FILE", format)
 	}
-	return readCatalog(text, limits, measure)
+	return readCatalog(text, top, limits, measure)
 }
 
 func readRecord(text, format string) (*record.Record, error) {
@@ -95,14 +96,18 @@ func readRecord(text, format string) (*record.Record, error) {
 	return rec, nil
 }
 
-func readCatalog(text string, limits limit.Limits, measure measurer) (*record.Record, error) {
+// readCatalog is given the outline of the text, which as a rule is one value.
+func readCatalog(text string, top outline, limits limit.Limits, measure measurer) (*record.Record, error) {
 	values, err := splitValues(text, limits.Tools+limits.Pages)
 	if err != nil {
 		return nil, err
 	}
 	found := listing{record: &record.Record{Format: record.Format}, maxEntries: limits.Tools, seen: map[record.Section]bool{}}
 	for _, value := range values {
-		if err := found.add(outlineOf(value)); err != nil {
+		if value != top.whole {
+			top = outlineOf(value)
+		}
+		if err := found.add(top); err != nil {
 			return nil, err
 		}
 	}
