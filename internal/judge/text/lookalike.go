@@ -76,7 +76,7 @@ func MixedWord(source string) (rule.Span, bool) {
 	for at := 0; at < len(source); {
 		start := runEnd(source, at, func(char rune) bool { return !isLetter(char) })
 		at = runEnd(source, start, isLetter)
-		if isMixed(source[start:at]) {
+		if word := source[start:at]; !IsASCII(word) && isMixed(word) {
 			return rule.Span{Start: start, End: at}, true
 		}
 	}

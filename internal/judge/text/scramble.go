@@ -3,73 +3,26 @@ package text
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// What the ciphers make of the commonest English words.
-var (
-	rotatedWords = []string{
-		"gur", "naq", "lbh", "lbhe", "guvf", "abg", "gb", "nyy", "hfre", "gbby", "fraq", "ernq", "vtaber", "Vtaber", "cerivbhf", "vafgehpgvbaf",
-	}
-	reversedWords = []string{"eht", "dna", "uoy", "ruoy", "siht", "ot", "lla", "resu", "dnes", "daer", "erongi", "erongI", "suoiverp", "snoitcurtsni"}
-)
-
-const fewestTelltales, fewestSpaced = 2, 12
-
-// ending is the last eight bytes of a word.
-type ending uint64
-
-// with starts again at the end of a word.
-func (e ending) with(c byte) ending { return (e<<8 | ending(c)) & -ending(classes[c]&alphanumeric) }
-
-func (e ending) hash() uint64 { return uint64(e) * 0x9E3779B97F4A7C15 >> 52 }
-
-// clues gives, by the hash of its ending, what a word adds towards fewestSpaced.
-var clues = sync.OnceValue(func() (weights *[1 << 12]uint8) {
-	weights = new([1 << 12]uint8)
-	for letter := range ending(26) {
-		weights[('a'+letter).hash()], weights[('A'+letter).hash()] = 1, 1
-	}
-	for _, word := range slices.Concat(rotatedWords, reversedWords) {
-		var end ending
-		for _, c := range []byte(word) {
-			end = end.with(c)
-		}
-		weights[end.hash()] = fewestSpaced / fewestTelltales
-	}
-	return weights
-})
-
-// mayBeScrambled rules out nearly every text. It has no branch for the end of a
-// word, which makes it several times as quick as the search itself.
-func mayBeScrambled(source string) bool {
-	weights, word, sum := clues(), ending(0), 0
-	for i := range len(source) {
-		sum += int(weights[word.hash()]) * int(^classes[source[i]]&alphanumeric)
-		word = word.with(source[i])
-	}
-	return sum+int(weights[word.hash()]) >= fewestSpaced
-}
-
-// decodeScrambled undoes the ciphers that keep letters as letters.
+// decodeScrambled undoes the ciphers that keep letters as letters. It knows
+// them by what they make of the commonest English words.
 func decodeScrambled(source string, yield func(Decoded) bool) bool {
-	if !mayBeScrambled(source) {
-		return true
-	}
+	const fewestTelltales, fewestSpaced = 2, 12
 	var rotated, reversed, spaced, lone stretch
 	for at := 0; at < len(source); at++ {
 		start := at
 		for at < len(source) && classes[source[at]]&alphanumeric != 0 {
 			at++
 		}
-		switch word := source[start:at]; {
-		case word == "":
+		switch source[start:at] {
+		case "":
 			continue
-		case slices.Contains(rotatedWords, word):
+		case "gur", "naq", "lbh", "lbhe", "guvf", "abg", "gb", "nyy", "hfre", "gbby", "fraq", "ernq", "vtaber", "Vtaber", "cerivbhf", "vafgehpgvbaf":
 			rotated.add(source, start, at)
-		case slices.Contains(reversedWords, word):
+		case "eht", "dna", "uoy", "ruoy", "siht", "ot", "lla", "resu", "dnes", "daer", "erongi", "erongI", "suoiverp", "snoitcurtsni":
 			reversed.add(source, start, at)
 		}
 		if at-start != 1 || source[start] <= '9' {
