@@ -17,7 +17,8 @@ import (
 func FindProgram(name, dir string) (string, error) {
 	path, isPath := name, filepath.Base(name) != name
 	if isPath && !filepath.IsAbs(name) && dir != "" {
-		path = filepath.Join(dir, name)
+		// Not Join, which would make of ./server a name to look for on PATH.
+		path = dir + string(filepath.Separator) + name
 	}
 	found, err := exec.LookPath(path)
 	if err == nil {

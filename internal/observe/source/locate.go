@@ -3,12 +3,12 @@ package source
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/files"
+	"github.com/mcpwitness/mcpwitness/internal/observe/launch"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -40,7 +40,7 @@ func Locate(command []string, dir string) (folder string, found bool) {
 	if len(command) == 0 {
 		return "", false
 	}
-	if program, err := exec.LookPath(command[0]); err == nil {
+	if program, err := launch.FindProgram(command[0], dir); err == nil {
 		if target, err := filepath.EvalSymlinks(program); err == nil && isScript(target) && !isLauncher(command[0]) {
 			return packageOf(target)
 		}

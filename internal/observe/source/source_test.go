@@ -55,6 +55,7 @@ func TestLocate(t *testing.T) {
 	}{
 		{[]string{"node", "--no-warnings", "notes/dist/index.js", at("weather")}, at("notes")},
 		{[]string{at("notes-server")}, at("notes")},
+		{[]string{"./notes-server"}, at("notes")},
 		{[]string{"uv", "--directory", at("weather"), "run", "weather"}, at("weather")},
 		{[]string{at("npx"), "-y", "notes"}, ""},
 		{[]string{"node", at("a/b/c/d/loose.js")}, ""},
