@@ -91,7 +91,7 @@ func isMedia(passage record.Passage) bool {
 	const shortest = 1024
 	pointer := string(passage.Pointer)
 	return len(passage.Text) >= shortest && (strings.HasSuffix(pointer, "/data") || strings.HasSuffix(pointer, "/blob")) &&
-		!strings.Contains(passage.Text, " ")
+		!strings.ContainsFunc(passage.Text, func(char rune) bool { return (char <= ' ' || char > '~') && char != '\r' && char != '\n' })
 }
 
 func (r *reading) readText(text string, pointer record.Pointer) {
