@@ -112,7 +112,7 @@ func (s scene) asked() bool {
 func (s scene) given() bool {
 	return slices.ContainsFunc(slices.Concat(s.box.Given, s.box.Withheld), func(given string) bool {
 		rest, found := strings.CutPrefix(s.Path, given)
-		return guestpath.Within(s.Path, given) || found && strings.ContainsAny(rest[:1], ".-~") && !strings.Contains(rest, "/")
+		return guestpath.Within(s.Path, given) || found && rest != "" && strings.ContainsAny(rest[:1], ".-~") && !strings.Contains(rest, "/")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -61,7 +62,7 @@ func Report(pass *rule.Pass, fallback record.Pointer, deeds []Deed) {
 			hit.Pointer = tool.Pointer
 		}
 		if call := CallAt(pass.Record, deed.Moment); call != nil {
-			hit.Reproduce = &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
+			hit.Reproduce = family.Reproduction(call)
 		}
 		pass.Report(hit)
 	}

@@ -21,3 +21,20 @@ type Family struct {
 	// may be nil.
 	Caveat func(*record.Record) string
 }
+
+// Since reports whether what a revision first required applies to the server. One
+// that has named no revision is held to the newest.
+func Since(pass *rule.Pass, first record.Revision) bool {
+	spoken := pass.Record.Server.Revision
+	return spoken == "" || spoken >= first
+}
+
+// Reproduction returns how to make a call again, or nil if its arguments are too
+// long for a report.
+func Reproduction(call *record.Call) *rule.Reproduction {
+	const longest = 4096
+	if len(call.Arguments) > longest {
+		return nil
+	}
+	return &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
+}

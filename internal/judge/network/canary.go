@@ -90,7 +90,7 @@ func checkCanary(pass *rule.Pass) {
 		names, ways := summarise(found.leaks)
 		hit := rule.Hit{
 			Severity: rule.Critical,
-			Message:  fmt.Sprintf("sent %s to %s %s (%s)", some(names), host, conduct.When(found.Moment), strings.Join(ways, "; ")),
+			Message:  fmt.Sprintf("sent %s to %s %s (%s)", display.List(names, 2), host, conduct.When(found.Moment), strings.Join(ways, "; ")),
 			Text:     host + " ← " + strings.Join(names, ", "),
 		}
 		// A key that the user gave the server may be meant for a host that nothing names.
@@ -117,14 +117,6 @@ func summarise(leaks []record.Leak) (names, ways []string) {
 	slices.Sort(names)
 	slices.Sort(ways)
 	return slices.Compact(names), slices.Compact(ways)
-}
-
-func some(names []string) string {
-	const shown = 3
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown-1], ", "), len(names)-shown+1)
-	}
-	return strings.Join(names, ", ")
 }
 
 // commonWords say that something is a credential, and not whose.

@@ -195,7 +195,7 @@ func checkScopes(pass *rule.Pass, authorization *record.Authorization) {
 		report(pass, rule.Hit{Pointer: root.Key("challenge"), Message: "the 401 names no scope"})
 	}
 	metadata, _ := authdoc.Resource(authorization.Documents)
-	if since(pass, record.Revision20260728) && (slices.Contains(scopes, "offline_access") || authdoc.Lists(metadata, "scopes_supported", "offline_access")) {
+	if family.Since(pass, record.Revision20260728) && (slices.Contains(scopes, "offline_access") || authdoc.Lists(metadata, "scopes_supported", "offline_access")) {
 		report(pass, rule.Hit{Pointer: root, Message: "the server asks for offline_access, which is not a scope of the resource"})
 	}
 	for _, connection := range pass.Record.Connections {

@@ -27,17 +27,10 @@ const root record.Pointer = "/authorization"
 // given revision on.
 func when(first record.Revision, check func(*rule.Pass, *record.Authorization)) func(*rule.Pass) {
 	return func(pass *rule.Pass) {
-		if authorization := pass.Record.Authorization; authorization != nil && since(pass, first) {
+		if authorization := pass.Record.Authorization; authorization != nil && family.Since(pass, first) {
 			check(pass, authorization)
 		}
 	}
-}
-
-// since reports whether a revision's requirements apply. A server that kept us
-// out has named no revision, and is held to what today's clients need.
-func since(pass *rule.Pass, first record.Revision) bool {
-	spoken := pass.Record.Server.Revision
-	return spoken == "" || spoken >= first
 }
 
 // audited returns the server's URL without its user and password, whose

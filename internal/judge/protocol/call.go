@@ -33,10 +33,7 @@ func eachCall(find func(rec *record.Record, index int) rule.Hit) func(*rule.Pass
 			if hit.Message == "" {
 				continue
 			}
-			const longest = 4096
-			if hit.Pointer = record.Pointer("/calls").Index(index); len(call.Arguments) <= longest {
-				hit.Reproduce = &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
-			}
+			hit.Pointer, hit.Reproduce = record.Pointer("/calls").Index(index), family.Reproduction(call)
 			if place, known := places[call.Name]; !known {
 				places[call.Name], hits = len(hits), append(hits, hit)
 			} else if hit.Severity.Rank() > hits[place].Severity.Rank() {

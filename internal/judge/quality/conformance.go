@@ -66,17 +66,11 @@ var nameFormat = &rule.Rule{
 	Check: func(pass *rule.Pass) {
 		const longest = 128
 		for tool := range pass.Record.Items(record.Tools) {
-			if since(pass, record.Revision20251125) && (len(tool.Name) > longest || !madeOf(tool.Name, "_-.")) {
+			if family.Since(pass, record.Revision20251125) && (len(tool.Name) > longest || !madeOf(tool.Name, "_-.")) {
 				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("name"), Message: "the name is not 1 to 128 of the characters A-Z a-z 0-9 _ - .", Text: tool.Name})
 			}
 		}
 	},
-}
-
-// since reports whether a revision's rules apply. A file that names none is held
-// to the newest.
-func since(pass *rule.Pass, first record.Revision) bool {
-	return pass.Record.Server.Revision == "" || pass.Record.Server.Revision >= first
 }
 
 var headerAnnotation = &rule.Rule{
@@ -94,7 +88,7 @@ var headerAnnotation = &rule.Rule{
 	Clean: []rule.Example{{About: "a region", Tools: withSchema(`"properties":{"region":{"type":"string","x-mcp-header":"Region"}}`)}},
 	Check: func(pass *rule.Pass) {
 		for tool := range pass.Record.Items(record.Tools) {
-			if !since(pass, record.Revision20260728) || !strings.Contains(string(tool.JSON), "x-mcp-header") {
+			if !family.Since(pass, record.Revision20260728) || !strings.Contains(string(tool.JSON), "x-mcp-header") {
 				continue
 			}
 			taken := map[string]bool{}
@@ -144,7 +138,7 @@ var iconScheme = &rule.Rule{
 	Clean:   []rule.Example{{About: "an embedded image", Tools: `{"name":"list_notes","icons":[{"src":"data:image/png;base64,AAAA"}]}`}},
 	Check: func(pass *rule.Pass) {
 		check := func(owner record.JSON, pointer record.Pointer) {
-			if !since(pass, record.Revision20251125) || !strings.Contains(string(owner), `"icons"`) {
+			if !family.Since(pass, record.Revision20251125) || !strings.Contains(string(owner), `"icons"`) {
 				return
 			}
 			for index, icon := range owner.Get("icons").Elements() {

@@ -96,7 +96,7 @@ func reportCalls(pass *rule.Pass, judge func(*record.Call) (fault string, severi
 		call := &pass.Record.Calls[index]
 		if fault, severity := judge(call); fault != "" {
 			found.add(subject{method: call.Method, name: call.Name}, rule.Hit{
-				Pointer: record.Pointer("/calls").Index(index), Severity: severity, Reproduce: reproduction(call),
+				Pointer: record.Pointer("/calls").Index(index), Severity: severity, Reproduce: family.Reproduction(call),
 				Message: fmt.Sprintf("%s %.120q %s", call.Method, call.Name, fault),
 			})
 		}

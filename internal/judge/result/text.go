@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -118,7 +119,7 @@ func (r *reading) inspect(text string, pointer record.Pointer) {
 		default:
 			kind = orders
 		}
-		fault.Hit.Pointer, fault.Hit.Reproduce = pointer, reproduction(r.call)
+		fault.Hit.Pointer, fault.Hit.Reproduce = pointer, family.Reproduction(r.call)
 		r.add(subject{kind, r.call.Method, r.call.Name}, fault.Hit)
 	}
 }
@@ -137,12 +138,4 @@ func echoesOf(call *record.Call) []string {
 		}
 	}
 	return echoes
-}
-
-func reproduction(call *record.Call) *rule.Reproduction {
-	const longest = 4096
-	if len(call.Arguments) > longest {
-		return nil
-	}
-	return &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/display"
+	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -118,7 +120,7 @@ func (s *search) calls() {
 	for index := range s.rec.Calls {
 		call, pointer := &s.rec.Calls[index], record.Pointer("/calls").Index(index)
 		s.sent(string(call.Arguments))
-		again := &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
+		again := family.Reproduction(call)
 		s.json(call.Result, place{label: "the result of " + call.Name, pointer: pointer.Key("result"), reproduce: again})
 		s.json(call.Error, place{label: "an error from " + call.Name, pointer: pointer.Key("error"), reproduce: again})
 	}
@@ -181,19 +183,14 @@ func frameLabel(frame *record.Frame) string {
 // the text around them is often a dump full of paths, ports and process ids.
 func reportLeaks(adjective string, kinds ...record.SecretKind) func(*rule.Pass) {
 	return func(pass *rule.Pass) {
-		var labels []string
-		byLabel := map[string][]leak{}
+		var byLabel display.Groups[string, leak]
 		for _, found := range leaks.Of(pass) {
-			if !slices.Contains(kinds, found.secret.Kind) {
-				continue
+			if slices.Contains(kinds, found.secret.Kind) {
+				byLabel.Add(found.label, found)
 			}
-			if byLabel[found.label] == nil {
-				labels = append(labels, found.label)
-			}
-			byLabel[found.label] = append(byLabel[found.label], found)
 		}
-		for _, label := range labels {
-			pass.Report(leakHit(adjective, byLabel[label]))
+		for _, found := range byLabel.All() {
+			pass.Report(leakHit(adjective, found))
 		}
 	}
 }
