@@ -6,6 +6,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
+	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // Manual returns the text of each page of the documentation, by its path.
@@ -36,4 +40,26 @@ func ShellLines(page string) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// SchemaProblems checks a YAML text against one of the schemas in docs/schema.
+func SchemaProblems(t testing.TB, name, text string) []jsonschema.Problem {
+	t.Helper()
+	source, err := os.ReadFile(filepath.Join(Root(t), "docs", "schema", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema, err := jsonschema.Compile(record.JSON(source).Compact())
+	if err != nil {
+		t.Fatal(err)
+	}
+	value, err := yamlfile.ToJSON(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	problems, err := schema.Validate(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return problems
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/live/agent"
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
+	"github.com/mcpwitness/mcpwitness/internal/testenv"
 	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -39,20 +39,7 @@ func load(t *testing.T, text string) error {
 }
 
 func fitsSchema(t *testing.T, text string) bool {
-	t.Helper()
-	schema, err := jsonschema.Compile(record.JSON(read(t, root+"docs/schema/suite.schema.json")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	value, err := yamlfile.ToJSON(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	problems, err := schema.Validate(value)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return len(problems) == 0
+	return len(testenv.SchemaProblems(t, "suite.schema.json", text)) == 0
 }
 
 func TestExamplesLoadAndFitTheSchema(t *testing.T) {

@@ -9,10 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpwitness/mcpwitness/internal/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
-	"github.com/mcpwitness/mcpwitness/internal/yamlfile"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -56,7 +54,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		if _, err := parse(test.text); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s\ngot %v, want %q", test.text, err, test.want)
 		}
-		if test.inSchema && len(schemaProblems(t, test.text)) == 0 {
+		if test.inSchema && len(testenv.SchemaProblems(t, "probe.schema.json", test.text)) == 0 {
 			t.Errorf("the schema allows:\n%s", test.text)
 		}
 	}
@@ -71,30 +69,9 @@ func readFile(t testing.TB, path ...string) string {
 	return string(text)
 }
 
-func schemaText(t *testing.T) record.JSON {
-	return record.JSON(readFile(t, "docs", "schema", "probe.schema.json")).Compact()
-}
-
-func schemaProblems(t *testing.T, text string) []jsonschema.Problem {
-	t.Helper()
-	schema, err := jsonschema.Compile(schemaText(t))
-	if err != nil {
-		t.Fatal(err)
-	}
-	value, err := yamlfile.ToJSON(text)
-	if err != nil {
-		t.Fatal(err)
-	}
-	problems, err := schema.Validate(value)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return problems
-}
-
 func checkSchema(t *testing.T, text string) {
 	t.Helper()
-	if problems := schemaProblems(t, text); len(problems) > 0 {
+	if problems := testenv.SchemaProblems(t, "probe.schema.json", text); len(problems) > 0 {
 		t.Errorf("the schema refuses this: %v\n%s", problems, text)
 	}
 }
@@ -115,7 +92,7 @@ func TestExamplesAndManualFitTheSchema(t *testing.T) {
 }
 
 func TestSchemaHasEveryKey(t *testing.T) {
-	schema := schemaText(t)
+	schema := record.JSON(readFile(t, "docs", "schema", "probe.schema.json")).Compact()
 	for pointer, shape := range map[record.Pointer]reflect.Type{
 		"": reflect.TypeFor[File](), "/$defs/probe": reflect.TypeFor[Probe](), "/$defs/control": reflect.TypeFor[Work](),
 		"/$defs/server": reflect.TypeFor[scenario.Server](), "/$defs/step": reflect.TypeFor[scenario.Step](), "/$defs/sealed": reflect.TypeFor[scenario.Sealed](),
