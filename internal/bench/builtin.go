@@ -15,7 +15,7 @@ import (
 )
 
 // Builtin is our own rules as a [Detector]. It reads and judges a fixture in
-// this process, with the code that "audit --file" uses.
+// this process, with the reader and the rules of "audit --file".
 type Builtin struct {
 	limits limit.Limits
 	// families hold only the rules that count.
