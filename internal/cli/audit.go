@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -93,7 +94,11 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	if f.record != "" {
 		saveErr = files.Replace(f.record, 0o600, rec.Write)
 	}
-	result, err := mcpwitness.Judge(rec, f.options)
+	ctx := command.Context()
+	if unfinished != nil {
+		ctx = context.WithoutCancel(ctx) // what was seen before Ctrl-C is still reported
+	}
+	result, err := compute(ctx, func() (*report.Report, error) { return mcpwitness.Judge(rec, f.options) })
 	saveErr = errors.Join(saveErr, f.ledger.finishAudit(command, target, rec, result, err))
 	if err == nil {
 		err = f.output.writeReport(command, rec, result)

@@ -71,8 +71,11 @@ func (f *diffFlags) run(command *cobra.Command, args []string) error {
 	if catalog.IsEmpty(&before.Record.Catalog) && catalog.IsEmpty(&after.Record.Catalog) {
 		return errors.New("neither file holds a tool, prompt, resource or instructions to compare")
 	}
-	diff := drift.Compare(before, after)
-	err := f.output.write(command, func(out io.Writer) error {
+	diff, err := compute(command.Context(), func() (*drift.Diff, error) { return drift.Compare(before, after), nil })
+	if err != nil {
+		return err
+	}
+	err = f.output.write(command, func(out io.Writer) error {
 		switch f.output.format {
 		case jsonFormat:
 			return display.JSON(out, diff)
@@ -108,7 +111,7 @@ func readInput[T any](command *cobra.Command, path string, read func(io.Reader) 
 		defer file.Close()
 		source = file
 	}
-	if value, err = read(source); err != nil {
+	if value, err = compute(command.Context(), func() (T, error) { return read(source) }); err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
 	return value, err

@@ -26,6 +26,23 @@ func interruptible(ctx context.Context, stdin io.Reader) io.Reader {
 	return reader
 }
 
+// compute lets Ctrl-C end long work that cannot be stopped, and that leaves nothing
+// to clean up. The work is left running, and its result is never used.
+func compute[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result, none T
+	if ctx.Err() != nil {
+		return none, context.Cause(ctx)
+	}
+	err := unlessInterrupted(ctx, func() (err error) {
+		result, err = work()
+		return err
+	})
+	if ctx.Err() != nil {
+		return none, context.Cause(ctx)
+	}
+	return result, err
+}
+
 // unlessInterrupted lets Ctrl-C end a write that nobody reads. The write gets a
 // moment more, so that what an interrupted job has to show is still shown.
 func unlessInterrupted(ctx context.Context, write func() error) error {

@@ -85,11 +85,14 @@ func (f *lockFlags) run(command *cobra.Command, args []string) error {
 	} else if rec, unfinished = f.observe(command, target); rec == nil {
 		return unfinished
 	}
-	result, err := f.judge(rec, earlier)
+	result, err := compute(command.Context(), func() (*report.Report, error) { return f.judge(rec, earlier) })
 	if err != nil {
 		return errors.Join(err, unfinished)
 	}
-	locked := lock.New(rec)
+	locked, err := compute(command.Context(), func() (*lock.Lock, error) { return lock.New(rec), nil })
+	if err != nil {
+		return err
+	}
 	var dropped []string
 	if earlier != nil {
 		dropped = locked.Inherit(earlier, result.Findings)

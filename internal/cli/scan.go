@@ -186,5 +186,9 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 	line := &progress{stderr: command.ErrOrStderr()}
 	defer line.clear()
 	f.options.Resolver, f.options.Progress = resolver, line.show
-	return scan.Run(command.Context(), found, f.options)
+	run := func() (*report.Scan, error) { return scan.Run(command.Context(), found, f.options) }
+	if f.options.Connect {
+		return run() // it has servers to stop
+	}
+	return compute(command.Context(), run)
 }

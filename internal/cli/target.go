@@ -168,7 +168,11 @@ func (t *targetFlags) observe(command *cobra.Command, target mcpwitness.Target) 
 	defer line.clear()
 	options := t.options
 	options.Progress = line.show
-	rec, err := mcpwitness.Observe(command.Context(), target, options)
+	watch := func() (*record.Record, error) { return mcpwitness.Observe(command.Context(), target, options) }
+	if target.File != "" {
+		return compute(command.Context(), watch)
+	}
+	rec, err := watch()
 	if seen := cmp.Or(rec, observe.Locked(err)); seen != nil && t.written != nil {
 		seen.Target.Written = t.written
 	}

@@ -52,7 +52,10 @@ func (f *tokensFlags) run(command *cobra.Command, args []string) error {
 	if len(rec.Tools) == 0 {
 		return errors.Join(errors.New("there are no tools to count"), unfinished)
 	}
-	sheet := cost.Count(rec, f.budget)
+	sheet, err := compute(command.Context(), func() (*cost.Sheet, error) { return cost.Count(rec, f.budget), nil })
+	if err != nil {
+		return errors.Join(err, unfinished)
+	}
 	err = f.output.write(command, func(out io.Writer) error {
 		if f.output.format == jsonFormat {
 			return display.JSON(out, sheet)
