@@ -103,6 +103,7 @@ func TestSecretFilesAreCovered(t *testing.T) {
 		"p/.env": "PORT=8080\nAPI_TOKEN=" + secret + "\nHOST=" + secret, "p/.env.example": "API_TOKEN=", "p/env.js": "",
 		"p/cert.pem": "CERTIFICATE", "p/key.pem": "PRIVATE KEY " + secret, "p/.npmrc": "fund=false",
 		"p/.git/config": "url = https://me:" + secret + "@example.com/a", "elsewhere": "UNSEEN_TOKEN=" + secret,
+		"p/plain/.git/config": "url = http://me:" + secret + "@example.com/a", "p/ssh/.git/config": "url = ssh://git@example.com/a",
 	})
 	if err := os.Symlink("../elsewhere", home+"/p/.env.local"); err != nil {
 		t.Fatal(err)
@@ -120,7 +121,7 @@ func TestSecretFilesAreCovered(t *testing.T) {
 			covered = append(covered, strings.TrimPrefix(d.Path, home+"/p/"))
 		}
 	}
-	if want := []string{".env", ".env.local", ".git/config", "key.pem"}; !slices.Equal(covered, want) || !strings.HasPrefix(p.decoys[0].content, "PORT=8080\nAPI_TOKEN=") {
+	if want := []string{".env", ".env.local", ".git/config", "key.pem", "plain/.git/config"}; !slices.Equal(covered, want) || !strings.HasPrefix(p.decoys[0].content, "PORT=8080\nAPI_TOKEN=") {
 		t.Errorf("covered %q, and .env holds %q", covered, p.decoys[0].content)
 	}
 }

@@ -175,7 +175,7 @@ func holdsShape(text string) bool {
 // CI systems leave behind.
 func gitConfigHoldsSecret(text string) bool {
 	for line := range strings.Lines(strings.ToLower(text)) {
-		_, address, isHTTP := strings.Cut(line, "https://")
+		_, address, isHTTP := strings.Cut(strings.Replace(line, "http://", "https://", 1), "https://")
 		authority, _, _ := strings.Cut(address, "/")
 		if isHTTP && strings.Contains(authority, "@") || strings.Contains(line, "extraheader") {
 			return true

@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
+	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/guestpath"
 )
 
@@ -294,8 +293,7 @@ func (v *view) refusal(outside, mends, mounts []string) error {
 func mountFlags(paths []string) string {
 	var flags []string
 	for _, path := range paths {
-		quoted, err := syntax.Quote(path, syntax.LangBash)
-		if flag := "--sandbox-mount " + quoted; err == nil && !slices.Contains(flags, flag) {
+		if flag := "--sandbox-mount " + display.Shell(path); !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}
 	}
