@@ -126,3 +126,13 @@ func TestSurveySeesWhatALoginShows(t *testing.T) {
 		}
 	}
 }
+
+func TestSurveySaysWhenAStrangerDrewNoClearAnswer(t *testing.T) {
+	for status, want := range map[int]int{http.StatusBadGateway: 1, http.StatusBadRequest: 0} {
+		site := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { out.WriteHeader(status) }))
+		defer site.Close()
+		if found, gaps := Survey(t.Context(), Server{URL: site.URL}, nil, redact.New()); found != nil || len(gaps) != want {
+			t.Errorf("HTTP %d: found %+v, gaps %q", status, found, gaps)
+		}
+	}
+}

@@ -3,11 +3,13 @@ package oauth
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/authdoc"
+	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -32,8 +34,11 @@ func Survey(ctx context.Context, server Server, seen *string, redactor *redact.R
 	case seen != nil:
 		found.Challenge, found.NoToken = *seen, http.StatusUnauthorized
 		gaps = append(gaps, "wrong tokens were not tried, since listing the tools with none drew no 401")
-	case login == nil && met.status != http.StatusForbidden:
-		return nil, nil
+	case saysNothing(met.status) && !errors.As(met.err, new(*wire.AnswerError)):
+		gaps = append(gaps, "wrong tokens were not tried, since a request with none drew no clear answer")
+	}
+	if seen == nil && login == nil && met.status != http.StatusUnauthorized && met.status != http.StatusForbidden {
+		return nil, gaps
 	}
 
 	guarded := guard{base: baseOf(server.Client), server: server.URL, reach: met.reach}
@@ -76,11 +81,15 @@ func Published(ctx context.Context, server Server) *record.Authorization {
 // verdictOn returns the status that a token draws, or 0 if that says nothing
 // about the token.
 func (s Server) verdictOn(ctx context.Context, token string) int {
-	status := s.knock(ctx, token).status
-	if status == http.StatusTooManyRequests || status > http.StatusInternalServerError {
-		return 0
+	if status := s.knock(ctx, token).status; !saysNothing(status) {
+		return status
 	}
-	return status
+	return 0
+}
+
+// saysNothing reports whether a knock failed for a reason that is not its credential.
+func saysNothing(status int) bool {
+	return status == 0 || status == http.StatusTooManyRequests || status > http.StatusInternalServerError
 }
 
 // tryLogin runs the tests that need a client or a token.
