@@ -2,7 +2,6 @@ package inventory
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -66,10 +65,4 @@ func scanWords(line string) (words []string, operator bool) {
 		words = append(words, strings.TrimSuffix(word.String(), " "))
 	}
 	return words, operator
-}
-
-// position reads a step of a pointer as an index into a list of some length.
-func position(step string, length int) (int, bool) {
-	index, err := strconv.Atoi(step)
-	return index, err == nil && index >= 0 && index < length
 }
