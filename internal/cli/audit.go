@@ -76,7 +76,7 @@ func (t *targetFlags) declareForAudit(command *cobra.Command) {
 
 func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	target, err := f.resolve(command, args)
-	if err := cmp.Or(err, f.checkOutputs(command), f.readBaseline(command)); err != nil {
+	if err := cmp.Or(err, f.checkOutputs(command), f.readBaseline()); err != nil {
 		return err
 	}
 	if err := f.ledger.start(command, f.baseline, f.settingsFile()); err != nil {
@@ -125,7 +125,7 @@ func (f *auditFlags) checkOutputs(command *cobra.Command) error {
 	return err
 }
 
-func (f *auditFlags) readBaseline(command *cobra.Command) error {
+func (f *auditFlags) readBaseline() error {
 	if f.baseline == "" {
 		return nil
 	}
