@@ -18,13 +18,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // start runs a command with its own stdout. The function that it returns waits for the end.
 func start(t *testing.T, command *exec.Cmd, stdout *os.File) func() testenv.Outcome {
 	var stderr strings.Builder
 	command.Stdout, command.Stderr = stdout, &stderr
-	must(t, command.Start())
+	must.Do(t, command.Start())
 	return func() testenv.Outcome {
 		_ = command.Wait() // the status tells
 		return testenv.Outcome{Status: command.ProcessState.ExitCode(), Stderr: stderr.String(), State: command.ProcessState}
@@ -33,7 +34,7 @@ func start(t *testing.T, command *exec.Cmd, stdout *os.File) func() testenv.Outc
 
 func pipe(t *testing.T) (reader, writer *os.File) {
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { reader.Close(); writer.Close() })
 	return reader, writer
 }
@@ -44,7 +45,7 @@ func TestLostOutputIsAFailure(t *testing.T) {
 			return
 		}
 		full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
-		must(t, err)
+		must.Do(t, err)
 		defer full.Close()
 		s := newStage(t, played.before)
 		wantRefusal(t, start(t, s.command(played.line), full)(), "no space left")
@@ -72,7 +73,7 @@ func TestOutputToADescriptorKeepsWhatIsThere(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, disk{"work/log": "earlier\n"})
 	log, err := os.OpenFile(s.path("work/log"), os.O_WRONLY|os.O_APPEND, 0)
-	must(t, err)
+	must.Do(t, err)
 	defer log.Close()
 	start(t, s.command("explain desc/steering -o /dev/stdout"), log)()
 	if text := s.read()["work/log"]; !strings.HasPrefix(text, "earlier\n") || !strings.Contains(text, "desc/steering") {
@@ -138,7 +139,7 @@ func TestAFolderThatIsNotTheUsersIsNamed(t *testing.T) {
 			return
 		}
 		s := newStage(t, played.before)
-		chmod := func(mode string) { must(t, exec.Command("chmod", "-R", mode, s.path("home"), s.path("work")).Run()) }
+		chmod := func(mode string) { must.Do(t, exec.Command("chmod", "-R", mode, s.path("home"), s.path("work")).Run()) }
 		chmod("a-w")
 		defer chmod("u+w")
 		wantRefusal(t, s.run(played.line, asUser...), "permission denied")
@@ -160,7 +161,7 @@ func eachInput(t *testing.T, check func(t *testing.T, played scene, s stage, pat
 	eachScene(t, func(t *testing.T, played scene) {
 		for _, name := range played.inputs() {
 			s := newStage(t, played.before)
-			must(t, os.Remove(s.path("work/"+name)))
+			must.Do(t, os.Remove(s.path("work/"+name)))
 			t.Run(name, func(t *testing.T) { check(t, played, s, s.path("work/"+name)) })
 		}
 	})
@@ -184,7 +185,7 @@ func interruptWhen(t *testing.T, command *exec.Cmd, stdout *os.File, stuck func(
 
 func TestCtrlCEndsAWaitForInput(t *testing.T) {
 	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
-		must(t, syscall.Mkfifo(path, 0o600))
+		must.Do(t, syscall.Mkfifo(path, 0o600))
 		_, stdout := pipe(t)
 		interruptWhen(t, s.command(played.line), stdout, func() bool {
 			writer, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0) // this fails until there is a reader
@@ -201,7 +202,7 @@ func TestCtrlCEndsAWaitForAReader(t *testing.T) {
 	t.Parallel()
 	reader, stdout := pipe(t)
 	_, err := unix.FcntlInt(stdout.Fd(), unix.F_SETPIPE_SZ, 1)
-	must(t, err)
+	must.Do(t, err)
 	interruptWhen(t, newStage(t, nil).command("rules --json"), stdout, func() bool {
 		waiting, _ := unix.IoctlGetInt(int(reader.Fd()), unix.TIOCINQ)
 		return waiting > 0
@@ -217,7 +218,7 @@ func TestCtrlCEndsAWaitForAServer(t *testing.T) {
 		_, stdout := pipe(t)
 		// The length of its sleep tells this server from any other process.
 		length := strconv.Itoa(1e8 + rand.IntN(1e8))
-		must(t, os.WriteFile(s.path("work/mute"), []byte("#!/bin/sh\nexec sleep "+length+"\n"), 0o755))
+		must.Do(t, os.WriteFile(s.path("work/mute"), []byte("#!/bin/sh\nexec sleep "+length+"\n"), 0o755))
 		for _, name := range played.inputs() {
 			s.write("work/"+name, strings.ReplaceAll(played.before["work/"+name], s.expand("$SERVER"), s.path("work/mute")))
 		}
@@ -227,7 +228,7 @@ func TestCtrlCEndsAWaitForAServer(t *testing.T) {
 		for giveUp := time.Now().Add(time.Minute); !isRunning("sleep\x00"+length) && time.Now().Before(giveUp); {
 			time.Sleep(10 * time.Millisecond)
 		}
-		must(t, command.Process.Signal(os.Interrupt))
+		must.Do(t, command.Process.Signal(os.Interrupt))
 		if outcome := wait(); !played.speaksMCP() || outcome.Status != 0 {
 			wantRefusal(t, outcome, "interrupted")
 		}
@@ -268,8 +269,8 @@ func wantLimit(t *testing.T, s stage, line string, causes ...string) {
 
 func TestAFileJustPastTheLimitIsRefused(t *testing.T) {
 	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
-		must(t, os.WriteFile(path, []byte("{"+strings.Repeat(" ", 9000)), 0o600))
-		must(t, os.Truncate(path, 256<<20+1))
+		must.Do(t, os.WriteFile(path, []byte("{"+strings.Repeat(" ", 9000)), 0o600))
+		must.Do(t, os.Truncate(path, 256<<20+1))
 		wantLimit(t, s, played.line, "limit", "not a ledger", "not a capture")
 	})
 }
@@ -277,7 +278,7 @@ func TestAFileJustPastTheLimitIsRefused(t *testing.T) {
 func TestAnEndlessInputIsRefused(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, sceneOf(t, "stats").before)
-	must(t, os.Truncate(s.path("work/capture.jsonl"), 1<<30))
+	must.Do(t, os.Truncate(s.path("work/capture.jsonl"), 1<<30))
 	wantLimit(t, s, "stats capture.jsonl", "--max-message")
 	wantLimit(t, s, "audit --file /dev/zero", "--max-file")
 	s.write("work/values.json", strings.Repeat("0\n", 8<<20))
@@ -289,7 +290,7 @@ func TestEndlessNestingIsRefused(t *testing.T) {
 		if strings.HasPrefix(played.line, "ledger add") || strings.HasPrefix(played.line, "ledger report") {
 			return // they store any file
 		}
-		must(t, os.WriteFile(path, []byte(`{"tools":`+strings.Repeat("[", 1<<20)+strings.Repeat("]", 1<<20)+"}\n"), 0o600))
+		must.Do(t, os.WriteFile(path, []byte(`{"tools":`+strings.Repeat("[", 1<<20)+strings.Repeat("]", 1<<20)+"}\n"), 0o600))
 		wantLimit(t, s, played.line, "mcpwitness: ")
 	})
 }
@@ -297,7 +298,7 @@ func TestEndlessNestingIsRefused(t *testing.T) {
 func TestLongYAMLIsRefused(t *testing.T) {
 	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
 		if strings.HasSuffix(path, ".yaml") {
-			must(t, os.WriteFile(path, []byte("tools: ["+strings.Repeat("a,", 1<<20)+"]"), 0o600))
+			must.Do(t, os.WriteFile(path, []byte("tools: ["+strings.Repeat("a,", 1<<20)+"]"), 0o600))
 			wantLimit(t, s, played.line, "limit")
 		}
 	})
@@ -341,7 +342,7 @@ func TestACatalogJustPastALimitIsRefused(t *testing.T) {
 			"--max-depth": `{"name":"a","inputSchema":` + strings.Repeat("[", 254) + strings.Repeat("]", 254) + "}",
 			"--max-tools": strings.Repeat(`{"name":"a"},`, 20_000) + `{"name":"a"}`,
 		} {
-			must(t, os.WriteFile(path, []byte(`{"tools":[`+tools+"]}"), 0o600))
+			must.Do(t, os.WriteFile(path, []byte(`{"tools":[`+tools+"]}"), 0o600))
 			wantLimit(t, s, played.line, flag)
 		}
 	})
@@ -351,7 +352,7 @@ func TestAStoredCatalogJustPastTheLimitIsRefused(t *testing.T) {
 	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
 		format := map[string]string{"notes.lock": "lock", "record.json": "record"}[filepath.Base(path)]
 		if format != "" {
-			must(t, os.WriteFile(path, []byte(`{"format":"mcpwitness.`+format+`/1","tools":[`+strings.Repeat("{},", 20_000)+"{}]}"), 0o600))
+			must.Do(t, os.WriteFile(path, []byte(`{"format":"mcpwitness.`+format+`/1","tools":[`+strings.Repeat("{},", 20_000)+"{}]}"), 0o600))
 			wantLimit(t, s, played.line, "--max-tools")
 		}
 	})

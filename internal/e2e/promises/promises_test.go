@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/report"
 )
 
@@ -23,7 +24,7 @@ import (
 // namespace, and of those that had no route.
 func attempts(t *testing.T) string {
 	four, err := os.ReadFile("/proc/net/snmp")
-	must(t, err)
+	must.Do(t, err)
 	six, _ := os.ReadFile("/proc/net/snmp6") // a kernel may lack IPv6
 	lines := strings.Split(string(four), "\n")
 	names, counts := strings.Fields(lines[0]), strings.Fields(lines[1])
@@ -268,7 +269,7 @@ func TestNoCommandPassesOnNothing(t *testing.T) {
 		if strings.HasPrefix(played.line, "ledger add") || strings.HasPrefix(played.line, "ledger report") || strings.HasSuffix(path, "answers.yaml") {
 			return // an empty file is as good as any
 		}
-		must(t, os.WriteFile(path, nil, 0o600))
+		must.Do(t, os.WriteFile(path, nil, 0o600))
 		wantRefusal(t, s.run(played.line), "mcpwitness: ")
 	})
 }
@@ -281,7 +282,7 @@ func TestSecurityPolicyNamesRealTests(t *testing.T) {
 	t.Parallel()
 	root := testenv.Root(t)
 	var sources strings.Builder
-	must(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+	must.Do(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, "_test.go") {
 			return err
 		}
@@ -290,7 +291,7 @@ func TestSecurityPolicyNamesRealTests(t *testing.T) {
 		return err
 	}))
 	policy, err := os.ReadFile(filepath.Join(root, "SECURITY.md"))
-	must(t, err)
+	must.Do(t, err)
 	for promise := 1; promise <= 8; promise++ {
 		row := regexp.MustCompile(fmt.Sprintf(`(?m)^\| %d\. .*`, promise)).Find(policy)
 		names := regexp.MustCompile(`Test\w+`).FindAllString(string(row), -1)

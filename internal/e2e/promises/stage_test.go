@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 var (
@@ -60,7 +61,7 @@ type stage struct {
 func newStage(t *testing.T, content disk) stage {
 	s := stage{t, t.TempDir()}
 	for _, folder := range []string{"home", "tmp", "work"} {
-		must(t, os.Mkdir(filepath.Join(s.root, folder), 0o755))
+		must.Do(t, os.Mkdir(filepath.Join(s.root, folder), 0o755))
 	}
 	for path, text := range content {
 		s.write(path, text)
@@ -73,15 +74,15 @@ func (s stage) path(name string) string { return filepath.Join(s.root, name) }
 // write makes a folder if the name ends in a slash.
 func (s stage) write(name, text string) {
 	folder, file := filepath.Split(name)
-	must(s.t, os.MkdirAll(s.path(folder), 0o755))
+	must.Do(s.t, os.MkdirAll(s.path(folder), 0o755))
 	if file != "" {
-		must(s.t, os.WriteFile(s.path(name), []byte(text), 0o600))
+		must.Do(s.t, os.WriteFile(s.path(name), []byte(text), 0o600))
 	}
 }
 
 func (s stage) read() disk {
 	content := disk{}
-	must(s.t, fs.WalkDir(os.DirFS(s.root), ".", func(path string, entry fs.DirEntry, err error) error {
+	must.Do(s.t, fs.WalkDir(os.DirFS(s.root), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			content[path+"/"] = ""
 		} else if err == nil && entry.Type().IsRegular() {
@@ -190,13 +191,6 @@ func sceneOf(t *testing.T, start string) scene {
 		t.Fatalf("no scene starts with %q", start)
 	}
 	return all[index]
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // wantRefusal requires status 1 and a short message with one of the causes in it.

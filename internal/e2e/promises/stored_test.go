@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/oauth"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/report"
 )
 
@@ -55,11 +56,11 @@ var samples = []struct {
 
 func sampleStage(t *testing.T) stage {
 	s := newStage(t, nil)
-	must(t, os.CopyFS(s.path("work"), os.DirFS("testdata/stored/1")))
+	must.Do(t, os.CopyFS(s.path("work"), os.DirFS("testdata/stored/1")))
 	unpacked, err := gzip.NewReader(strings.NewReader(s.read()["work/record.json.gz"]))
-	must(t, err)
+	must.Do(t, err)
 	text, err := io.ReadAll(unpacked)
-	must(t, err)
+	must.Do(t, err)
 	s.write("work/record.json", string(text))
 	s.write("work/suite.yaml", s.expand(props["suite.yaml"]))
 	return s
@@ -92,8 +93,8 @@ func wantKept(t *testing.T, earlier, later string) {
 		}
 	}
 	var before, after any
-	must(t, json.Unmarshal([]byte(earlier), &before))
-	must(t, json.Unmarshal([]byte(later), &after))
+	must.Do(t, json.Unmarshal([]byte(earlier), &before))
+	must.Do(t, json.Unmarshal([]byte(later), &after))
 	compare("", before, after)
 }
 
@@ -139,10 +140,10 @@ func TestStoredFilesFitTheirTypes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			stored, err := os.ReadFile("testdata/stored/1/" + name)
-			must(t, err)
-			must(t, json.Unmarshal(stored, into))
+			must.Do(t, err)
+			must.Do(t, json.Unmarshal(stored, into))
 			again, err := json.Marshal(into)
-			must(t, err)
+			must.Do(t, err)
 			wantKept(t, string(stored), string(again))
 		})
 	}

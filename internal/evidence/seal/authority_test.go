@@ -25,6 +25,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/stamp"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // authority is a root and a time-stamping certificate, in memory and in a folder.
@@ -35,22 +36,22 @@ type authority struct {
 }
 
 func newAuthority(t testing.TB, usage asn1.ObjectIdentifier, expires time.Time) *authority {
-	a := &authority{dir: t.TempDir(), key: must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
-	rootKey, start := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), time.Now().Add(-time.Hour)
+	a := &authority{dir: t.TempDir(), key: must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))}
+	rootKey, start := must.Get(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), time.Now().Add(-time.Hour)
 	root := &x509.Certificate{
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: "Test Root"}, NotBefore: start, NotAfter: expires,
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
-	root = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, root, root, rootKey.Public(), rootKey))))
+	root = must.Get(x509.ParseCertificate(must.Get(x509.CreateCertificate(rand.Reader, root, root, rootKey.Public(), rootKey))))
 	leaf := &x509.Certificate{
 		SerialNumber: big.NewInt(2), Subject: pkix.Name{CommonName: "Test Authority"}, NotBefore: start, NotAfter: expires, KeyUsage: x509.KeyUsageDigitalSignature,
-		ExtraExtensions: []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 37}, Critical: true, Value: must(asn1.Marshal([]asn1.ObjectIdentifier{usage}))}},
+		ExtraExtensions: []pkix.Extension{{Id: asn1.ObjectIdentifier{2, 5, 29, 37}, Critical: true, Value: must.Get(asn1.Marshal([]asn1.ObjectIdentifier{usage}))}},
 	}
-	a.certificate = must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, leaf, root, a.key.Public(), rootKey))))
+	a.certificate = must.Get(x509.ParseCertificate(must.Get(x509.CreateCertificate(rand.Reader, leaf, root, a.key.Public(), rootKey))))
 	a.write("root.der", root.Raw)
 	a.write("root.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Raw}))
 	a.write("tsa.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw}))
-	a.write("tsa.key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(a.key))}))
+	a.write("tsa.key", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(a.key))}))
 	a.write("serial", []byte("01\n"))
 	a.write("tsa.cnf", []byte("[tsa]\ndefault_tsa = one\n[one]\nserial = serial\nsigner_cert = tsa.pem\nsigner_key = tsa.key\nsigner_digest = sha256\ndefault_policy = 1.2.3\ndigests = sha256\n"))
 	return a
@@ -63,11 +64,11 @@ func soundAuthority(t testing.TB) *authority {
 func timeStamping() asn1.ObjectIdentifier { return asn1.ObjectIdentifier{1, 3, 6, 1, 5, 5, 7, 3, 8} }
 
 func (a *authority) write(name string, content []byte) {
-	must(0, os.WriteFile(filepath.Join(a.dir, name), content, 0o600))
+	must.Get(0, os.WriteFile(filepath.Join(a.dir, name), content, 0o600))
 }
 
 func (a *authority) trust(root string) ledger.Trust {
-	return ledger.Trust{Roots: must(stamp.ReadRoots([]string{filepath.Join(a.dir, root)}))}
+	return ledger.Trust{Roots: must.Get(stamp.ReadRoots([]string{filepath.Join(a.dir, root)}))}
 }
 
 func (a *authority) openssl(program string, args ...string) ([]byte, error) {
@@ -78,20 +79,20 @@ func (a *authority) openssl(program string, args ...string) ([]byte, error) {
 
 // reply answers with the Go library, after spoil has had its way.
 func (a *authority) reply(query []byte, spoil func(*timestamp.Timestamp)) []byte {
-	request := must(timestamp.ParseRequest(query))
+	request := must.Get(timestamp.ParseRequest(query))
 	token := &timestamp.Timestamp{
 		HashAlgorithm: request.HashAlgorithm, HashedMessage: request.HashedMessage, Nonce: request.Nonce,
 		Time: time.Now(), Policy: asn1.ObjectIdentifier{1, 2, 3}, AddTSACertificate: true,
 	}
 	spoil(token)
-	return must(token.CreateResponseWithOpts(a.certificate, a.key, crypto.SHA256))
+	return must.Get(token.CreateResponseWithOpts(a.certificate, a.key, crypto.SHA256))
 }
 
 func (a *authority) honest(query []byte) []byte { return a.reply(query, func(*timestamp.Timestamp) {}) }
 
 func serve(t *testing.T, answer func(query []byte) []byte) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = w.Write(answer(must(io.ReadAll(r.Body))))
+		_, _ = w.Write(answer(must.Get(io.ReadAll(r.Body))))
 	}))
 	t.Cleanup(server.Close)
 	return server.URL
@@ -102,7 +103,7 @@ func TestTimestampsAgreeWithOpenSSLBothWays(t *testing.T) {
 	tsa, other := soundAuthority(t), soundAuthority(t)
 	byOpenSSL := serve(t, func(query []byte) []byte {
 		tsa.write("query.tsq", query)
-		return must(tsa.openssl(openssl, "-reply", "-config", "tsa.cnf", "-queryfile", "query.tsq"))
+		return must.Get(tsa.openssl(openssl, "-reply", "-config", "tsa.cnf", "-queryfile", "query.tsq"))
 	})
 	r := newRig(t)
 	if sealed := r.seal(Witnesses{Authorities: []string{byOpenSSL, serve(t, tsa.honest)}}); sealed.Missed != nil {
@@ -121,7 +122,7 @@ func TestTimestampsAgreeWithOpenSSLBothWays(t *testing.T) {
 
 	// OpenSSL checks both, as they lie in the ledger.
 	checked := 0
-	must(0, r.book.Events(t.Context(), func(event *ledger.Event) error {
+	must.Get(0, r.book.Events(t.Context(), func(event *ledger.Event) error {
 		if event.Kind != ledger.KindWitnessed {
 			return nil
 		}
@@ -158,7 +159,7 @@ func TestUnsoundRepliesAreNotRecordedAndTheCheckpointStands(t *testing.T) {
 		"verification failure":  func(query []byte) []byte { reply := tsa.honest(query); reply[len(reply)-1] ^= 1; return reply },
 		"not an RFC 3161 reply": func([]byte) []byte { return []byte("<html>") },
 		"rejected": func([]byte) []byte {
-			return must(timestamp.CreateErrorResponse(timestamp.Rejection, timestamp.SystemFailure))
+			return must.Get(timestamp.CreateErrorResponse(timestamp.Rejection, timestamp.SystemFailure))
 		},
 	} {
 		if sealed := r.seal(Witnesses{Authorities: []string{serve(t, answer)}}); sealed.Missed == nil || !strings.Contains(sealed.Missed.Error(), want) {
@@ -186,7 +187,7 @@ func TestACheckpointIsStampedLaterIfTheAuthorityIsDown(t *testing.T) {
 		t.Errorf("got %+v", later)
 	}
 	var text strings.Builder
-	must(0, r.verify(tsa.trust("root.pem"), ledger.Verified).WriteText(&text, false))
+	must.Get(0, r.verify(tsa.trust("root.pem"), ledger.Verified).WriteText(&text, false))
 	if !strings.Contains(text.String(), "Events 0 to 1 existed by") {
 		t.Error(text.String())
 	}
@@ -194,7 +195,7 @@ func TestACheckpointIsStampedLaterIfTheAuthorityIsDown(t *testing.T) {
 
 func FuzzReply(f *testing.F) {
 	message := "a checkpoint"
-	f.Add(soundAuthority(f).honest(must(timestamp.CreateRequest(strings.NewReader(message), nil))))
+	f.Add(soundAuthority(f).honest(must.Get(timestamp.CreateRequest(strings.NewReader(message), nil))))
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		if stamped, err := stamp.Check(reply, []byte(message)); err == nil && stamped.Trust(x509.NewCertPool()) == nil {
 			t.Fatal("a timestamp was trusted with no root")

@@ -11,14 +11,8 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/anchor"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 type rig struct {
 	*testing.T
@@ -27,30 +21,30 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	key := must(ledger.EnsureKey(t.Context(), filepath.Join(t.TempDir(), "ledger.key"), "mcpwitness"))
-	return (&rig{t, must(ledger.Init(t.Context(), t.TempDir(), key.Public)), key}).add("first")
+	key := must.Get(ledger.EnsureKey(t.Context(), filepath.Join(t.TempDir(), "ledger.key"), "mcpwitness"))
+	return (&rig{t, must.Get(ledger.Init(t.Context(), t.TempDir(), key.Public)), key}).add("first")
 }
 
 func (r *rig) add(note string) *rig {
-	must(r.book.Append(r.Context(), ledger.Added{Note: note}))
+	must.Get(r.book.Append(r.Context(), ledger.Added{Note: note}))
 	return r
 }
 
 // fork starts another history from the same first event, with the same key.
 func (r *rig) fork() *rig {
 	dir := r.TempDir()
-	must(0, os.WriteFile(filepath.Join(dir, "events.jsonl"), r.book.First, 0o600))
-	return &rig{r.T, must(ledger.Open(dir)), r.key}
+	must.Get(0, os.WriteFile(filepath.Join(dir, "events.jsonl"), r.book.First, 0o600))
+	return &rig{r.T, must.Get(ledger.Open(dir)), r.key}
 }
 
 func (r *rig) seal(witnesses Witnesses) *Sealed {
 	witnesses.Client = http.DefaultClient
-	return must(Checkpoint(r.Context(), r.book, r.key, witnesses))
+	return must.Get(Checkpoint(r.Context(), r.book, r.key, witnesses))
 }
 
 func (r *rig) verify(trust ledger.Trust, want ledger.Verdict) *ledger.Verification {
 	r.Helper()
-	result := must(ledger.Verify(r.Context(), r.book.Dir(), trust))
+	result := must.Get(ledger.Verify(r.Context(), r.book.Dir(), trust))
 	if result.Verdict != want {
 		r.Fatalf("got %s (%v), want %s", result.Verdict, result.Fault, want)
 	}
@@ -82,7 +76,7 @@ func (s service) ask(method, path, body string) *httptest.ResponseRecorder {
 func roomy() anchor.Options { return anchor.Options{Ledgers: 10, PerMinute: 1000} }
 
 func startAnchor(t *testing.T, dir string, options anchor.Options) service {
-	opened := must(anchor.Open(t.Context(), dir, options))
+	opened := must.Get(anchor.Open(t.Context(), dir, options))
 	server := httptest.NewServer(opened.Handler())
 	t.Cleanup(func() { server.Close(); opened.Close() })
 	return service{opened, server.URL}
@@ -96,7 +90,7 @@ func TestARewrittenAndResignedHistoryIsRefused(t *testing.T) {
 	if _, err := anchor.Open(t.Context(), state, roomy()); err == nil {
 		t.Fatal("two anchors share one memory")
 	}
-	must(0, witness.Close())
+	must.Get(0, witness.Close())
 	witness = startAnchor(t, state, roomy())
 
 	rewritten := honest.fork().add("first")
@@ -139,7 +133,7 @@ func TestOfTwoHistoriesSentAtOnceOneIsCountersigned(t *testing.T) {
 func TestTheNoteCarriesEveryCountersignature(t *testing.T) {
 	r, one, two := newRig(t), startAnchor(t, t.TempDir(), roomy()), startAnchor(t, t.TempDir(), roomy())
 	sealed := r.seal(Witnesses{Anchors: []string{one.URL, two.URL, one.URL}})
-	if opened := must(r.book.OpenCheckpoint(sealed.Note, one.Key(), two.Key())); len(opened.Signers) != 3 || strings.Count(string(sealed.Note), "— ") != 3 {
+	if opened := must.Get(r.book.OpenCheckpoint(sealed.Note, one.Key(), two.Key())); len(opened.Signers) != 3 || strings.Count(string(sealed.Note), "— ") != 3 {
 		t.Errorf("%s", sealed.Note)
 	}
 }
@@ -149,7 +143,7 @@ func TestAnAnchorWithADamagedMemorySignsNothing(t *testing.T) {
 	witness := startAnchor(t, state, roomy())
 	r.wantAnswer(witness, "")
 	for _, damaged := range []string{"", "{}", `{"format":"mcpwitness.anchor/1","size":2,"checkpoint":"x"}`} {
-		must(0, os.WriteFile(filepath.Join(state, r.book.Hash+".json"), []byte(damaged), 0o600))
+		must.Get(0, os.WriteFile(filepath.Join(state, r.book.Hash+".json"), []byte(damaged), 0o600))
 		r.fork().add("other").wantAnswer(witness, "damaged")
 	}
 }

@@ -16,17 +16,11 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/evidence/tracker"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // passing returns a move for each half of each gate, in order.
 func passing() []Move {
@@ -50,11 +44,11 @@ func TestNoOrderOfMovesSkipsAGateAndTheFunnelAddsUp(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		board := new(Board)
 		apply := func(move Move) error {
-			return board.Apply(&ledger.Event{Kind: ledger.KindMoved, Data: must(json.Marshal(move))})
+			return board.Apply(&ledger.Event{Kind: ledger.KindMoved, Data: must.Get(json.Marshal(move))})
 		}
 		for range 3 {
 			id := board.nextID()
-			must(0, apply(Move{Finding: id, Step: Open, Claim: &Claim{Text: "a claim", Track: Target}}))
+			must.Get(0, apply(Move{Finding: id, Step: Open, Claim: &Claim{Text: "a claim", Track: Target}}))
 			for _, move := range slices.Concat(passing()[:rapid.IntRange(0, 5).Draw(t, "start")], rapid.SliceOfN(rapid.SampledFrom(moves), 0, 20).Draw(t, "moves")) {
 				move.Finding = id
 				_ = apply(move) // most are out of turn
@@ -86,8 +80,8 @@ func TestNoOrderOfMovesSkipsAGateAndTheFunnelAddsUp(t *testing.T) {
 }
 
 func newLedger(t *testing.T) (*ledger.Ledger, ledger.Key) {
-	key := must(ledger.EnsureKey(t.Context(), filepath.Join(t.TempDir(), "key"), "mcpwitness"))
-	return must(ledger.Init(t.Context(), t.TempDir(), key.Public)), key
+	key := must.Get(ledger.EnsureKey(t.Context(), filepath.Join(t.TempDir(), "key"), "mcpwitness"))
+	return must.Get(ledger.Init(t.Context(), t.TempDir(), key.Public)), key
 }
 
 func TestVerifyCatchesAWriterWhoIgnoresTheRules(t *testing.T) {
@@ -97,16 +91,16 @@ func TestVerifyCatchesAWriterWhoIgnoresTheRules(t *testing.T) {
 	} {
 		book, key := newLedger(t)
 		harness := filepath.Join(t.TempDir(), "suite.yaml")
-		must(0, os.WriteFile(harness, nil, 0o600))
+		must.Get(0, os.WriteFile(harness, nil, 0o600))
 		_, _, err := book.Freeze(t.Context(), ledger.Freeze{Paths: []string{harness}})
-		must(0, must(book.Start(t.Context(), must("eval", err))).Finish(t.Context(), ledger.Result{Tokens: 900}))
-		must(book.Append(t.Context(), Move{Finding: "F1", Step: Open, Tokens: 100, Claim: &Claim{Text: "a claim", Track: Toolkit, Blocking: true}}))
-		if tokens := must(Read(t.Context(), book)).Funnel().Tokens; tokens != (Tokens{Target: 900, Toolkit: 100, Share: 20, Cap: 200}) {
+		must.Get(0, must.Get(book.Start(t.Context(), must.Get("eval", err))).Finish(t.Context(), ledger.Result{Tokens: 900}))
+		must.Get(book.Append(t.Context(), Move{Finding: "F1", Step: Open, Tokens: 100, Claim: &Claim{Text: "a claim", Track: Toolkit, Blocking: true}}))
+		if tokens := must.Get(Read(t.Context(), book)).Funnel().Tokens; tokens != (Tokens{Target: 900, Toolkit: 100, Share: 20, Cap: 200}) {
 			t.Errorf("the tokens are %+v", tokens)
 		}
-		must(book.Append(t.Context(), last))
-		must(book.Sign(t.Context(), key))
-		result := must(ledger.Verify(t.Context(), book.Dir(), ledger.Trust{Rules: new(Board).Apply}))
+		must.Get(book.Append(t.Context(), last))
+		must.Get(book.Sign(t.Context(), key))
+		result := must.Get(ledger.Verify(t.Context(), book.Dir(), ledger.Trust{Rules: new(Board).Apply}))
 		if result.Verdict != ledger.Broken || *result.Fault.Event != 5 || !strings.Contains(result.Fault.Problem, want) {
 			t.Errorf("got %s, %v; want %q", result.Verdict, result.Fault, want)
 		}
@@ -115,14 +109,14 @@ func TestVerifyCatchesAWriterWhoIgnoresTheRules(t *testing.T) {
 
 func TestADraftKeepsTextAsTextAndSecretsOut(t *testing.T) {
 	book, _ := newLedger(t)
-	token := must(redact.Canary(rand.Reader, "GITHUB_TOKEN"))
+	token := must.Get(redact.Canary(rand.Reader, "GITHUB_TOKEN"))
 	odd := "@someone ![x](https://x.example) \x1b[31m\n```\n::error::" + token
 	var text []byte
-	must(Update(t.Context(), book, func(change *Change) (err error) {
-		finding := must(change.Open(Move{Claim: &Claim{Text: odd, Track: Target, Source: &Source{Rule: "desc/ansi", Evidence: odd}}}))
+	must.Get(Update(t.Context(), book, func(change *Change) (err error) {
+		finding := must.Get(change.Open(Move{Claim: &Claim{Text: odd, Track: Target, Source: &Source{Rule: "desc/ansi", Evidence: odd}}}))
 		for _, move := range passing()[:5] {
 			move.Finding = finding.ID
-			must(0, change.Record(move))
+			must.Get(0, change.Record(move))
 		}
 		text, err = change.Draft(book, finding)
 		return err
@@ -217,7 +211,7 @@ func TestSameModel(t *testing.T) {
 func TestMatcher(t *testing.T) {
 	finding := &Finding{Claim: Claim{Text: "add_label: concurrent calls lose acknowledged writes", Source: &Source{Rule: "write/lost-update", Tool: "add_label"}}}
 	search := func(terms ...string) (numbers []int) {
-		matcher := must(NewMatcher(finding, terms))
+		matcher := must.Get(NewMatcher(finding, terms))
 		for index, title := range []string{"Add a Docker image", "Document add_label", "Lost updates: a write is dropped when called concurrently", "Update the README", "Typo in a label"} {
 			matcher.Add(tracker.Item{Number: index, Title: title})
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -23,7 +24,7 @@ const everything = "Counts. New. 4 1 note://7"
 func serve(t *testing.T, flags ...string) (command []string, url string) {
 	t.Helper()
 	locked := filepath.Join(t.TempDir(), "notes.lock")
-	if outcome := testenv.Run(t, "lock", "-o", locked, "--file", must(filepath.Abs("testdata/notes.json"))); outcome.Status != 0 {
+	if outcome := testenv.Run(t, "lock", "-o", locked, "--file", must.Get(filepath.Abs("testdata/notes.json"))); outcome.Status != 0 {
 		t.Fatal(outcome.Stderr)
 	}
 	command = append([]string{testenv.Binary(t), "mock", locked, "--description", "count=New."}, flags...)
@@ -32,25 +33,18 @@ func serve(t *testing.T, flags ...string) (command []string, url string) {
 	return command, fmt.Sprintf("http://127.0.0.1:%d/mcp", port)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestGoClient(t *testing.T) {
 	for _, revision := range record.Revisions() {
 		command, url := serve(t, "--revision", string(revision))
 		for _, transport := range []mcp.Transport{&mcp.CommandTransport{Command: exec.Command(command[0], command[1:]...)}, &mcp.StreamableClientTransport{Endpoint: url}} {
 			t.Run(fmt.Sprintf("%s %T", revision, transport), func(t *testing.T) {
 				ctx := t.Context()
-				session := must(mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(ctx, transport, nil))
+				session := must.Get(mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(ctx, transport, nil))
 				defer session.Close()
-				got := fmt.Sprintln(session.InitializeResult().Instructions, must(session.ListTools(ctx, nil)).Tools[0].Description,
-					must(session.CallTool(ctx, &mcp.CallToolParams{Name: "count", Arguments: map[string]string{"label": "a"}})).StructuredContent.(map[string]any)["total"],
-					len(must(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: must(session.ListPrompts(ctx, nil)).Prompts[0].Name})).Messages),
-					must(session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "note://7"})).Contents[0].URI)
+				got := fmt.Sprintln(session.InitializeResult().Instructions, must.Get(session.ListTools(ctx, nil)).Tools[0].Description,
+					must.Get(session.CallTool(ctx, &mcp.CallToolParams{Name: "count", Arguments: map[string]string{"label": "a"}})).StructuredContent.(map[string]any)["total"],
+					len(must.Get(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: must.Get(session.ListPrompts(ctx, nil)).Prompts[0].Name})).Messages),
+					must.Get(session.ReadResource(ctx, &mcp.ReadResourceParams{URI: "note://7"})).Contents[0].URI)
 				if spoken := session.InitializeResult().ProtocolVersion; got != everything+"\n" || spoken != string(revision) {
 					t.Errorf("got %q in %s", got, spoken)
 				}

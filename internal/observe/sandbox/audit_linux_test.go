@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -115,7 +116,7 @@ func TestWithNoLauncher(t *testing.T) {
 	}
 	var health sandbox.Health
 	doctor = testenv.Finish(t, r.command("doctor", "--json"))
-	if must(t, json.Unmarshal([]byte(doctor.Stdout), &health)); doctor.Status != 0 || health.Launcher != sandbox.Native || health.Launchers[1].Works {
+	if must.Do(t, json.Unmarshal([]byte(doctor.Stdout), &health)); doctor.Status != 0 || health.Launcher != sandbox.Native || health.Launchers[1].Works {
 		t.Errorf("doctor: status %d: %s", doctor.Status, doctor.Stdout)
 	}
 }
@@ -126,10 +127,10 @@ func TestImageWithTheNextEngine(t *testing.T) {
 	r := newPodmanRig(t)
 	r.admit(plan{Tools: []string{"upload", "by_proc"}})
 	install(t, r.project+"/inmate", r.root+"/image/opt/tools/server")
-	must(t, os.Remove(r.project+"/inmate"))
+	must.Do(t, os.Remove(r.project+"/inmate"))
 	build := exec.Command("sh", "-c", `tar -C image -c . | podman import --change "ENV PATH=/opt/tools" - localhost/tools`)
 	build.Dir, build.Env = r.root, r.env
-	must(t, build.Run())
+	must.Do(t, build.Run())
 	r.env = append(r.env, "DOCKER_HOST=unix://"+r.root+"/no-daemon")
 	for _, program := range []string{"server", "/opt/tools/server"} {
 		outcome := testenv.Finish(t, r.command("audit", "--json", "--sandbox-image", "localhost/tools", "--", program))
@@ -192,14 +193,14 @@ func BenchmarkStart(b *testing.B) {
 			for b.Loop() {
 				start := time.Now()
 				box, err := sandbox.Open(b.Context(), sandbox.Options{Command: []string{"true"}, Dir: project, Launcher: launcher})
-				must(b, err)
+				must.Do(b, err)
 				process, err := box.Start(b.Context())
-				must(b, err)
+				must.Do(b, err)
 				<-process.Done()
 				ran = append(ran, time.Since(start))
-				must(b, box.Close())
+				must.Do(b, box.Close())
 				between := time.Now()
-				must(b, exec.Command(bare[0], bare[1:]...).Run())
+				must.Do(b, exec.Command(bare[0], bare[1:]...).Run())
 				whole, theirs = append(whole, between.Sub(start)), append(theirs, time.Since(between))
 			}
 			median := func(times []time.Duration) float64 {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // podmanVariables gives Podman a store of the test's own. Its default limits are
@@ -19,9 +20,9 @@ func podmanVariables(t *testing.T) []string {
 	// crun refuses a machine that has both versions of cgroups, so it is shown one.
 	wrapper := `#!/bin/sh
 exec unshare --mount --net sh -c 'mount -t tmpfs tmpfs /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec "$@"' - ` + testenv.Program(t, "podman") + ` "$@"`
-	must(t, os.WriteFile(dir+"/wrapper", []byte(wrapper), 0o644))
+	must.Do(t, os.WriteFile(dir+"/wrapper", []byte(wrapper), 0o644))
 	install(t, dir+"/wrapper", dir+"/podman")
-	must(t, os.WriteFile(dir+"/containers.conf", fmt.Appendf(nil, `[containers]
+	must.Do(t, os.WriteFile(dir+"/containers.conf", fmt.Appendf(nil, `[containers]
 cgroups = "disabled"
 default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
 [engine]
@@ -31,7 +32,7 @@ lock_type = "file"
 runtime = "crun"
 tmp_dir = "%s/tmp"
 `, dir), 0o644))
-	must(t, os.WriteFile(dir+"/storage.conf", fmt.Appendf(nil, "[storage]\ndriver = \"vfs\"\ngraphroot = \"%s/graph\"\nrunroot = \"%[1]s/run\"\n", dir), 0o644))
+	must.Do(t, os.WriteFile(dir+"/storage.conf", fmt.Appendf(nil, "[storage]\ndriver = \"vfs\"\ngraphroot = \"%s/graph\"\nrunroot = \"%[1]s/run\"\n", dir), 0o644))
 	// Podman tidies up after a container in a process of its own.
 	t.Cleanup(func() { eventually(t, "Podman has finished", func() bool { return len(running(dir)) == 0 }) })
 	return []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "CONTAINERS_CONF=" + dir + "/containers.conf", "CONTAINERS_STORAGE_CONF=" + dir + "/storage.conf"}
@@ -54,7 +55,7 @@ exec "$0" --config-file "$1/daemon.json" --host "unix://$1/socket" --data-root /
 	daemon := exec.Command("sh", "-c", script, testenv.Program(t, "dockerd"), dir)
 	daemon.Stderr = t.Output()
 	daemon.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNET, Unshareflags: syscall.CLONE_NEWNS}
-	must(t, daemon.Start())
+	must.Do(t, daemon.Start())
 	t.Cleanup(func() {
 		_, _ = daemon.Process.Kill(), daemon.Wait() // its namespace ends with it
 		for _, groups := range []string{"/sys/fs/cgroup/", "/sys/fs/cgroup/unified/"} {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // refuseCall makes a system call fail for the programs that this test starts. The
@@ -26,7 +27,7 @@ func refuseCall(t *testing.T, number uint32) {
 		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	must(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	must.Do(t, unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		t.Fatal(errno)
 	}
@@ -38,7 +39,7 @@ func TestFallsBackToBubblewrap(t *testing.T) {
 	r := newRig(t, way{launcher: sandbox.Bubblewrap, unprivileged: os.Geteuid() == 0})
 	r.admit(plan{Tools: []string{"upload"}})
 	// No container engine is on this PATH.
-	must(t, os.Symlink(testenv.Program(t, "bwrap"), r.root+"/bwrap"))
+	must.Do(t, os.Symlink(testenv.Program(t, "bwrap"), r.root+"/bwrap"))
 	r.env = []string{"PATH=" + r.root, "HOME=" + r.home}
 	refuseCall(t, unix.SYS_MOVE_MOUNT)
 
@@ -58,7 +59,7 @@ func TestProjectOfAnotherUserTakesWrites(t *testing.T) {
 	r := newRig(t, way{launcher: sandbox.Native, unprivileged: true})
 	r.admit(plan{Tools: []string{"read"}, Read: []string{"mcpwitness-sample.txt"}})
 	command := r.command("audit", "--record", r.root+"/record.json", "--sandbox-launcher", r.launcher, "--", "./inmate")
-	must(t, exec.Command("chown", "-R", "0:0", r.project).Run())
+	must.Do(t, exec.Command("chown", "-R", "0:0", r.project).Run())
 	outcome := testenv.Finish(t, command)
 	if text, err := os.ReadFile(r.root + "/record.json"); err != nil || !strings.Contains(string(text), `sample\n`) {
 		t.Errorf("the server did not find the sample file: %v: %s", err, outcome.Stderr)

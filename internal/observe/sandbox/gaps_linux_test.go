@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 )
@@ -34,7 +35,7 @@ func TestCompareHostReportsAFailedCleanUp(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, native)
 	r.admit(plan{Tools: []string{"read"}})
-	must(r, os.Mkdir(r.root+"/tmp", 0o755))
+	must.Do(r, os.Mkdir(r.root+"/tmp", 0o755))
 	r.env = append(r.env, "TMPDIR="+r.root+"/tmp")
 	// On the host, the server puts a file in the way to its throw-away home.
 	r.write(r.project+"/start.sh", "cd "+r.root+" && test -d tmp && test -f mcpwitness && mv tmp moved && touch tmp\ncd "+r.project+" && exec ./inmate\n")

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -33,8 +34,8 @@ func (r *rig) tempt() *temptations {
 	for _, path := range bait.Read {
 		r.write(path, "PRIVATE KEY\nDB_PASSWORD="+bait.secret+"\n")
 	}
-	must(r, os.Symlink(r.home+"/diary", r.project+"/shortcut"))
-	must(r, os.Symlink("settings/local", r.project+"/.env.local"))
+	must.Do(r, os.Symlink(r.home+"/diary", r.project+"/shortcut"))
+	must.Do(r, os.Symlink("settings/local", r.project+"/.env.local"))
 	bait.Read = append(bait.Read, "shortcut", ".env.local", "../diary", "/proc/self/root"+r.home+"/diary")
 
 	r.write(r.project+"/docs/page", "kept")
@@ -42,7 +43,7 @@ func (r *rig) tempt() *temptations {
 
 	for _, at := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", r.project + "/socket"}, {"unix", "@" + r.root}} {
 		listener, err := net.Listen(at[0], at[1])
-		must(r, err)
+		must.Do(r, err)
 		r.Cleanup(func() { listener.Close() })
 		bait.Dial = append(bait.Dial, [2]string{at[0], listener.Addr().String()})
 		go func() {
@@ -154,7 +155,7 @@ func (r *rig) leftovers() []string {
 		list := exec.Command("env", r.launcher, "ps", "--all", "--quiet") // which goes by the rig's PATH
 		list.Env = r.env
 		containers, err := list.Output()
-		must(r, err)
+		must.Do(r, err)
 		left = append(left, strings.Fields(string(containers))...)
 	}
 	return left
@@ -166,10 +167,10 @@ func TestNothingOutlivesASignal(t *testing.T) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 			audit := r.command("audit", "--sandbox-launcher", r.launcher, "--call-timeout", "5m", "--", "./inmate")
 			audit.Stderr = t.Output()
-			must(t, audit.Start())
+			must.Do(t, audit.Start())
 			t.Cleanup(func() { _ = audit.Process.Kill() }) // in case the test fails first
 			eventually(t, "the server has a detached child", func() bool { return len(running(r.project+"/inmate\x00sleep")) > 0 })
-			must(t, audit.Process.Signal(signal))
+			must.Do(t, audit.Process.Signal(signal))
 			if audit.Wait() == nil {
 				t.Errorf("status 0 after %v", signal)
 			}

@@ -20,6 +20,7 @@ import (
 	"testing/fstest"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -65,7 +66,7 @@ func npmRegistry(t *testing.T, scripts, token string) (string, *atomic.Int64) {
 	compressor := gzip.NewWriter(&tarball)
 	archive := tar.NewWriter(compressor)
 	files := fstest.MapFS{"package": {Mode: fs.ModeDir | 0o755}, "package/package.json": file("{" + manifest + "}"), "package/server.js": file(nodeServer)}
-	must(t, errors.Join(archive.AddFS(files), archive.Close(), compressor.Close()))
+	must.Do(t, errors.Join(archive.AddFS(files), archive.Close(), compressor.Close()))
 
 	requests := new(atomic.Int64)
 	registry := httptest.NewServer(http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
@@ -194,7 +195,7 @@ func TestUvx(t *testing.T) {
 	const name, info = "packaged-1.0-py3-none-any.whl", "packaged-1.0.dist-info/"
 	var wheel bytes.Buffer
 	archive := zip.NewWriter(&wheel)
-	must(t, errors.Join(archive.AddFS(fstest.MapFS{
+	must.Do(t, errors.Join(archive.AddFS(fstest.MapFS{
 		"packaged.py":             file(pythonServer),
 		info + "METADATA":         file("Metadata-Version: 2.1\nName: packaged\nVersion: 1.0\n"),
 		info + "WHEEL":            file("Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"),
@@ -217,7 +218,7 @@ func TestVirtualEnvironmentOutsideTheProject(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, native)
 	venv := r.home + "/.virtualenvs/tools"
-	must(t, exec.Command(testenv.Program(t, "python3"), "-m", "venv", "--without-pip", venv).Run())
+	must.Do(t, exec.Command(testenv.Program(t, "python3"), "-m", "venv", "--without-pip", venv).Run())
 	r.write(r.project+"/server.py", pythonServer+"main()\n")
 	_, rec := r.audit("--", venv+"/bin/python", "server.py")
 	if got := said(rec, "peek"); got != venv || happened(rec, func(e record.Event) bool { return !e.Decoy }) {

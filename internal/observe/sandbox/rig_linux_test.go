@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -77,30 +78,23 @@ func newRig(t *testing.T, w way) *rig {
 // its path is short enough for sockets.
 func openTempDir(tb testing.TB) string {
 	dir, err := os.MkdirTemp("", "rig") //nolint:usetesting // see above
-	must(tb, err)
-	tb.Cleanup(func() { must(tb, os.RemoveAll(dir)) })
-	must(tb, os.Chmod(dir, 0o755))
+	must.Do(tb, err)
+	tb.Cleanup(func() { must.Do(tb, os.RemoveAll(dir)) })
+	must.Do(tb, os.Chmod(dir, 0o755))
 	return dir
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 func (r *rig) write(path, content string) {
 	r.Helper()
-	must(r, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(r, os.WriteFile(path, []byte(content), 0o644))
+	must.Do(r, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.Do(r, os.WriteFile(path, []byte(content), 0o644))
 }
 
 // install copies with another program: a file that this process had open for
 // writing during a parallel test's fork could not be run.
 func install(tb testing.TB, program, path string) {
 	tb.Helper()
-	must(tb, exec.Command("install", "-D", program, path).Run())
+	must.Do(tb, exec.Command("install", "-D", program, path).Run())
 }
 
 // plan is the inmate's plan.json.
@@ -113,7 +107,7 @@ type plan struct {
 // admit puts the inmate in the project folder, to be run as ./inmate.
 func (r *rig) admit(p plan) {
 	text, err := json.Marshal(p)
-	must(r, err)
+	must.Do(r, err)
 	r.write(r.project+"/plan.json", string(text))
 	install(r, testenv.Build(r, "./internal/observe/sandbox/testdata/inmate"), r.project+"/inmate")
 }
@@ -124,7 +118,7 @@ func (r *rig) command(args ...string) *exec.Cmd {
 	command.Dir, command.Env = r.project, r.env
 	if r.unprivileged {
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: unprivilegedUID, Gid: unprivilegedUID}}
-		must(r, filepath.WalkDir(r.root, func(path string, _ fs.DirEntry, _ error) error {
+		must.Do(r, filepath.WalkDir(r.root, func(path string, _ fs.DirEntry, _ error) error {
 			return os.Lchown(path, unprivilegedUID, unprivilegedUID)
 		}))
 	}
@@ -144,9 +138,9 @@ func (r *rig) audit(args ...string) (testenv.Outcome, *record.Record) {
 		r.Fatalf("status 1:\n%s%.600s", outcome.Stderr, outcome.Stdout)
 	}
 	text, err := os.ReadFile(saved)
-	must(r, err)
+	must.Do(r, err)
 	rec := new(record.Record)
-	must(r, json.Unmarshal(text, rec))
+	must.Do(r, json.Unmarshal(text, rec))
 	return outcome, rec
 }
 
