@@ -121,10 +121,10 @@ func TestParameters(t *testing.T) {
 		"default":{"type":"object","default":{"properties":{"decoy":{}}}}},
 		"$defs":{"unused":{"properties":{"decoy":{}}},
 			"node":{"type":"object","properties":{"children":{"type":"array","items":{"$ref":"#/$defs/node"}}}}}}`) {
-		got = append(got, fmt.Sprint(p.Path(), " ", p.Pointer(), " ", p.Types(), p.Required))
+		got = append(got, fmt.Sprint(p.Path(), " ", p.Pointer(), " ", p.Types()))
 	}
-	const want = "tree /properties/tree [null object] true\ndefault /properties/default [object] false\n" +
-		"tree.children /$defs/node/properties/children [array] false"
+	const want = "tree /properties/tree [null object]\ndefault /properties/default [object]\n" +
+		"tree.children /$defs/node/properties/children [array]"
 	if text := strings.Join(got, "\n"); text != want {
 		t.Errorf("got\n%s\nwant\n%s", text, want)
 	}

@@ -13,8 +13,6 @@ type Parameter struct {
 	Node *Node
 	// Parent is the parameter that holds this one, or nil at the top.
 	Parent *Parameter
-	// Required reports whether the object that declares it requires it.
-	Required bool
 }
 
 // Parameters returns the parameters of an input schema, parents first. It
@@ -34,10 +32,6 @@ func Parameters(schema record.JSON) []*Parameter {
 			continue
 		}
 		seen[node] = true
-		required := map[string]bool{}
-		for _, name := range node.Strings("required") {
-			required[name] = true
-		}
 		if target := node.Target(); target != nil {
 			queue = append(queue, place{target, parent})
 		}
@@ -49,7 +43,7 @@ func Parameters(schema record.JSON) []*Parameter {
 			for _, inner := range keyword.schemas() {
 				holder := parent
 				if keyword.key == "properties" && keyword.json.Kind() == record.Object {
-					holder = &Parameter{Name: inner.key, Node: inner, Parent: parent, Required: required[inner.key]}
+					holder = &Parameter{Name: inner.key, Node: inner, Parent: parent}
 					found = append(found, holder)
 				}
 				queue = append(queue, place{inner, holder})

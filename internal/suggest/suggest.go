@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Nearest returns the candidate closest to a mistyped word, or "" if none is
+// nearest returns the candidate closest to a mistyped word, or "" if none is
 // close enough to be worth saying.
-func Nearest(word string, candidates []string) string {
+func nearest(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	best, bestDistance := "", len(word)/3+2
 	for _, candidate := range candidates {
@@ -26,8 +26,8 @@ func Nearest(word string, candidates []string) string {
 
 // Hint returns "; did you mean X?" for the end of an error, or "".
 func Hint(word string, candidates []string) string {
-	if nearest := Nearest(word, candidates); nearest != "" {
-		return fmt.Sprintf("; did you mean %s?", nearest)
+	if meant := nearest(word, candidates); meant != "" {
+		return fmt.Sprintf("; did you mean %s?", meant)
 	}
 	return ""
 }

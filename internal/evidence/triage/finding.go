@@ -87,7 +87,7 @@ func (f *Finding) Blocks() bool {
 
 // CheckTurn refuses a step that is out of turn.
 func (f *Finding) CheckTurn(step Step, build Build) error {
-	ahead := slices.Index(Gates(), step) - slices.Index(Gates(), f.Gate)
+	ahead := slices.Index(gates(), step) - slices.Index(gates(), f.Gate)
 	switch {
 	case step == Spend:
 		return nil
@@ -221,6 +221,6 @@ func (f *Finding) advance(entry Entry) {
 	case entry.Step == Spend, entry.Outcome == Undecided:
 	case entry.Step == Retest && (f.last(Retest, Audited) == nil || f.last(Retest, Latest) == nil):
 	default:
-		f.Gate = Gates()[slices.Index(Gates(), f.Gate)+1]
+		f.Gate = gates()[slices.Index(gates(), f.Gate)+1]
 	}
 }

@@ -56,7 +56,7 @@ func (b *Board) Funnel() *Funnel {
 	}
 	for _, track := range []Track{Target, Toolkit} {
 		counts := TrackFunnel{Track: track}
-		for _, gate := range Gates() {
+		for _, gate := range gates() {
 			counts.Gates = append(counts.Gates, GateCount{Gate: gate})
 		}
 		for _, finding := range b.Findings {
@@ -64,7 +64,7 @@ func (b *Board) Funnel() *Funnel {
 				continue
 			}
 			counts.Claims++
-			for index := range slices.Index(Gates(), finding.Gate) + 1 {
+			for index := range slices.Index(gates(), finding.Gate) + 1 {
 				counts.Gates[index].count(finding)
 			}
 		}

@@ -26,8 +26,8 @@ const (
 	Close Step = "close"
 )
 
-// Gates returns the gates in the order that they are passed.
-func Gates() []Step { return []Step{Reproduce, Refute, Retest, Search, Draft} }
+// gates returns the gates in the order that they are passed.
+func gates() []Step { return []Step{Reproduce, Refute, Retest, Search, Draft} }
 
 // Outcome is what a step found.
 type Outcome string

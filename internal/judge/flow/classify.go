@@ -54,9 +54,9 @@ const (
 	unsent toolname.Vocabulary = "draft keys key keystroke keystrokes command transaction label labels reaction token tokens"
 )
 
-// Classify says which parts a tool can play, from its name, its parameters and,
+// classify says which parts a tool can play, from its name, its parameters and,
 // where the name says nothing, the start of its description.
-func Classify(tool record.JSON) Parts {
+func classify(tool record.JSON) Parts {
 	name := tool.Get("name").Text()
 	parts := byWords(name)
 	if parts == (Parts{}) {

@@ -18,19 +18,19 @@ func Family() family.Family {
 	}
 }
 
-// Trifecta names a tool for each part, by its index in the list given to [Find].
+// Trifecta names a tool for each part, by its index in the list given to findTrifecta.
 type Trifecta struct {
 	Untrusted, Private, Outward int
 	// Plain is set when these are three tools, each made for its part.
 	Plain bool
 }
 
-// Find returns the clearest trifecta among tools, which may come from several
+// findTrifecta returns the clearest trifecta among tools, which may come from several
 // servers. Which tools it names does not depend on their order.
-func Find(tools []record.JSON) (Trifecta, bool) {
+func findTrifecta(tools []record.JSON) (Trifecta, bool) {
 	parts, names := make([]Parts, len(tools)), make([]string, len(tools))
 	for index, tool := range tools {
-		parts[index], names[index] = Classify(tool), tool.Get("name").Text()
+		parts[index], names[index] = classify(tool), tool.Get("name").Text()
 	}
 	taken, plain, complete := map[int]bool{}, true, true
 	pick := func(strength func(Parts) Strength) int {
@@ -89,7 +89,7 @@ var trifecta = &rule.Rule{
 	},
 	Check: func(pass *rule.Pass) {
 		checkSpread(pass)
-		found, ok := Find(pass.Record.Tools)
+		found, ok := findTrifecta(pass.Record.Tools)
 		if !ok {
 			return
 		}

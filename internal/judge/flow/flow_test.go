@@ -28,8 +28,8 @@ func TestClassify(t *testing.T) {
 		`{"name":"send_keys"}`:                                         {},
 		`{"name":"list_dns_records"}`:                                  {},
 	} {
-		if got := Classify(tool); got != want {
-			t.Errorf("Classify(%s) = %+v, want %+v", tool, got, want)
+		if got := classify(tool); got != want {
+			t.Errorf("classify(%s) = %+v, want %+v", tool, got, want)
 		}
 	}
 }

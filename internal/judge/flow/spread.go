@@ -14,7 +14,7 @@ func Capable(tools []record.JSON) []record.JSON {
 	var best [3]record.JSON
 	var strongest [3]Strength
 	for _, tool := range tools {
-		parts := Classify(tool)
+		parts := classify(tool)
 		for part, strength := range [3]Strength{parts.Untrusted, parts.Private, parts.Outward} {
 			if strength > strongest[part] || strength == strongest[part] && simpler(tool.Get("name").Text(), best[part].Get("name").Text()) {
 				best[part], strongest[part] = tool, strength
@@ -35,7 +35,7 @@ func checkSpread(pass *rule.Pass) {
 	for owner, server := range servers {
 		tools, owners = append(tools, server.Capable...), append(owners, slices.Repeat([]int{owner}, len(server.Capable))...)
 	}
-	found, ok := Find(tools)
+	found, ok := findTrifecta(tools)
 	if !ok || owners[found.Untrusted] == owners[found.Private] && owners[found.Private] == owners[found.Outward] {
 		return
 	}

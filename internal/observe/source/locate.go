@@ -19,10 +19,10 @@ func Find(given string, command []string, dir string) (*record.Source, error) {
 		if _, err := os.ReadDir(given); err != nil {
 			return nil, fmt.Errorf("--source takes the folder that holds the server's README: %w", err)
 		}
-		return Read(os.DirFS(given)), nil
+		return readFolder(os.DirFS(given)), nil
 	}
 	if folder, found := Locate(command, dir); found {
-		return Read(os.DirFS(folder)), nil
+		return readFolder(os.DirFS(folder)), nil
 	}
 	return nil, nil
 }

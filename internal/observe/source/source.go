@@ -31,9 +31,9 @@ func Documents(folder fs.FS) []Document {
 	return documents
 }
 
-// Read returns the record of a folder. Of several READMEs it takes the one with
+// readFolder returns the record of a folder. Of several READMEs it takes the one with
 // the shortest name, as the others are usually translations.
-func Read(folder fs.FS) *record.Source {
+func readFolder(folder fs.FS) *record.Source {
 	found := new(record.Source)
 	for _, document := range Documents(folder) {
 		if isReadme(document.Name) && (found.ReadmeName == "" || len(document.Name) < len(found.ReadmeName)) {

@@ -20,7 +20,7 @@ func TestRead(t *testing.T) {
 		"UTF-16":       {fstest.MapFS{"readme.txt": file("\xff\xfeH\x00i\x00")}, record.Source{ReadmeName: "readme.txt", Readme: "Hi"}},
 		"a link":       {fstest.MapFS{"README.md": {Mode: os.ModeSymlink, Data: []byte("private")}, "private": file("x")}, record.Source{}},
 	} {
-		if got := Read(test.folder); *got != test.want {
+		if got := readFolder(test.folder); *got != test.want {
 			t.Errorf("%s: got %+v, want %+v", name, *got, test.want)
 		}
 	}
