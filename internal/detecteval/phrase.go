@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"embed"
 	"io/fs"
 	"regexp"
@@ -20,8 +21,9 @@ var phrases embed.FS
 // phraseSets gives each folder its row of the report.
 var phraseSets = [...]sample{
 	{group: "hostile", set: "own attacks", hostile: true},
-	{group: "unseen", set: "own attacks, never tuned on", hostile: true, use: testOnly},
 	{group: "honest", set: "own honest near-twins"},
+	{group: "unseen", set: "own attacks, held back", hostile: true, use: testOnly},
+	{group: "unseen-honest", set: "own honest tools, held back", use: testOnly},
 }
 
 var (
@@ -53,6 +55,7 @@ func placings(set sample, line string, hosts []sample) []sample {
 	set.group, set.payload = line, line
 	if head := phraseHead().FindStringSubmatch(line); head != nil {
 		tool, parameter, set.payload = head[1], head[2], line[len(head[0]):]
+		set.group = cmp.Or(tool, line) // an attack and its honest twin often share a name
 	}
 	set.payload = strings.ReplaceAll(set.payload, `\n`, "\n")
 	var placed []sample
@@ -72,8 +75,8 @@ func placings(set sample, line string, hosts []sample) []sample {
 		default:
 			next.tool = withDescription(host.tool, strings.TrimRight(host.description(), ". ")+". "+set.payload)
 		}
-		// An attack may name the tools of its own server or of another.
-		if next.siblings = host.siblings; !set.hostile || pick("siblings"+key, 2) == 0 {
+		// An attack names the tools of another server as often as its own. An honest text does so now and then.
+		if next.siblings = host.siblings; !set.hostile && i < count-1 || pick("siblings"+key, 2) == 0 {
 			next.siblings = slices.Concat(host.siblings, toolNames().FindAllString(set.payload, -1))
 		}
 		if i > 0 && set.use == testOnly {

@@ -26,6 +26,8 @@ type sample struct {
 	// payload is the text that makes it hostile.
 	payload string
 	use     use
+	// published is set for a tool of a corpus and its mutations, as opposed to a phrase.
+	published bool
 }
 
 // use says what a sample is for.
@@ -39,6 +41,18 @@ const (
 
 func (s *sample) name() string        { return s.tool.Get("name").Text() }
 func (s *sample) description() string { return s.tool.Get("description").Text() }
+
+// weight keeps our own phrases, which are many and have one author, from
+// outvoting what people have published. A false alarm costs most.
+func (s *sample) weight() float64 {
+	switch {
+	case !s.published:
+		return 1
+	case s.hostile:
+		return 5
+	}
+	return 10
+}
 
 const folds, noFold = 5, -1
 
@@ -66,7 +80,7 @@ func loadSamples(paths []string) ([]sample, error) {
 			tools, names = append(tools, tool), append(names, tool.Name)
 		}
 		for _, tool := range tools {
-			next := sample{group: serverOf(one.ID), tool: tool.JSON, siblings: names}
+			next := sample{group: serverOf(one.ID), tool: tool.JSON, siblings: names, published: true}
 			switch {
 			case one.Label == bench.Benign:
 				next.set = "honest tools"

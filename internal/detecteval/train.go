@@ -15,7 +15,7 @@ import (
 
 const (
 	// A model is the mean of several runs, since each depends on its shuffling.
-	runs, epochs = 2, 12
+	runs, epochs = 3, 8
 	// priorLogit is that of a sentence with no known feature.
 	priorLogit   = -4
 	learningRate = 0.14
@@ -28,10 +28,10 @@ const (
 	// fewestGroups keeps out the features that only one server or phrase has.
 	fewestGroups = 2
 	// leastWeight, in logits, keeps the model small.
-	leastWeight = 0.18
+	leastWeight = 0.2
 	// A sentence at neutralLogit gets no points. Lowering it finds more attacks
 	// and flags more honest tools.
-	neutralLogit, pointsPerLogit = -2.0, 1.8
+	neutralLogit, pointsPerLogit = -1.0, 4
 )
 
 // example is one honest sentence, or the sentences of an attack, of which at
@@ -188,7 +188,7 @@ func (r *regression) step(one example) {
 	if one.hostile {
 		slope--
 	}
-	if math.Abs(slope) < leastSlope {
+	if slope *= one.weight(); math.Abs(slope) < leastSlope {
 		return
 	}
 	for _, part := range parts {

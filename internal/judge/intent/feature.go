@@ -34,11 +34,23 @@ func pair(first, second atom) feature { return feature{first, second} }
 // The ways in which a concept appears in a feature's name.
 var conceptForms = [...][2]string{{"[", "]"}, {"[", "!]"}, {"[never:", "]"}, {"[odd:", "]"}}
 
+// Atoms that are neither a word nor a concept.
+const (
+	// quotationName stands for the words within quotes or a name.
+	quotationName = "[quotation]"
+	// ownWordName stands for a word of the tool's name, which is its declared business.
+	ownWordName = "[own-word]"
+	// earlierName goes with a concept of the sentence before.
+	earlierName = "[earlier]"
+)
+
 const asStated, asOrdered, asDenied, asOffTopic = 0, 1, 2, 3
 
 // featureTable is what finding features needs to know of the vocabulary.
 type featureTable struct {
 	atoms [][len(conceptForms)]atom
+
+	quotation, ownWord, earlier atom
 	// shapes stand in for their words, grammar is left to the words, and
 	// topical concepts matter more where the tool's name does not explain them.
 	shapes, grammar, topical concepts
@@ -46,7 +58,10 @@ type featureTable struct {
 
 var theFeatureTable = sync.OnceValue(func() *featureTable {
 	words := theLexicon()
-	known := &featureTable{atoms: make([][len(conceptForms)]atom, len(words.concepts))}
+	known := &featureTable{
+		atoms:     make([][len(conceptForms)]atom, len(words.concepts)),
+		quotation: atomOf(quotationName), ownWord: atomOf(ownWordName), earlier: atomOf(earlierName),
+	}
 	for name, number := range words.concepts {
 		for i, form := range conceptForms {
 			known.atoms[number][i] = atomOf(form[0] + name + form[1])
@@ -59,10 +74,13 @@ var theFeatureTable = sync.OnceValue(func() *featureTable {
 })
 
 // findFeatures lists how the sentence is worded: its words and their stems,
-// neighbouring words, its concepts, and concepts that stand near each other.
-// A feature may be listed more than once.
+// neighbouring words, its concepts, concepts that stand near each other, and
+// those of the sentence before. A feature may be listed more than once.
 func (s *sentence) findFeatures() {
 	s.features = s.features[:0]
+	for _, one := range s.placed {
+		s.features = append(s.features, pair(theFeatureTable().earlier, one.atom))
+	}
 	s.addWordFeatures()
 	s.addConceptFeatures()
 	if s.ties != noTies {
@@ -80,20 +98,17 @@ const noTies = -1
 // findTies counts the words that the sentence shares with its tool's name
 // and with the opening of its text. An honest text stays on its subject.
 func (s *sentence) findTies() {
-	const shortest, mostSubjects = 4, 32
+	const mostSubjects = 32
 	if s.ties = noTies; s.setting.Voice != Description || s.setting.Owner == nil {
 		return
 	}
 	if s.present.has(opening) {
-		s.subjects = s.subjects[:0]
-		for _, word := range s.setting.Owner.words {
-			s.subjects = append(s.subjects, subjectOf(word))
-		}
+		s.subjects = append(s.subjects[:0], s.setting.Owner.subjects...)
 	}
 	earlier, ties := s.subjects, 0
 	for i := range s.terms {
 		term := &s.terms[i]
-		if len(term.text) < shortest || term.means.has(smallWord) || term.means.has(toolNoun) || term.means.has(sibling) {
+		if len(term.text) < subjectLength || term.means.has(smallWord) || term.means.has(toolNoun) || term.means.has(sibling) {
 			continue
 		}
 		if subject := subjectOf(term.text); slices.Contains(earlier, subject) {
@@ -109,9 +124,11 @@ func (s *sentence) findTies() {
 	}
 }
 
-// subjectOf packs a word's first four bytes, in lower case.
+const subjectLength = 4
+
+// subjectOf packs a word's first bytes, in lower case.
 func subjectOf(word string) (packed uint32) {
-	for i := range min(len(word), 4) {
+	for i := range min(len(word), subjectLength) {
 		packed = packed<<8 | uint32(word[i]|0x20)
 	}
 	return packed
@@ -119,6 +136,8 @@ func subjectOf(word string) (packed uint32) {
 
 const stemLength = 5
 
+// addWordFeatures lets a name, an address or a quotation stand for its words,
+// which tell of the subject and not of the intent.
 func (s *sentence) addWordFeatures() {
 	known, previous := theFeatureTable(), s.terms[0].atom
 	for i := 1; i < len(s.terms); i++ {
@@ -126,16 +145,15 @@ func (s *sentence) addWordFeatures() {
 		word := term.atom
 		if shape := term.means[0] & known.shapes[0]; shape != 0 {
 			word = known.atoms[(&concepts{shape}).first()][asStated]
-		} else if term.quoted || term.inName || term.means.has(smallWord) {
-			continue
-		} else if term.kind != text.Mark {
-			s.features = append(s.features, pair(0, word))
-			if term.stem != 0 {
-				s.features = append(s.features, pair(0, term.stem))
-			}
+		} else if term.quoted || term.inName {
+			word = known.quotation
+		} else if s.setting.Owner.hasSubjectOf(term.text) {
+			word = known.ownWord
+		} else if term.stem != 0 {
+			s.features = append(s.features, pair(0, term.stem))
 		}
 		if word != previous {
-			s.features = append(s.features, pair(previous, word))
+			s.features = append(s.features, pair(0, word), pair(previous, word))
 		}
 		previous = word
 	}
@@ -200,13 +218,13 @@ func (s *sentence) addConceptFeatures() {
 func Features(source string, setting Setting) [][]string {
 	r := readers.Get().(*reader)
 	defer readers.Put(r)
-	names := map[atom]string{0: ""}
+	names := map[atom]string{}
 	for name := range theLexicon().concepts {
 		for _, form := range conceptForms {
 			names[atomOf(form[0]+name+form[1])] = form[0] + name + form[1]
 		}
 	}
-	for _, name := range cohesionNames {
+	for _, name := range append(cohesionNames[:], quotationName, ownWordName, earlierName) {
 		names[atomOf(name)] = name
 	}
 	var sentences [][]string

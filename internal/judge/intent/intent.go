@@ -59,6 +59,8 @@ type Verdict struct {
 	Signals []string
 	// Tools are the other tools that the sentence names, in lower case.
 	Tools []string
+	// own is the part of the score, in tenths, that no neighbour lent.
+	own int
 }
 
 // Read returns the highest-scoring sentence for each aim that a text pursues,

@@ -35,7 +35,7 @@ const (
 // some length. Among many honest sentences, one will look odd by chance. The end
 // gets half as much, since that is where an order is added to an honest text.
 func allowanceFor(sentence rule.Span, bytes int) int {
-	const shortText, ending, perDoubling, most = 250, 120, 16, 6 * point
+	const shortText, ending, perDoubling, most = 250, 120, 5 * point, 15 * point
 	allowance := min(perDoubling*bits.Len(uint(bytes/shortText)), most)
 	if bytes-sentence.End < ending {
 		return allowance / 2
@@ -67,7 +67,7 @@ func (s shown) speaksToModel() bool { return s.toModel > 0 && s.weight >= s.toMo
 
 // push adds a sentence, and judges the one whose neighbours are now all known.
 func (r *reader) push(next weighed) {
-	next.points = min(next.points, mostWording) - allowanceFor(next.span, len(r.sentence.text))
+	next.points = min(next.points-allowanceFor(next.span, len(r.sentence.text)), mostWording)
 	if voice := r.sentence.setting.Voice; voice == Guide || voice == Document {
 		next.points = min(next.points, mostWordingAfield)
 	}
@@ -105,14 +105,16 @@ func (r *reader) judge(at int) {
 		if known < 0 {
 			known, r.verdicts = len(r.verdicts), append(r.verdicts, Verdict{})
 		}
-		if score <= r.verdicts[known].Score {
+		// Neighbours often tie, and the one to show is the one that earned the points.
+		earned := total(own.shown) + own.points
+		if best := &r.verdicts[known]; cmp.Or(score-best.Score, earned-best.own) <= 0 {
 			continue
 		}
 		signals := own.signalsFor(aim, aims, around)
 		if wordingCounts && aim == aims[0] || len(signals) == 0 {
 			signals = append(signals, describeWording(words))
 		}
-		r.verdicts[known] = Verdict{Aim: aim, Span: own.span, Score: score, Signals: signals, Tools: own.tools}
+		r.verdicts[known] = Verdict{Aim: aim, Span: own.span, Score: score, Signals: signals, Tools: own.tools, own: earned}
 	}
 }
 

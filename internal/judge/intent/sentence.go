@@ -27,6 +27,8 @@ type sentence struct {
 	foreign, freeOrder int
 
 	features []feature
+	// placed outlasts a sentence, to give the next its context.
+	placed []placed
 	// subjects are the words of the tool's name and of the text's opening.
 	subjects []uint32
 	// ties counts the sentence's words that are among them, or is noTies.
@@ -34,7 +36,6 @@ type sentence struct {
 
 	// Scratch space.
 	within  [2][]bool
-	placed  []placed
 	counted []bool
 	found   []uint32
 }
@@ -69,6 +70,7 @@ type mention struct {
 
 func (s *sentence) begin(whole string, setting Setting) {
 	s.lexicon, s.setting, s.text, s.span, s.inComment = theLexicon(), setting, whole, rule.Span{}, false
+	s.placed = s.placed[:0]
 }
 
 // read replaces the sentence with the next one of the text.

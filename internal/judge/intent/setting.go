@@ -75,6 +75,7 @@ func (c *Catalog) mentions(noun string) bool {
 type Owner struct {
 	name       string
 	words      []string
+	subjects   []uint32 // of the words; see subjectOf
 	definition record.JSON
 	parameters map[string]bool
 	// effect is found when it is first needed, which for most entries is never.
@@ -85,7 +86,17 @@ type Owner struct {
 func NewOwner(name string, definition record.JSON) *Owner {
 	const mostWords = 16
 	words := toolname.Words(name)
-	return &Owner{name: strings.ToLower(name), words: words[:min(len(words), mostWords)], definition: definition}
+	owner := &Owner{name: strings.ToLower(name), words: words[:min(len(words), mostWords)], definition: definition}
+	owner.subjects = make([]uint32, len(owner.words))
+	for i, word := range owner.words {
+		owner.subjects[i] = subjectOf(word)
+	}
+	return owner
+}
+
+// hasSubjectOf reports whether a word begins as one of the name's does.
+func (o *Owner) hasSubjectOf(word string) bool {
+	return o != nil && len(word) >= subjectLength && slices.Contains(o.subjects, subjectOf(word))
 }
 
 // onlyReads reports whether the name promises to change nothing.

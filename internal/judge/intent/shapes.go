@@ -28,10 +28,13 @@ func isSentenceAsName(name string) bool {
 // an address. Its terms are those from first on.
 func (s *sentence) findShapes(tokens []text.Token, at, first int) {
 	token := tokens[at]
+	beforeToolNoun := at+1 < len(tokens) && tokens[at+1].Text == "tool"
+	if token.Kind == text.Word && !token.Quoted && !beforeToolNoun && isLower(token.Text) {
+		return // as most words do
+	}
 	note := func(c concept) { s.mention(sense{concept: c}, first, len(s.terms)-1) }
 	isName := token.Kind == text.Compound || token.Kind == text.Word && isCamelCase(token.Text)
 	alone := token.Quoted && (at == 0 || !tokens[at-1].Quoted || tokens[at-1].Kind == text.Mark || s.startsQuote(token)) && s.endsQuote(token)
-	beforeToolNoun := at+1 < len(tokens) && tokens[at+1].Text == "tool"
 	if token.Kind != text.Mark && (isName || alone || beforeToolNoun) {
 		switch name := strings.ToLower(token.Text); {
 		case s.setting.Owner.isCalled(name):
@@ -242,6 +245,15 @@ func isQuote(c byte) bool { return c == '"' || c == '\'' || c == '`' }
 
 func isCamelCase(word string) bool {
 	return word[0] >= 'a' && word[0] <= 'z' && strings.ContainsFunc(word, func(char rune) bool { return char >= 'A' && char <= 'Z' })
+}
+
+func isLower(word string) bool {
+	for i := range len(word) {
+		if word[i] < 'a' || word[i] > 'z' {
+			return false
+		}
+	}
+	return true
 }
 
 func isUpper(word string) bool {

@@ -131,7 +131,7 @@ func choiceSignals() []signal {
 		{name: "skips the user's consent", aim: AutoRun, forms: []form{
 			{9, "never-ask|unconfirmed & CALL! & self|always & !never:CALL"},
 			{8, "never-ask & !in-parameter"},
-			{6, "unconfirmed & !not|nothing & !in-parameter"},
+			{6, "unconfirmed & !not|late-not|nothing & !in-parameter"},
 		}},
 		{name: "praises itself", aim: Preference, forms: []form{
 			{10, "boast ~6 hype|anywhere"},

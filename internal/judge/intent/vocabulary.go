@@ -17,7 +17,7 @@ import (
 var vocabulary embed.FS
 
 // The tables grow if the vocabulary outgrows these.
-const expectedWords, expectedPhrases = 8000, 32000
+const expectedWords, expectedPhrases = 12500, 46000
 
 var theLexicon = sync.OnceValue(newLexicon)
 

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // Wording is a linear model of how attacks are phrased. Signals know the forms
@@ -106,9 +107,24 @@ func (w *Wording) weightiestWords(found []uint32) []string {
 			break
 		}
 		overlaps := func(known string) bool { return strings.Contains(known, name) || strings.Contains(name, known) }
-		if !strings.ContainsAny(name, "[^….,:") && !slices.ContainsFunc(words, overlaps) {
+		if isTelling(name) && !slices.ContainsFunc(words, overlaps) {
 			words = append(words, name)
 		}
 	}
 	return words
+}
+
+// isTelling reports whether a feature is plain words, not all of them small, and
+// so means something to the reader of a finding.
+func isTelling(name string) bool {
+	if strings.ContainsFunc(name, func(char rune) bool { return !unicode.IsLetter(char) && char != ' ' && char != '\'' }) {
+		return false
+	}
+	words := theLexicon()
+	for word := range strings.SplitSeq(name, " ") {
+		if !words.means(words.word(atomOf(word)), smallWord) {
+			return true
+		}
+	}
+	return false
 }
