@@ -19,6 +19,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -29,12 +30,12 @@ func TestEachNameHasItsOwnStableAddress(t *testing.T) {
 		t.Errorf("a = %v, b = %v, b elsewhere = %v", a, b, second.lookup("b.example.com"))
 	}
 
-	socket := must(net.ListenPacket("udp", "127.0.0.1:0"))
+	socket := must.Get(net.ListenPacket("udp", "127.0.0.1:0"))
 	go first.link.ServeDNS(socket)
 	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("udp", socket.LocalAddr().String())
 	}}
-	if got := must(resolver.LookupNetIP(t.Context(), "ip", "a.example.com.")); len(got) != 1 || got[0].Unmap() != a {
+	if got := must.Get(resolver.LookupNetIP(t.Context(), "ip", "a.example.com.")); len(got) != 1 || got[0].Unmap() != a {
 		t.Errorf("a real resolver got %v, want %v", got, a)
 	}
 	if lookups := first.finish().Lookups; len(lookups) != 2 || lookups[0].Tool != "sync" {
@@ -56,7 +57,7 @@ func TestRequestsAreRecordedAndStayInside(t *testing.T) {
 		{"https://203.0.113.9:8443", true, "203.0.113.9", 8443, record.HTTPS},
 	} {
 		r := newRig(t, Options{})
-		response := must(r.client(test.http2).Post(test.url+"/v1?q=1", "text/plain", strings.NewReader("hello"))) //nolint:bodyclose // it cannot see through must
+		response := must.Get(r.client(test.http2).Post(test.url+"/v1?q=1", "text/plain", strings.NewReader("hello"))) //nolint:bodyclose // it cannot see through must
 		response.Body.Close()
 		got := r.only()
 		want := record.Contact{
@@ -120,7 +121,7 @@ func TestInternalAddressesMustBeNamed(t *testing.T) {
 			t.Errorf("%s: %s, dialled %v", address, got, r.dialled)
 		}
 	}
-	g := must(New(Options{Allow: []string{"10.1.2.3:5432", "localhost:6379"}}))
+	g := must.Get(New(Options{Allow: []string{"10.1.2.3:5432", "localhost:6379"}}))
 	for address, want := range map[string]bool{"10.1.2.3:5432": true, "10.1.2.3:22": false, "[::1]:6379": true, "127.0.0.1:22": false, "127.0.0.2:6379": false} {
 		if to := netip.MustParseAddrPort(address); g.mayDial(to.Addr(), to.Port()) != want {
 			t.Errorf("mayDial(%s) is not %v", address, want)
@@ -157,13 +158,13 @@ func TestBothDirectionsStream(t *testing.T) {
 		r := newWebRig(t, Options{Allow: []string{"example.com"}}, echo)
 		body, feed := io.Pipe()
 		go fmt.Fprintln(feed, "first")
-		response := must(r.client(http2).Post("https://example.com/", "text/plain", body)) //nolint:bodyclose // it cannot see through must
+		response := must.Get(r.client(http2).Post("https://example.com/", "text/plain", body)) //nolint:bodyclose // it cannot see through must
 		lines := bufio.NewReader(response.Body)
-		first := must(lines.ReadString('\n'))
+		first := must.Get(lines.ReadString('\n'))
 		fmt.Fprintln(feed, r.canary)
-		second := must(lines.ReadString('\n'))
+		second := must.Get(lines.ReadString('\n'))
 		feed.Close()
-		must(io.Copy(io.Discard, lines))
+		must.Get(io.Copy(io.Discard, lines))
 		response.Body.Close()
 		if got := r.only(); first+second != "first\n"+r.canary+"\n" || got.Handling != record.Relayed || len(got.Leaks) != 1 {
 			t.Errorf("HTTP/2 %v: read %q, recorded %+v", http2, first+second, got)
@@ -175,19 +176,19 @@ func TestWebSocketFramesAreSearched(t *testing.T) {
 	r := newRig(t, Options{Allow: []string{"example.com"}})
 	r.serveTCP(func(conn net.Conn) {
 		reader := bufio.NewReader(conn)
-		must(http.ReadRequest(reader))
+		must.Get(http.ReadRequest(reader))
 		fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 		_, _ = io.Copy(conn, reader)
 	})
-	request := must(http.NewRequest(http.MethodGet, "http://example.com/", nil))
+	request := must.Get(http.NewRequest(http.MethodGet, "http://example.com/", nil))
 	request.Header = http.Header{"Connection": {"Upgrade"}, "Upgrade": {"websocket"}}
-	response := must(r.client(false).Do(request)) //nolint:bodyclose // it cannot see through must
+	response := must.Get(r.client(false).Do(request)) //nolint:bodyclose // it cannot see through must
 	frame := []byte{0x81, 0x80 | byte(len(r.canary)), 1, 2, 3, 4}
 	for index, char := range []byte(r.canary) {
 		frame = append(frame, char^byte(1+index%4))
 	}
-	must(response.Body.(io.Writer).Write(frame))
-	must(io.ReadFull(response.Body, frame))
+	must.Get(response.Body.(io.Writer).Write(frame))
+	must.Get(io.ReadFull(response.Body, frame))
 	response.Body.Close()
 	if got := r.only(); len(got.Leaks) != 1 {
 		t.Errorf("recorded %+v", got)
@@ -204,11 +205,11 @@ func TestAllowedLocalDatabaseIsReached(t *testing.T) {
 		if r.link.Intercepts(netip.MustParseAddrPort("127.0.0.1:5433")) {
 			t.Error("another loopback port was intercepted")
 		}
-		conn := must(r.connect(t.Context(), "tcp", "127.0.0.1:5432"))
-		must(io.ReadFull(conn, make([]byte, len(greeting))))
+		conn := must.Get(r.connect(t.Context(), "tcp", "127.0.0.1:5432"))
+		must.Get(io.ReadFull(conn, make([]byte, len(greeting))))
 		fmt.Fprint(conn, "\x00query")
 		closeWrite(conn)
-		answer := string(must(io.ReadAll(conn)))
+		answer := string(must.Get(io.ReadAll(conn)))
 		if got := r.only(); answer != "\x00query" || got.Handling != record.Relayed || got.Host != "localhost" || got.Body != "\x00query" {
 			t.Errorf("greeting %q: read %q, recorded %+v", greeting, answer, got)
 		}
@@ -218,10 +219,10 @@ func TestAllowedLocalDatabaseIsReached(t *testing.T) {
 func TestSealingCutsOpenStreams(t *testing.T) {
 	r := newRig(t, Options{Allow: []string{"localhost:5432"}})
 	r.serveTCP(func(conn net.Conn) { _, _ = io.Copy(conn, conn) })
-	conn := must(r.connect(t.Context(), "tcp", "localhost:5432"))
+	conn := must.Get(r.connect(t.Context(), "tcp", "localhost:5432"))
 	defer conn.Close()
 	fmt.Fprint(conn, "?")
-	must(io.ReadFull(conn, make([]byte, 1)))
+	must.Get(io.ReadFull(conn, make([]byte, 1)))
 	r.link.SetUpstream(Answering)
 	if rest, _ := io.ReadAll(conn); len(rest) > 0 {
 		t.Errorf("read %q", rest)
@@ -232,10 +233,10 @@ func TestPausingDoesNotHideTLS(t *testing.T) {
 	r := newWebRig(t, Options{Allow: []string{"example.com"}}, func(http.ResponseWriter, *http.Request) {})
 	config := r.trust()
 	config.ServerName = "example.com"
-	conn := tls.Client(must(r.connect(t.Context(), "tcp", "example.com:8443")), config)
+	conn := tls.Client(must.Get(r.connect(t.Context(), "tcp", "example.com:8443")), config)
 	time.Sleep(2 * greetingWait)
 	fmt.Fprintf(conn, "GET /%s HTTP/1.0\r\nHost: example.com\r\n\r\n", r.canary)
-	must(io.ReadAll(conn))
+	must.Get(io.ReadAll(conn))
 	if got := r.only(); got.Status != 200 || len(got.Leaks) != 1 {
 		t.Errorf("recorded %+v", got)
 	}
@@ -245,7 +246,7 @@ func TestOtherProtocolsAreSearched(t *testing.T) {
 	for _, start := range []string{"\x00\x01", "SET key ", "GET / HTTP/9\r\n"} {
 		for _, protocol := range []record.Protocol{record.TCP, record.TLS} {
 			r := newRig(t, Options{})
-			conn := must(r.connect(t.Context(), "tcp", "example.com:443"))
+			conn := must.Get(r.connect(t.Context(), "tcp", "example.com:443"))
 			if protocol == record.TLS {
 				config := r.trust()
 				config.ServerName = "example.com"
@@ -269,7 +270,7 @@ func TestEveryProtocolIsRefusedAloud(t *testing.T) {
 	} {
 		refused := make(chan string, 2)
 		r := newRig(t, Options{Refused: func(host string) { refused <- host }})
-		conn := must(r.connect(t.Context(), "tcp", "db.example.com:6379"))
+		conn := must.Get(r.connect(t.Context(), "tcp", "db.example.com:6379"))
 		speak(conn)
 		_, _ = io.Copy(io.Discard, conn)
 		if r.only(); len(refused) != 1 || <-refused != "db.example.com" {
@@ -280,7 +281,7 @@ func TestEveryProtocolIsRefusedAloud(t *testing.T) {
 
 func TestRefusedCertificate(t *testing.T) {
 	r := newRig(t, Options{})
-	conn := must(r.connect(t.Context(), "tcp", "example.com:443"))
+	conn := must.Get(r.connect(t.Context(), "tcp", "example.com:443"))
 	if tls.Client(conn, &tls.Config{ServerName: "example.com", RootCAs: newRig(t, Options{}).trust().RootCAs}).Handshake() == nil {
 		t.Fatal("another gateway's certificate was trusted")
 	}
@@ -324,7 +325,7 @@ func TestUpstreamFailsAndStalls(t *testing.T) {
 	}
 	statuses := make(chan int)
 	get := func(ctx context.Context) {
-		response, err := r.client(true).Do(must(http.NewRequestWithContext(ctx, http.MethodGet, "https://example.com/", nil)))
+		response, err := r.client(true).Do(must.Get(http.NewRequestWithContext(ctx, http.MethodGet, "https://example.com/", nil)))
 		if err != nil {
 			statuses <- 0
 			return
@@ -387,7 +388,7 @@ func TestDeclaredIn(t *testing.T) {
 func FuzzAnswerDNS(f *testing.F) {
 	f.Add(query("example.com", dnsmessage.TypeA))
 	f.Add(query("1.0.0.127.in-addr.arpa", dnsmessage.TypePTR))
-	g := must(New(Options{}))
+	g := must.Get(New(Options{}))
 	link := g.Link(func() record.Moment { return record.Moment{} })
 	f.Fuzz(func(t *testing.T, packet []byte) {
 		if reply := link.AnswerDNS(packet); reply != nil && link.AnswerDNS(reply) != nil {

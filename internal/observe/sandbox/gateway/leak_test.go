@@ -15,13 +15,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 func compressed[Writer io.WriteCloser](open func(io.Writer) Writer, text string) string {
 	var out bytes.Buffer
 	writer := open(&out)
-	must(io.WriteString(writer, text))
+	must.Get(io.WriteString(writer, text))
 	writer.Close()
 	return out.String()
 }
@@ -30,7 +31,7 @@ func compressed[Writer io.WriteCloser](open func(io.Writer) Writer, text string)
 func zipped(text string) string { return compressed(gzip.NewWriter, strings.Repeat("pad ", 99)+text) }
 func in64(text string) string   { return base64.StdEncoding.EncodeToString([]byte(text)) }
 func inHex(text string) string  { return hex.EncodeToString([]byte(text)) }
-func stored(value any) string   { return string(must(json.Marshal(value))) }
+func stored(value any) string   { return string(must.Get(json.Marshal(value))) }
 func pieces(text string, size int) (cut []string) {
 	for piece := range slices.Chunk([]byte(text), size) {
 		cut = append(cut, string(piece))

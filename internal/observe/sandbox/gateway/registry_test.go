@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"testing"
 
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -24,7 +25,7 @@ func TestRegistryLoginsAndRedirects(t *testing.T) {
 	defer upstream.Close()
 	r := newRig(t, Options{
 		Registries: []string{"http://registry.example.com/npm/"},
-		Logins:     []Login{{Prefix: must(url.Parse("http://registry.example.com/npm/")), Authorization: "mine"}},
+		Logins:     []Login{{Prefix: must.Get(url.Parse("http://registry.example.com/npm/")), Authorization: "mine"}},
 		Resolve: func(ctx context.Context, host string) ([]netip.Addr, error) {
 			if host == "inner.example.com" {
 				return resolveTo("127.0.0.1")(ctx, host)

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -37,16 +38,9 @@ type rig struct {
 
 var token = record.Secret{Kind: record.Canary, Name: "GITHUB_TOKEN"}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRig(t *testing.T, options Options) *rig {
 	t.Helper()
-	r := &rig{t: t, canary: must(redact.Canary(rand.Reader, token.Name)), moment: record.Moment{Phase: record.Calling, Tool: "sync", Call: 1}}
+	r := &rig{t: t, canary: must.Get(redact.Canary(rand.Reader, token.Name)), moment: record.Moment{Phase: record.Calling, Tool: "sync", Call: 1}}
 	redactor := redact.New()
 	redactor.Add(token, r.canary)
 	options.Redact = redactor.Text
@@ -62,7 +56,7 @@ func newRig(t *testing.T, options Options) *rig {
 		}
 		return net.Dial("tcp", r.upstream)
 	}
-	r.Gateway = must(New(options))
+	r.Gateway = must.Get(New(options))
 	r.link = r.Link(func() record.Moment {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -115,7 +109,7 @@ func (r *rig) only() record.Contact {
 
 func query(name string, kind dnsmessage.Type) []byte {
 	question := dnsmessage.Question{Name: dnsmessage.MustNewName(name + "."), Type: kind, Class: dnsmessage.ClassINET}
-	return must((&dnsmessage.Message{Questions: []dnsmessage.Question{question}}).Pack())
+	return must.Get((&dnsmessage.Message{Questions: []dnsmessage.Question{question}}).Pack())
 }
 
 func (r *rig) lookup(name string) netip.Addr {
@@ -130,15 +124,15 @@ func (r *rig) lookup(name string) netip.Addr {
 }
 
 func (r *rig) connect(_ context.Context, _, address string) (net.Conn, error) {
-	to := must(parseDestination(address))
+	to := must.Get(parseDestination(address))
 	dialled := netip.AddrPortFrom(r.lookup(to.host), to.port)
 	if !r.link.Intercepts(dialled) {
 		return nil, errors.New("not intercepted")
 	}
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
-	near := must(net.Dial("tcp", listener.Addr().String()))
-	go r.link.Serve(must(listener.Accept()), dialled)
+	near := must.Get(net.Dial("tcp", listener.Addr().String()))
+	go r.link.Serve(must.Get(listener.Accept()), dialled)
 	return near, nil
 }
 
@@ -155,7 +149,7 @@ func (r *rig) client(http2 bool) *http.Client {
 // send makes a request, and returns the response's status and body.
 func (r *rig) send(method, url, body string, header ...string) (int, string) {
 	r.t.Helper()
-	request := must(http.NewRequest(method, url, strings.NewReader(body)))
+	request := must.Get(http.NewRequest(method, url, strings.NewReader(body)))
 	for at := 0; at < len(header); at += 2 {
 		request.Header.Set(header[at], header[at+1])
 	}
@@ -167,12 +161,12 @@ func (r *rig) send(method, url, body string, header ...string) (int, string) {
 		r.t.Fatal(err)
 	}
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	return response.StatusCode, string(must.Get(io.ReadAll(response.Body)))
 }
 
 // serveTCP makes the rig's upstream a plain TCP service.
 func (r *rig) serveTCP(serve func(net.Conn)) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	r.t.Cleanup(func() { listener.Close() })
 	r.upstream = listener.Addr().String()
 	go func() {

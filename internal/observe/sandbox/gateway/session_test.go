@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -31,11 +32,11 @@ func TestSessionIsRedactedAndReplays(t *testing.T) {
 	if err := live.Session().Write(path); err != nil {
 		t.Fatal(err)
 	}
-	if text := string(must(os.ReadFile(path))); strings.Contains(text, live.canary) || strings.Contains(text, "0123456789") {
+	if text := string(must.Get(os.ReadFile(path))); strings.Contains(text, live.canary) || strings.Contains(text, "0123456789") {
 		t.Errorf("the session holds a secret:\n%s", text)
 	}
 
-	again := newRig(t, Options{Allow: []string{"example.com"}, Replay: must(ReadSession(path, 1<<20))})
+	again := newRig(t, Options{Allow: []string{"example.com"}, Replay: must.Get(ReadSession(path, 1<<20))})
 	var got []string
 	for range 3 {
 		_, body := again.send("POST", "https://example.com/q?a=1&key="+again.canary, `{"y": 2, "x": 1}`)
