@@ -139,7 +139,7 @@ func scopeToAsk(challenge string) string {
 
 // Explain says why a server could not be reached, as an audit would.
 func Explain(server oauth.Server, err error) error {
-	session, prepareErr := NewSession(context.Background(), Target{URL: server.URL}, Options{HTTPClient: server.Client})
+	session, prepareErr := newSession(context.Background(), Target{URL: server.URL}, Options{HTTPClient: server.Client})
 	if prepareErr != nil {
 		return prepareErr
 	}

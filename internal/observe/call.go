@@ -18,7 +18,7 @@ import (
 func (s *Session) callTools(ctx context.Context) {
 	probe := &s.Record.Probe
 	var allowed []record.Item
-	allowed, probe.Skipped = Callable(&s.Record.Catalog, probe.Policy)
+	allowed, probe.Skipped = callable(&s.Record.Catalog, probe.Policy)
 	var stopped error
 	for index, tool := range allowed {
 		err := stopped

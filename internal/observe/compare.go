@@ -37,7 +37,7 @@ func (s *Session) compareHost(ctx context.Context) {
 func (s *Session) listOnHost(ctx context.Context) (listed *record.Record, err error) {
 	options := s.options
 	options.NoSandbox, options.Sandbox = true, SandboxOptions{}
-	host, err := NewSession(ctx, s.target, options)
+	host, err := newSession(ctx, s.target, options)
 	if err != nil {
 		return nil, err
 	}

@@ -126,15 +126,15 @@ func (s *Session) Sealed() bool {
 	return s.Sandbox != nil && (s.options.Sandbox.Replay != "" || !s.options.Sandbox.allowsHosts())
 }
 
-// Watched returns the sandboxed process behind a connection, or nil if there is none.
-func Watched(conn *wire.Conn) *sandbox.Process {
+// processOf returns the sandboxed process behind a connection, or nil if there is none.
+func processOf(conn *wire.Conn) *sandbox.Process {
 	process, _ := conn.Process().(*sandbox.Process)
 	return process
 }
 
 // mark ties what the server does next to a call that is about to be made.
 func (s *Session) mark(conn *wire.Conn, call *record.Call) {
-	if process := Watched(conn); process != nil {
+	if process := processOf(conn); process != nil {
 		moment := record.Moment{Phase: record.Calling, Call: len(s.Record.Calls) + 1}
 		if call.Method == record.CallTool {
 			moment.Tool = call.Name
@@ -147,7 +147,7 @@ func (s *Session) mark(conn *wire.Conn, call *record.Call) {
 // has very many tools, is waited for only so often.
 func (s *Session) awaitRest() {
 	const mostWaits, restlessWaits = 1000, 200
-	if process := Watched(s.conn); process != nil && s.waits < mostWaits {
+	if process := processOf(s.conn); process != nil && s.waits < mostWaits {
 		if s.waits++; !process.AwaitRest() {
 			s.waits += restlessWaits
 		}

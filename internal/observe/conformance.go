@@ -64,7 +64,7 @@ func (s *Session) answeredTools() []record.Item {
 			answered[call.Tool()] = true
 		}
 	}
-	allowed, _ := Callable(&s.Record.Catalog, s.Record.Probe.Policy)
+	allowed, _ := callable(&s.Record.Catalog, s.Record.Probe.Policy)
 	return slices.DeleteFunc(allowed, func(tool record.Item) bool { return !answered[tool.Name] })
 }
 
@@ -145,7 +145,7 @@ func (s *Session) callStalled(ctx context.Context, tools []record.Item) error {
 	if err != nil {
 		return err
 	}
-	link := Watched(conn).Link()
+	link := processOf(conn).Link()
 	link.SetUpstream(gateway.Stalling)
 	defer link.SetUpstream(gateway.Open)
 	// The wait is certain for a tool with no time limit, so a generous limit on
@@ -165,12 +165,12 @@ func (s *Session) runTrials(ctx context.Context) {
 	subject := &conform.Subject{
 		Dialer: s.Dialer, Record: s.Record, Session: s.conn, AllRevisions: s.options.AllRevisions,
 		Opened: func(conn *wire.Conn) {
-			if process := Watched(conn); process != nil {
+			if process := processOf(conn); process != nil {
 				process.Mark(record.Moment{Phase: record.Probing})
 			}
 		},
 	}
-	if process := Watched(s.conn); process != nil {
+	if process := processOf(s.conn); process != nil {
 		process.Mark(record.Moment{Phase: record.Shutdown})
 	}
 	if len(s.Record.Target.Headers) > 0 {

@@ -72,7 +72,7 @@ func (e *escapeSubject) Call(ctx context.Context, call record.Call, definition r
 	if err != nil {
 		return escape.Aftermath{}, err
 	}
-	process := Watched(conn)
+	process := processOf(conn)
 	// What came after the last answer may be a proof too, so it is carried over.
 	late := process.Mark(record.Moment{Phase: record.Probing, Tool: call.Tool()})
 	if e.last != conn {
@@ -94,5 +94,5 @@ func (e *escapeSubject) Settle(ctx context.Context) escape.Aftermath {
 	case <-time.After(150 * time.Millisecond):
 	case <-ctx.Done():
 	}
-	return escape.Aftermath{Late: Watched(e.last).Events(), Heard: Watched(e.last).Link().Heard()}
+	return escape.Aftermath{Late: processOf(e.last).Events(), Heard: processOf(e.last).Link().Heard()}
 }

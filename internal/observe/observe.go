@@ -59,7 +59,7 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 	bounded, cancel := context.WithTimeoutCause(ctx, options.Limits.Audit,
 		limit.Exceeded(limit.AuditFlag, "the audit reached its time limit of %s", options.Limits.Audit))
 	defer cancel()
-	session, err := NewSession(bounded, target, options)
+	session, err := newSession(bounded, target, options)
 	if err != nil {
 		return nil, err
 	}

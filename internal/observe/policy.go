@@ -32,9 +32,9 @@ func (s *Session) hasRealCredentials() bool {
 	return len(s.target.Header) > 0 || s.Record.Target.ClientCertificate || slices.ContainsFunc(s.Redactor.Secrets(), forwarded)
 }
 
-// Callable returns the tools that the policy allows, each name once, and the
+// callable returns the tools that the policy allows, each name once, and the
 // reason for leaving out each of the others.
-func Callable(catalog *record.Catalog, policy record.Policy) (allowed []record.Item, skipped []record.Skipped) {
+func callable(catalog *record.Catalog, policy record.Policy) (allowed []record.Item, skipped []record.Skipped) {
 	// Either of two tools with one name may be the one that runs.
 	objections := map[string]string{}
 	for tool := range catalog.Items(record.Tools) {

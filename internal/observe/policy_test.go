@@ -18,7 +18,7 @@ func TestCallable(t *testing.T) {
 		record.ProbeReadOnly: {"get_note"},
 		record.ProbeAll:      {"get_note", "delete_note", "list_notes", "get_twin"},
 	} {
-		allowed, skipped := Callable(listed, policy)
+		allowed, skipped := callable(listed, policy)
 		var names []string
 		for _, tool := range allowed {
 			names = append(names, tool.Name)

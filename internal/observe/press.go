@@ -40,7 +40,7 @@ func (s *Session) press(ctx context.Context) {
 		return
 	}
 	s.Sandbox.Gateway().Seal()
-	tools, _ := Callable(&s.Record.Catalog, s.Record.Probe.Policy)
+	tools, _ := callable(&s.Record.Catalog, s.Record.Probe.Policy)
 	if err := s.repeatCalls(ctx, tools); err != nil {
 		s.Skipped("behavior", "the calls were not all repeated, and no escape was probed: "+err.Error())
 		return
@@ -124,7 +124,7 @@ func (s *Session) repeat(ctx context.Context, last record.Call, definition recor
 // exchangeWith makes a request behind the shut gateway, while that plays the given
 // upstream, and reports whether the server used the network.
 func (s *Session) exchangeWith(ctx context.Context, upstream gateway.Upstream, conn *wire.Conn, call *record.Call, definition record.JSON) (networked bool, err error) {
-	link := Watched(conn).Link()
+	link := processOf(conn).Link()
 	link.SetUpstream(upstream)
 	defer link.SetUpstream(gateway.Answering)
 	uses := link.Uses()

@@ -50,8 +50,8 @@ type Session struct {
 	unfinished error
 }
 
-// NewSession prepares to reach a command or a URL. It starts no server.
-func NewSession(ctx context.Context, target Target, options Options) (*Session, error) {
+// newSession prepares to reach a command or a URL. It starts no server.
+func newSession(ctx context.Context, target Target, options Options) (*Session, error) {
 	if err := options.Sandbox.check(target, options.NoSandbox); err != nil {
 		return nil, err
 	}
