@@ -22,6 +22,8 @@ import (
 type Frozen struct {
 	Phase string `json:"phase"`
 	Files int    `json:"files"`
+	// Skipped is what lay under the paths and was not hashed.
+	Skipped Skipped `json:"skipped,omitzero"`
 	// Since is the phase before this one, and Changes how the harness differs.
 	Since   string  `json:"since,omitempty"`
 	Changes Changes `json:"changes,omitzero"`
@@ -34,6 +36,9 @@ func (Frozen) Kind() Kind { return KindFrozen }
 // Summary implements [Data].
 func (f Frozen) Summary() string {
 	summary := f.Phase + ": " + display.Count(f.Files, "file")
+	if f.Skipped.Count > 0 {
+		summary += ", leaving out " + f.Skipped.String()
+	}
 	if f.Changes.Count > 0 {
 		summary += "; since " + f.Since + ": " + f.Changes.String()
 	} else if f.Since != "" {
@@ -98,7 +103,7 @@ func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, add
 		return Frozen{}, false, err
 	}
 	attachment := verbatim(manifestName, append(content, '\n'))
-	frozen = Frozen{Phase: request.Phase, Files: len(harness.Files), Note: request.Note}
+	frozen = Frozen{Phase: request.Phase, Files: len(harness.Files), Skipped: harness.skipped, Note: request.Note}
 	err = l.Update(ctx, func(update *Update) error {
 		phases, err := readPhases(ctx, update.Events)
 		if err != nil {
@@ -170,7 +175,7 @@ func (l *Ledger) newManifest(ctx context.Context, request Freeze) (*manifest, er
 	slices.Sort(harness.Roots)
 	harness.Roots = slices.Compact(harness.Roots)
 	var err error
-	if harness.Files, err = l.hashHarness(ctx, harness); err == nil && len(harness.Files) == 0 {
+	if harness.Files, harness.skipped, err = l.hashHarness(ctx, harness); err == nil && len(harness.Files) == 0 {
 		err = errors.New("there is no file to freeze in " + strings.Join(request.Paths, ", "))
 	}
 	return harness, err

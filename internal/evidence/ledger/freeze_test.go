@@ -61,6 +61,26 @@ func TestFreezingAProjectLeavesOutTheLedgerAndSurvivesAMove(t *testing.T) {
 	must(must(Open(filepath.Join(moved, "evidence"))).Start(t.Context(), "audit"))
 }
 
+func TestOnlyOurOwnOutputIsLeftOutOfTheRawRuns(t *testing.T) {
+	const run = "harness/mcpwitness-runs/first-20260101-120000-abcd/"
+	r := newRig(t)
+	for _, name := range []string{"harness/a.yaml", "harness/.git/HEAD", "harness/a.log", "harness/mcpwitness-runs/.gitignore", run + "run.json"} {
+		r.write(name, "*\n")
+	}
+	const want = "phase-1: 1 file, leaving out ../harness/.git, ../harness/a.log, the raw runs in ../harness/mcpwitness-runs"
+	if frozen := r.freeze(Freeze{Exclude: []string{"a.log"}}); frozen.Summary() != want || must(readPhases(t.Context(), r.Events))[0].Summary() != want {
+		t.Errorf("the freeze says %q", frozen.Summary())
+	}
+	r.write(run+"1-add/traffic.jsonl", "")
+	must(r.Start(t.Context(), "probe"))
+	for _, hidden := range []string{"harness/mcpwitness-runs/grader.js", "harness/mcpwitness-runs/lib/run.json", run + "1-add/grader.js", "harness/mcpwitness-runs/.gitignore"} {
+		path := r.write(hidden, "one")
+		_, err := r.Start(t.Context(), "probe")
+		wantError(t, err, filepath.Base(hidden)+" added")
+		check(t, os.Remove(path))
+	}
+}
+
 func TestFreezeSeesThroughLinks(t *testing.T) {
 	r := newRig(t)
 	r.write("harness/a.yaml", "one")

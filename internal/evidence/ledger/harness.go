@@ -9,9 +9,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
@@ -29,6 +31,9 @@ type manifest struct {
 	Roots   []string          `json:"roots"`
 	Exclude []string          `json:"exclude,omitempty"`
 	Files   map[string]string `json:"files"`
+
+	// skipped goes into the event, so that the first raw run does not change the manifest.
+	skipped Skipped
 }
 
 // Change is one way in which a harness differs from an earlier one.
@@ -90,22 +95,77 @@ func (l *Ledger) fromLedger(name string) (string, error) {
 	return filepath.ToSlash(relative), nil
 }
 
-// hashHarness reads the files that a manifest's roots hold today.
-func (l *Ledger) hashHarness(ctx context.Context, harness *manifest) (map[string]string, error) {
+// hashHarness reads the files that a manifest's roots hold today, and says where it
+// left some out.
+func (l *Ledger) hashHarness(ctx context.Context, harness *manifest) (files map[string]string, skipped Skipped, err error) {
 	self, err := os.Stat(l.dir)
 	if err != nil {
-		return nil, err
+		return nil, skipped, err
 	}
-	walk := &walker{base: resolve(l.dir), files: map[string]string{}, skip: func(name string, info fs.FileInfo) bool {
-		// The raw runs of probe and eval are output, which every run adds to.
-		return os.SameFile(info, self) || info.IsDir() && info.Name() == "mcpwitness-runs" || excluded(name, harness.Exclude)
+	base, places := resolve(l.dir), map[string]bool{}
+	walk := &walker{base: base, files: map[string]string{}, skip: func(name string, info fs.FileInfo) bool {
+		if info.Name() == ".git" || excluded(name, harness.Exclude) {
+			places[name] = true
+			return true
+		}
+		if raw := rawRunsHolding(base, name, info); raw != "" {
+			places["the raw runs in "+raw] = true
+			return true
+		}
+		return os.SameFile(info, self)
 	}}
 	for _, root := range harness.Roots {
 		if err := walk.visit(ctx, root, nil); err != nil {
-			return nil, err
+			return nil, skipped, err
 		}
 	}
-	return walk.files, nil
+	const listed = 20
+	names := slices.Sorted(maps.Keys(places))
+	skipped = Skipped{Count: len(names), First: names[:min(len(names), listed)]}
+	for index, name := range skipped.First {
+		skipped.First[index] = strings.ToValidUTF8(name, "?")
+	}
+	return walk.files, skipped, nil
+}
+
+// Skipped lists the first places that a freeze left out, and counts them all. The
+// ledger itself is not among them.
+type Skipped struct {
+	Count int      `json:"count"`
+	First []string `json:"first"`
+}
+
+func (s Skipped) String() string {
+	if more := s.Count - len(s.First); more > 0 {
+		return strings.Join(s.First, ", ") + ", " + display.Number(more) + " more"
+	}
+	return strings.Join(s.First, ", ")
+}
+
+// rawRunFile matches the end of the path of each file that probe and eval write: a
+// run's, a trial's, or the draft of either, which a crash can leave.
+var rawRunFile = sync.OnceValue(func() *regexp.Regexp {
+	const draft = `\.mcpwitness-[A-Z2-7]{26}`
+	return regexp.MustCompile(`^((?:.*/)?mcpwitness-runs)/(\.gitignore|[^/]+-\d{8}-\d{6}-[a-z2-7]{4}/` +
+		`((run|plan)\.json|` + draft + `|[^/]+/((traffic|fixture|model)\.jsonl|server\.log|result\.json|` + draft + `)))$`)
+})
+
+// rawRunsHolding returns the folder of raw runs in which a file is our own output,
+// which every run adds to, or "". Any other file there is part of the harness.
+func rawRunsHolding(base, name string, info fs.FileInfo) string {
+	if !strings.Contains(name, "mcpwitness-runs/") || !info.Mode().IsRegular() {
+		return ""
+	}
+	match := rawRunFile().FindStringSubmatch(name)
+	if match == nil {
+		return ""
+	}
+	if match[2] == ".gitignore" {
+		if content, _ := os.ReadFile(filepath.Join(base, filepath.FromSlash(name))); string(content) != "*\n" {
+			return ""
+		}
+	}
+	return match[1]
 }
 
 // excluded matches each pattern against the end of a path.
@@ -135,7 +195,7 @@ func (w *walker) visit(ctx context.Context, name string, parents []fs.FileInfo) 
 		return nil
 	case err != nil:
 		return err
-	case info.Name() == ".git" || w.skip(name, info):
+	case w.skip(name, info) || info.Name() == ".git":
 		return nil
 	case info.Mode().IsRegular():
 		if !utf8.ValidString(name) {

@@ -175,7 +175,7 @@ func (r *Run) checkHarness(ctx context.Context) error {
 }
 
 func (r *Run) changes(ctx context.Context) (Changes, error) {
-	found, err := r.ledger.hashHarness(ctx, r.harness)
+	found, _, err := r.ledger.hashHarness(ctx, r.harness)
 	if err != nil {
 		return Changes{}, fmt.Errorf("cannot check the frozen harness: %w", err)
 	}
