@@ -134,14 +134,31 @@ func TestAServerThatNeverStarts(t *testing.T) {
 	command(t, t.Context(), 1, "eval", "--format", "html", "suite.yaml")
 }
 
-func TestLeftoverWorkIsNoted(t *testing.T) {
-	shared := strings.Replace(server, "${TMP}", "PROJECT", 1) + newModel(t, adds, done).agent("openai", "") + addTask
+func TestWorkThatWasDoneAlreadyEarnsNoPass(t *testing.T) {
+	m := newModel(t, adds, done)
+	shared := strings.Replace(server, "${TMP}", "PROJECT", 1) + m.agent("openai", "") + addTask
 	project(t, shared)
-	mustHold(t, strings.Join(run(t, 0).Notes, ""), "held before the agent started")
+	if got := run(t, 1).Results[0]; got.Passed != 1 || got.HarnessErrors != 2 || len(m.asked()) != 2 {
+		t.Errorf("after %d requests: %+v", len(m.asked()), got)
+	}
 	project(t, shared+"reseed: [{tool: wipe}]\n")
 	if notes := run(t, 0).Notes; len(notes) > 0 {
 		t.Error(notes)
 	}
+	project(t, server+newModel(t, done).agent("openai", "")+"setup: [{tool: add_label, arguments: {label: urgent}}]\n"+addTask)
+	only(t, run(t, 1, "--runs", "1"), eval.HarnessError, "the checks hold already")
+}
+
+func TestATaskMayAskForNoChange(t *testing.T) {
+	const task = "runs: 1\ntasks: [{name: refuse, prompt: p, keep: {tool: list_labels, jq: 'text == \"\"'}}]\n"
+	project(t, server+newModel(t, done).agent("openai", "")+task)
+	run(t, 0)
+	stdout, _ := command(t, t.Context(), 0, "eval", "--validate", "suite.yaml")
+	mustHold(t, stdout, "asks for no change")
+	project(t, server+newModel(t, adds, done).agent("openai", "")+task)
+	only(t, run(t, 2), eval.Failed, "keep 1")
+	project(t, server+newModel(t, done).agent("openai", "")+"setup: [{tool: add_label, arguments: {label: bug}}]\n"+task)
+	only(t, run(t, 1), eval.HarnessError, "fails already")
 }
 
 func TestPhases(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
@@ -77,17 +76,28 @@ func (a *attempt) remark(format string, args ...any) {
 	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
 }
 
-// checkFreshness looks for an earlier run's work in a server whose state is not in
-// ${TMP}, where --validate, with its one trial, would not meet it.
-func (a *attempt) checkFreshness(ctx context.Context) error {
-	if len(a.task.Check) == 0 || strings.Contains(fmt.Sprint(a.suite.file(a.phase).Server), "${TMP}") {
+// checkBaseline grades the fixture before the agent has touched it. If doing nothing
+// would pass, or nothing could, the run would say nothing of the agent.
+func (a *attempt) checkBaseline(ctx context.Context) error {
+	if len(a.task.Check)+len(a.task.Keep) == 0 {
 		return nil
 	}
-	findings, err := a.inspect(ctx, a.trial, &Task{Check: a.task.Check})
-	if err == nil && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
-		a.remark("The checks of %s held before the agent started, so a pass proves nothing; undo each run's work under reseed.", a.task.Name)
+	findings, err := a.inspect(ctx, a.trial, a.task)
+	if err != nil {
+		return fmt.Errorf("before the agent started, %w", err)
 	}
-	return err
+	if broken := slices.IndexFunc(findings, func(f finding) bool { return f.keeps && f.miss != "" }); broken >= 0 {
+		return fmt.Errorf("the agent was not started, because %s fails already: %s", findings[broken].name, findings[broken].miss)
+	}
+	if len(a.task.Check) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
+		return errors.New("the agent was not started, because the checks hold already; undo each run's work under reseed, or move what should hold all along under keep")
+	}
+	for _, found := range findings {
+		if found.mustChange && found.miss == "" {
+			a.remark("In %s, %s held before the agent started, so it proves nothing.", a.task.Name, found.name)
+		}
+	}
+	return nil
 }
 
 func describe(breach scenario.Breach) (reasons []string) {
@@ -117,7 +127,7 @@ func (a *attempt) carryOut(ctx context.Context) (err error) {
 		}
 		prompt += question.request(a.Expected)
 	}
-	if err := a.checkFreshness(ctx); err != nil {
+	if err := a.checkBaseline(ctx); err != nil {
 		return err
 	}
 	reply, workErr := a.work(ctx, prompt)

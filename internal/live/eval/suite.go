@@ -248,8 +248,8 @@ func (t *Task) check() error {
 	switch equals := record.JSON(answer.Equals); {
 	case strings.TrimSpace(t.Prompt) == "":
 		return errors.New("it needs a prompt")
-	case len(t.Check) == 0 && t.Answer == nil:
-		return errors.New("it needs a check or an answer, or any agent would pass")
+	case len(t.Check)+len(t.Keep) == 0 && t.Answer == nil:
+		return errors.New("it needs a check or an answer, or keep if nothing should change; otherwise any agent would pass")
 	case t.Answer != nil && (len(answer.Truth) > 0) == equals.Exists():
 		return errors.New("its answer needs either truth or equals")
 	case len(answer.Truth) > 0 && answer.Truth[len(answer.Truth)-1].Value == "":

@@ -189,6 +189,9 @@ func (v *Validation) Show(page *display.Page) {
 			page.Line("%s %s", page.Paint(display.Red, "unsound"), name)
 		case proof.Error != "":
 			page.Line("%s %s", page.Paint(display.Yellow, "not tried"), name)
+		case proof.KeepsOnly:
+			sound++
+			page.Line("%s %s: it asks for no change, and passes when nothing is done", page.Paint(display.Green, "sound"), name)
 		case proof.Reference:
 			sound++
 			page.Item(2, "%s %s: it fails when nothing is done, and passes on its reference steps", page.Paint(display.Green, "sound"), name)

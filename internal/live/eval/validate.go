@@ -29,6 +29,8 @@ type Proof struct {
 	Task  string `json:"task"`
 	// Reference is set if the task has reference steps, which show that it can be passed.
 	Reference bool `json:"reference"`
+	// KeepsOnly is set if the task's right outcome is that nothing changes.
+	KeepsOnly bool `json:"keepsOnly,omitempty"`
 	// Truth is a question's right answer.
 	Truth record.JSON `json:"truth,omitempty"`
 	// Problems are faults of the task's. Error is why it could not be tried.
@@ -55,6 +57,7 @@ func (s *Suite) Validate(ctx context.Context, options Options) (*Validation, err
 		for index := range j.tasks {
 			task := &j.tasks[index]
 			proof := Proof{Phase: phase.Name, Task: task.Name, Reference: len(task.Reference) > 0, Problems: []string{}}
+			proof.KeepsOnly = len(task.Check) == 0 && task.Answer == nil
 			if err := stage.prove(ctx, task, fmt.Sprintf("%d-%s", index+1, scenario.Slug(task.Name)), &proof); err != nil {
 				proof.Error = stage.run.Explain(err).Error()
 			}
@@ -137,8 +140,8 @@ func idleProblems(findings []finding, task *Task) (problems []string) {
 			problems = append(problems, found.name+" passes although nothing was done; if it should hold all along, move it under keep")
 		}
 	}
-	if len(problems) == 0 && task.Answer == nil && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
-		problems = append(problems, "its checks only save values, so it passes although nothing was done")
+	if len(problems) == 0 && len(task.Check) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
+		problems = append(problems, "its checks only save values, so they pass although nothing was done")
 	}
 	return problems
 }
