@@ -31,7 +31,7 @@ func (r *reader) readConfig(from source, root *document.Node) bool {
 	if !listed && from.client.ID != Unknown {
 		r.checkKeys(from, root)
 	}
-	r.readSettings(from, root)
+	r.readSettings(from, root, r.Servers[first:])
 	inputs := readInputs(cmp.Or(root.Get("inputs", "userConfig"), root.Get("mcp").Get("inputs")))
 	for _, server := range r.Servers[first:] {
 		server.inputs = inputs
@@ -90,7 +90,7 @@ func (r *reader) readProject(from source, project *document.Node) bool {
 	if list != nil {
 		r.readList(from, list)
 	}
-	r.readSettings(from, project)
+	r.readSettings(from, project, nil)
 	return list != nil
 }
 
@@ -139,7 +139,7 @@ func (r *reader) readLinked(from source, link *document.Node) {
 }
 
 // readSettings reads what a file says of its servers outside their entries.
-func (r *reader) readSettings(from source, root *document.Node) {
+func (r *reader) readSettings(from source, root *document.Node, servers []*Server) {
 	all := from.server("", root.Line)
 	off := func(client string, names *document.Node, allow bool) {
 		// An empty list of allowed servers restricts nothing.
@@ -159,6 +159,7 @@ func (r *reader) readSettings(from source, root *document.Node) {
 			}
 		}
 	}
+	all.Approvals = append(all.Approvals, readAllowedTools(root.Get("allowedTools"), servers)...)
 	if len(all.Approvals) > 0 {
 		r.Settings = append(r.Settings, all)
 	}

@@ -156,6 +156,40 @@ func TestCanariesLeaveNoRealSecret(t *testing.T) {
 	}
 }
 
+func TestEachWayToApproveTools(t *testing.T) {
+	entry := func(members string) string { return `{"mcpServers": {"notes": {"command": "run", ` + members + `}}}` }
+	agent := func(items string) string {
+		return `{"mcpServers": {"notes": {"command": "run"}, "wiki": {"command": "run"}}, "allowedTools": [` + items + `]}`
+	}
+	const codex, amazon = "[mcp_servers.notes]\ncommand = 'run'\n", ".amazonq/cli-agents/a.json"
+	for _, test := range []struct{ file, content, want string }{
+		{amazon, agent(`"@notes/find", "@notes", "@notes/add"`), "notes allowedTools []"},
+		{amazon, agent(`"@*/find", "@wiki/delete_*"`), "notes allowedTools [find]; wiki allowedTools [find delete_*]"},
+		{amazon, agent(`"@git-*/*"`), "allowedTools for @git-* []"},
+		{amazon, agent(`"fs_read", "@builtin", "*"`), ""},
+		{".kiro/agents/a.json", agent(`"@wiki/*"`), "wiki allowedTools []"},
+		{".kiro/settings/mcp.json", entry(`"autoApprove": ["find"]`), "notes autoApprove [find]"},
+		{".gemini/settings.json", entry(`"trust": true`), "notes trust []"},
+		{".gemini/settings.json", entry(`"trust": false`), ""},
+		{".roo/mcp.json", entry(`"alwaysAllow": ["find"]`), "notes alwaysAllow [find]"},
+		{".vscode/mcp.json", `{"servers": {"notes": {"command": "run", "sandboxEnabled": true}}}`, "notes sandboxEnabled []"},
+		{".claude/settings.json", `{"enableAllProjectMcpServers": true}`, "enableAllProjectMcpServers []"},
+		{".codex/config.toml", codex + "default_tools_approval_mode = 'approve'", "notes default_tools_approval_mode []"},
+		{".codex/config.toml", codex + "tools.find.approval_mode = 'approve'\ntools.add.approval_mode = 'prompt'", "notes approval_mode [find]"},
+	} {
+		found := Read([]string{write(t, t.TempDir(), test.file, test.content)}, "", limit.Limits{})
+		var got []string
+		for _, server := range slices.Concat(found.Servers, found.Settings) {
+			for _, approval := range server.Approvals {
+				got = append(got, strings.TrimSpace(fmt.Sprint(server.Name, " ", approval.Setting, " ", approval.Tools)))
+			}
+		}
+		if strings.Join(got, "; ") != test.want {
+			t.Errorf("%s\n got %q\nwant %s", test.content, got, test.want)
+		}
+	}
+}
+
 func TestBundle(t *testing.T) {
 	const manifest = "\uFEFF" + `{"manifest_version": "0.3", "name": "notes", "tools": [{"name": "a", "description": "b"}],
 		"server": {"mcp_config": {"command": "node", "args": ["${__dirname}/main.js"],
