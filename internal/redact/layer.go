@@ -23,7 +23,7 @@ func (r *Redactor) find(text string, depth int) []span {
 	}
 	spans := r.findInURL(text, 0)
 	if !r.patterns.isEmpty() {
-		spans = append(spans, lineBreaks.search(text, r.patterns.find)...)
+		spans = append(spans, lineBreaks.search(text, r.findRegistered)...)
 	}
 	if depth < jsonDepth {
 		spans = append(spans, backslashes.search(text, func(decoded string) []span { return r.find(decoded, depth+1) })...)
@@ -32,7 +32,7 @@ func (r *Redactor) find(text string, depth int) []span {
 }
 
 func (r *Redactor) findInURL(text string, depth int) []span {
-	spans := appendShapes(r.patterns.find(text), text)
+	spans := appendShapes(r.findRegistered(text), text)
 	if depth < urlDepth {
 		spans = append(spans, percents.search(text, func(decoded string) []span { return r.findInURL(decoded, depth+1) })...)
 	}

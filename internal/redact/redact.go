@@ -178,7 +178,7 @@ func (r *Redactor) outsidePlaceholders(text string, spans []span) []span {
 
 func (r *Redactor) couldWrite(seen record.Sighting) bool {
 	known := r.registered[seen.Secret] || seen.Kind == record.Shaped && isShapeName(seen.Name)
-	return known && slices.Contains([]string{"", inURL, inJSON, inHex, inBase64}, seen.Encoding)
+	return known && slices.Contains([]string{"", inURL, inJSON, inHex, inBase64, inGzip}, seen.Encoding)
 }
 
 // placeholderName keeps a name from breaking the placeholder that holds it, or
