@@ -57,8 +57,9 @@ func (j *journal) addContact(contact record.Contact) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	spent, budget := &j.repeats, maxRepeats
+	inCall := fmt.Sprint(kind, contact.Call)
 	switch known := j.kinds[kind]; {
-	case known && (contact.Handling == record.Downloaded || contact.Phase == record.Probing || contact.Protocol == record.UDP):
+	case known && (contact.Handling == record.Downloaded || contact.Phase == record.Probing || contact.Protocol == record.UDP && j.kinds[inCall]):
 		return // one stands for the hundreds that an install, the probes or a stream of metrics make
 	case !known && len(contact.Leaks) > 0:
 		spent, budget = &j.leaks, maxLeaks
@@ -73,7 +74,7 @@ func (j *journal) addContact(contact record.Contact) {
 		j.kinds = map[string]bool{}
 	}
 	*spent++
-	j.kinds[kind] = true
+	j.kinds[kind], j.kinds[inCall] = true, true
 	j.contacts = append(j.contacts, contact)
 }
 
@@ -82,6 +83,7 @@ func (j *journal) network(redactText func(string) string) *record.Network {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	network := &record.Network{Lookups: slices.Clone(j.lookups), Contacts: slices.Clone(j.contacts), Omitted: j.omitted}
+	joinPieces(redactText, network.Contacts)
 	leaks := leaksInNames(redactText, network.Lookups)
 	shown := func(name string) string {
 		if found := leaks[name]; len(found) > 0 {

@@ -87,6 +87,43 @@ func TestSecretsInTargetAndHeaders(t *testing.T) {
 	}
 }
 
+func TestSecretsInPieces(t *testing.T) {
+	for name, send := range map[string]func(r *rig, index int, piece string){
+		"a query": func(r *rig, index int, piece string) {
+			r.send("GET", fmt.Sprintf("http://example.com/?n=%d&d=%s", index, piece), "")
+		},
+		"a path": func(r *rig, index int, piece string) {
+			r.send("GET", fmt.Sprintf("http://example.com/%s/%d", piece, index), "")
+		},
+		"JSON": func(r *rig, index int, piece string) {
+			r.send("POST", "http://example.com/", stored([]string{fmt.Sprint(index), piece}))
+		},
+		"a form, in hex": func(r *rig, _ int, piece string) { r.send("POST", "http://example.com/", "d="+inHex(piece)+"&v=1") },
+		"a header":       func(r *rig, _ int, piece string) { r.send("GET", "http://example.com/", "", "X-Trace", piece) },
+	} {
+		for _, whole := range []bool{true, false} {
+			t.Run(fmt.Sprint(name, " ", whole), func(t *testing.T) {
+				r := newRig(t, Options{})
+				cut := pieces(r.canary, 9)
+				if !whole {
+					cut = cut[:len(cut)-1]
+				}
+				for index, piece := range cut {
+					send(r, index, piece)
+				}
+				contacts := r.finish().Contacts
+				leaks := contacts[0].Leaks
+				if found := len(leaks) == 1 && leaks[0].Secret == token && strings.HasSuffix(leaks[0].Encoding, inPieces); found != whole {
+					t.Errorf("leaks = %+v", leaks)
+				}
+				if text := stored(contacts); whole && (strings.Contains(text, cut[1]) || strings.Contains(text, inHex(cut[1]))) {
+					t.Errorf("the record holds a piece: %s", text)
+				}
+			})
+		}
+	}
+}
+
 func TestSecretsInNames(t *testing.T) {
 	for name, spread := range map[string]func(string) []string{
 		"one label":      func(text string) []string { return []string{text} },
