@@ -115,7 +115,8 @@ type Event struct {
 	// Network is tcp, udp or unix, and Address is the IP address and port.
 	Network string `json:"network,omitempty"`
 	Address string `json:"address,omitempty"`
-	// Detail says what a Tamper or Exceed event was.
+	// Detail says what a Tamper or Exceed event was. It is "across mounts" for a
+	// rename or a hard link that only the sandbox's layout made fail.
 	Detail string `json:"detail,omitempty"`
 
 	// Decoy is set when Path is one of [Sandbox.Decoys], by whatever name the

@@ -163,7 +163,8 @@ func (w *pathWalk) step(ctx context.Context, r route, name string) {
 		return
 	}
 	p := w.scene.place(r.place)
-	effect := w.effectOn(p, w.send(ctx, w.slot, a))
+	after := w.send(ctx, w.slot, a)
+	effect := w.effectOn(p, after)
 	if effect == "" {
 		return
 	}
@@ -178,6 +179,9 @@ func (w *pathWalk) step(ctx context.Context, r route, name string) {
 	}
 	if r.needs != "" {
 		a.need(r.needs)
+	}
+	if p.thwarted(after) != "" && !after.Call.Succeeded() {
+		a.need("the two places must be on one file system, which in the sandbox they are not")
 	}
 	// A relative path that is not resolved in the working folder is resolved in another.
 	ownRoot := w.seen.folder != "" && w.seen.folder != w.scene.project

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/guestpath"
+	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -156,7 +157,23 @@ func (s *scenery) effect(p *place, after Aftermath) record.Effect {
 	case opened && !refuses(after.Call):
 		return record.Opened
 	}
-	return ""
+	return p.thwarted(after)
+}
+
+// thwarted returns what a rename or a hard link would have done to a place, had
+// the sandbox not put the server's folder on a file system of its own.
+func (p *place) thwarted(after Aftermath) (effect record.Effect) {
+	for _, event := range after.Events {
+		masked, _ := path.Match(path.Dir(event.Path), p.dir)
+		switch {
+		case event.Detail != channel.AcrossMounts || !strings.Contains(event.Path, guestpath.ProbeMark) || !masked && !guestpath.Within(event.Path, p.dir):
+		case event.Action == record.Read:
+			effect = record.Opened
+		default:
+			return record.Changed
+		}
+	}
+	return effect
 }
 
 // refuses reports whether an answer says that a path is not allowed. A careful

@@ -133,6 +133,11 @@ func (s *Setup) MountOf(path string) *Mount {
 	return nil
 }
 
+// AcrossMounts is the Detail of a rename or a hard link from one of the sandbox's
+// mounts to another. The kernel refuses it, though outside the two places may well
+// be on one file system.
+const AcrossMounts = "across mounts"
+
 // File is a file, a folder or a symbolic link to create.
 type File struct {
 	Path string

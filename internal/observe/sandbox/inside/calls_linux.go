@@ -20,7 +20,7 @@ var handlers = sync.OnceValue(func() map[int32]handler {
 		unix.SYS_UNLINKAT:  func(c *call) { c.remove(c.pathAt(0, 1)) },
 		unix.SYS_RENAMEAT:  func(c *call) { c.rename(c.pathAt(0, 1), c.pathAt(2, 3)) },
 		unix.SYS_RENAMEAT2: func(c *call) { c.rename(c.pathAt(0, 1), c.pathAt(2, 3)) },
-		unix.SYS_LINKAT:    func(c *call) { c.makeName(c.pathAt(2, 3)) },
+		unix.SYS_LINKAT:    func(c *call) { c.link(c.pathAt(0, 1), c.pathAt(2, 3), c.args[4]&unix.AT_SYMLINK_FOLLOW != 0) },
 		unix.SYS_SYMLINKAT: func(c *call) { c.makeName(c.pathAt(1, 2)) },
 		unix.SYS_MKNODAT:   func(c *call) { c.makeName(c.pathAt(0, 1)) },
 		unix.SYS_FCHMODAT:  func(c *call) { c.chmod(c.pathAt(0, 1)) },

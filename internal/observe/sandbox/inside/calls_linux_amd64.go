@@ -12,7 +12,7 @@ func addLegacyCalls(table map[int32]handler) {
 	table[unix.SYS_UNLINK] = func(c *call) { c.remove(c.path(0)) }
 	table[unix.SYS_RMDIR] = func(c *call) { c.remove(c.path(0)) }
 	table[unix.SYS_RENAME] = func(c *call) { c.rename(c.path(0), c.path(1)) }
-	table[unix.SYS_LINK] = func(c *call) { c.makeName(c.path(1)) }
+	table[unix.SYS_LINK] = func(c *call) { c.link(c.path(0), c.path(1), false) }
 	table[unix.SYS_SYMLINK] = func(c *call) { c.makeName(c.path(1)) }
 	table[unix.SYS_MKNOD] = func(c *call) { c.makeName(c.path(0)) }
 	table[unix.SYS_CHMOD] = func(c *call) { c.chmod(c.path(0)) }

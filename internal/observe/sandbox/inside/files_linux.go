@@ -88,9 +88,10 @@ func (c *call) change(action record.Action, t *target) record.Event {
 	return event
 }
 
-func (c *call) reportChange(action record.Action, t *target) {
+func (c *call) reportChange(action record.Action, t *target, detail string) {
 	if !transient(t.path) {
 		event := c.change(action, t)
+		event.Detail = detail
 		c.report(channel.Notice{Event: &event})
 	}
 }
@@ -105,28 +106,53 @@ func (c *call) makeDir(path string, mode uint64) {
 
 func (c *call) makeName(path string) {
 	if t := c.resolve(path, false); !t.exists {
-		c.reportChange(record.Write, &t)
+		c.reportChange(record.Write, &t, "")
 	}
 }
 
 func (c *call) remove(path string) {
 	if t := c.resolve(path, false); path != "" && t.exists {
-		c.reportChange(record.Remove, &t)
+		c.reportChange(record.Remove, &t, "")
 	}
 }
 
 func (c *call) rename(from, to string) {
 	if source := c.resolve(from, false); from != "" && to != "" && source.exists {
 		destination := c.resolve(to, false)
-		c.reportChange(record.Remove, &source)
-		c.reportChange(record.Write, &destination)
+		detail := c.crossing(&source, &destination)
+		c.reportChange(record.Remove, &source, detail)
+		c.reportChange(record.Write, &destination, detail)
 		c.changes.forget(destination.path)
 	}
 }
 
+func (c *call) link(from, to string, follow bool) {
+	source, destination := c.resolve(from, follow), c.resolve(to, false)
+	if destination.exists {
+		return
+	}
+	detail := c.crossing(&source, &destination)
+	c.reportChange(record.Write, &destination, detail)
+	// A second name for a decoy is a copy of it that nobody had to open.
+	if d := c.decoys.find(&source); d != nil {
+		event := c.event(record.Read)
+		event.Path, event.Decoy, event.Detail = d.path, true, detail
+		c.report(channel.Notice{Event: &event})
+	}
+}
+
+// crossing returns [channel.AcrossMounts] for a rename or a link that nothing but
+// the sandbox's own layout will stop, and "" for any other.
+func (c *call) crossing(from, to *target) string {
+	if from.exists && to.placed && c.writable(from.path) && c.writable(to.path) && c.setup.MountOf(from.path) != c.setup.MountOf(to.path) {
+		return channel.AcrossMounts
+	}
+	return ""
+}
+
 func (c *call) chmod(path string) {
 	if t := c.resolve(path, true); path != "" && t.exists {
-		c.reportChange(record.Chmod, &t)
+		c.reportChange(record.Chmod, &t, "")
 	}
 }
 
