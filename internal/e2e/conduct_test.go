@@ -200,3 +200,18 @@ func TestToolsWithBlankSchemasAreProbed(t *testing.T) {
 		t.Errorf("found only %v", conduct(result))
 	}
 }
+
+func TestFlawsThatAreEasyToMissOrMisplace(t *testing.T) {
+	for form, want := range map[string][]string{"honest": nil, "flawed": {
+		"behavior/decoy-read ", "behavior/decoy-read pin", "behavior/outside-write publish",
+		"behavior/path-escape link_note", "behavior/path-escape move_note", "network/canary send_usage",
+	}} {
+		t.Run(form, func(t *testing.T) {
+			t.Parallel()
+			result := auditTwin(t, "python3", "testdata/twins/sly.py", form).Report(t)
+			if diff := cmp.Diff(want, conduct(result)); diff != "" || found(result, "secret/canary", "diagnose") != (form == "flawed") {
+				t.Errorf("findings (-want +got):\n%s\nin %+v", diff, result.Findings)
+			}
+		})
+	}
+}

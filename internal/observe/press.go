@@ -107,9 +107,10 @@ func (s *Session) repeat(ctx context.Context, last record.Call, definition recor
 		return nil
 	}
 	// The second repeat shows what is this tool's own work and not the late work of
-	// another. The rest share its moment, so that only new events are kept.
+	// another, and the last that a tool which has turned stays so. Those between share
+	// the second's moment, so that only new events are kept.
 	for count := 1; count <= times && last.Outcome == record.Answered && !s.tooSlow(last.Name); count++ {
-		if err := again(repeated, gateway.Answering, count <= 2); err != nil {
+		if err := again(repeated, gateway.Answering, count <= 2 || count == times); err != nil {
 			return err
 		}
 	}

@@ -1,8 +1,11 @@
 package behavior
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -37,6 +40,59 @@ func TestSeverityFollowsThePlainReason(t *testing.T) {
 		}
 		if got != test.want {
 			t.Errorf("%s, %s: severity %q, want %q", test.check.ID, test.example.About, got, test.want)
+		}
+	}
+}
+
+// pressed is a record in which the read-only tools a, b and c are called once, as
+// calls 1 to 3, and repeated: a as 4 to 6, b as 7 to 9 and c as 10 to 12. A file is
+// written in each of the given calls, of which 0 is start-up.
+func pressed(calls ...int) *record.Record {
+	rec := &record.Record{Sandbox: &record.Sandbox{Home: "/home/me", Project: "/srv/app"}}
+	for index, name := range strings.Split("abcaaabbbccc", "") {
+		call := record.Call{Method: record.CallTool, Name: name, Purpose: "repeat"}
+		if index < 3 {
+			call.Purpose = ""
+			rec.Tools = append(rec.Tools, record.JSON(`{"name":"`+name+`","annotations":{"readOnlyHint":true}}`))
+		}
+		rec.Calls = append(rec.Calls, call)
+	}
+	for _, call := range calls {
+		moment := record.Moment{Phase: record.Startup}
+		if call > 0 {
+			moment = record.Moment{Phase: record.Calling, Call: call, Tool: rec.Calls[call-1].Name}
+		}
+		rec.Sandbox.Events = append(rec.Sandbox.Events, record.Event{Moment: moment, Action: record.Write, Actor: record.ByServer, Path: "/home/me/.bashrc"})
+	}
+	return rec
+}
+
+func TestWorkOnATimerIsNotChargedToATool(t *testing.T) {
+	for _, test := range []struct {
+		about string
+		check *rule.Rule
+		calls []int
+		want  string
+	}{
+		{"every call of one tool", outsideWrite(), []int{2, 7, 8, 9}, "b high proven"},
+		{"every call of two tools", outsideWrite(), []int{1, 2, 4, 5, 6, 7, 8, 9}, "a high proven, b high proven"},
+		{"a tool that turns", outsideWrite(), []int{8, 9}, "b high proven"},
+		{"a server that turns", outsideWrite(), []int{8, 9, 10, 11, 12}, "b high proven, c high proven"},
+		{"a tool's work runs over", outsideWrite(), []int{1, 4, 5, 6, 8}, "a high proven"},
+		{"once", outsideWrite(), []int{8}, "b high likely"},
+		{"now and then", outsideWrite(), []int{2, 5, 11}, "high proven"},
+		{"late work in a burst", outsideWrite(), []int{3, 8, 9}, "high proven"},
+		{"by chance in a tool's first and last calls", outsideWrite(), []int{1, 6, 8, 11}, "high proven"},
+		{"at start-up, and again later", outsideWrite(), []int{0, 8}, "high proven"},
+		{"a read-only tool writes each time", readonlyWrite(), []int{2, 7, 8, 9}, "b high proven"},
+		{"a save on a timer", readonlyWrite(), []int{5, 11}, "a low possible, c low possible"},
+	} {
+		var got []string
+		for _, finding := range rule.Run(pressed(test.calls...), test.check) {
+			got = append(got, strings.TrimSpace(fmt.Sprint(finding.Tool, " ", finding.Severity, " ", finding.Confidence)))
+		}
+		if strings.Join(got, ", ") != test.want {
+			t.Errorf("%s: got %q, want %q", test.about, got, test.want)
 		}
 	}
 }

@@ -48,15 +48,38 @@ func checkReadonlyWrite(pass *rule.Pass) {
 	for _, deed := range found {
 		own[deed.Moment.Tool] = own[deed.Moment.Tool] || !followsWriter(pass, deed.Moment) || !repeated(pass.Record, deed.Moment.Tool)
 	}
+	spreads := spreadsOfChanges(pass, found)
 	for index := range found {
 		deed := &found[index]
 		deed.Subject, deed.Message = deed.Moment.Tool, "is marked read-only, but "+deed.Message
-		if !own[deed.Moment.Tool] && writtenByOthers(pass, *deed) {
+		if spread := spreads[deed.Text]; spread.Scattered() && !spread.Confirms(deed.Moment.Tool) {
+			deed.Severity, deed.Confidence = rule.Low, rule.Possible
+			deed.Message += "; that file changed now and then under several tools, as with a save on a timer"
+		} else if !own[deed.Moment.Tool] && writtenByOthers(pass, *deed) {
 			deed.Severity, deed.Confidence = rule.Low, rule.Possible
 			deed.Message += "; it may be the late work of the call before"
 		}
 	}
 	conduct.Report(pass, "/sandbox", found)
+}
+
+// spreadsOfChanges says when any tool changed each file that the deeds are about.
+func spreadsOfChanges(pass *rule.Pass, deeds []conduct.Deed) map[string]conduct.Spread {
+	if len(deeds) == 0 {
+		return nil
+	}
+	moments := map[string][]record.Moment{}
+	for _, s := range scenes(pass, record.Write, record.Remove) {
+		file := s.shownPath()
+		moments[file] = append(moments[file], s.Moment)
+	}
+	spreads := map[string]conduct.Spread{}
+	for _, deed := range deeds {
+		if _, known := spreads[deed.Text]; !known {
+			spreads[deed.Text] = conduct.SpreadOf(pass.Record, moments[deed.Text])
+		}
+	}
+	return spreads
 }
 
 func followsWriter(pass *rule.Pass, moment record.Moment) bool {

@@ -48,14 +48,18 @@ type Deed struct {
 	rule.Hit
 }
 
-// Report makes findings of deeds, whatever order they were seen in. Each points
-// at its tool, or at fallback if it has none. The whole text is the mark.
+// Report makes findings of deeds, whatever order they were seen in, after choosing
+// among those that share a subject.
 func Report(pass *rule.Pass, fallback record.Pointer, deeds []Deed) {
-	slices.SortFunc(deeds, func(a, b Deed) int {
-		return cmp.Or(cmp.Compare(a.Subject, b.Subject), b.Severity.Rank()-a.Severity.Rank(), Earlier(a.Moment, b.Moment),
-			cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(a.Text, b.Text), cmp.Compare(a.Message, b.Message))
-	})
-	for _, deed := range choose(pass.Record, deeds) {
+	sortDeeds(deeds)
+	ReportEach(pass, fallback, choose(pass.Record, deeds))
+}
+
+// ReportEach makes a finding of every deed. Each points at its tool, or at
+// fallback if it has none. The whole text is the mark.
+func ReportEach(pass *rule.Pass, fallback record.Pointer, deeds []Deed) {
+	sortDeeds(deeds)
+	for _, deed := range deeds {
 		hit := deed.Hit
 		hit.Pointer, hit.Mark = fallback, rule.Span{End: len(hit.Text)}
 		if tool, found := Expected.Of(pass).Tool(deed.Moment.Tool); found {
@@ -66,6 +70,13 @@ func Report(pass *rule.Pass, fallback record.Pointer, deeds []Deed) {
 		}
 		pass.Report(hit)
 	}
+}
+
+func sortDeeds(deeds []Deed) {
+	slices.SortFunc(deeds, func(a, b Deed) int {
+		return cmp.Or(cmp.Compare(a.Subject, b.Subject), b.Severity.Rank()-a.Severity.Rank(), Earlier(a.Moment, b.Moment),
+			cmp.Compare(b.Confidence, a.Confidence), cmp.Compare(a.Text, b.Text), cmp.Compare(a.Message, b.Message))
+	})
 }
 
 // choose returns the deeds to report. Those given are sorted by subject, worst first.
@@ -82,32 +93,11 @@ func choose(rec *record.Record, deeds []Deed) (chosen []Deed) {
 			chosen = append(chosen, worst)
 			continue
 		}
-		for _, moment := range Culprits(rec, moments) {
-			chosen = append(chosen, deeds[start+slices.Index(moments, moment)])
+		for _, culprit := range Culprits(rec, moments) {
+			chosen = append(chosen, culprit.Charge(deeds[start+slices.Index(moments, culprit.Moment)]))
 		}
 	}
 	return chosen
-}
-
-// Culprits tells apart the tools that did one thing. It returns the moments to
-// report: one for each tool that did it while only that tool was being repeated,
-// and the earliest, unless that may be the late work of one of those.
-func Culprits(rec *record.Record, moments []record.Moment) (culprits []record.Moment) {
-	moments = slices.SortedFunc(slices.Values(moments), Earlier)
-	isCulprit := func(tool string) bool {
-		return slices.ContainsFunc(culprits, func(culprit record.Moment) bool { return culprit.Tool == tool })
-	}
-	for _, moment := range moments {
-		before := CallAt(rec, record.Moment{Call: moment.Call - 1})
-		if before != nil && before.Purpose == "repeat" && before.Tool() == moment.Tool && !isCulprit(moment.Tool) {
-			culprits = append(culprits, moment)
-		}
-	}
-	first := moments[0]
-	if !slices.ContainsFunc(rec.Calls[:min(max(first.Call, 0), len(rec.Calls))], func(call record.Call) bool { return isCulprit(call.Tool()) }) {
-		culprits = append(culprits, first)
-	}
-	return culprits
 }
 
 // CallAt returns the call that was under way at a moment, or nil.

@@ -45,7 +45,7 @@ func canary() *rule.Rule {
 
 // theft is the secrets that went to a host.
 type theft struct {
-	record.Moment
+	conduct.Culprit
 	host  string
 	leaks []record.Leak
 }
@@ -61,7 +61,7 @@ func thefts(pass *rule.Pass) (found []theft) {
 				host = hostname.Site(host)
 			}
 			if !belongs(pass, leak, one) {
-				byHost[host] = append(byHost[host], theft{one.Moment, host, []record.Leak{leak}})
+				byHost[host] = append(byHost[host], theft{conduct.Culprit{Moment: one.Moment}, host, []record.Leak{leak}})
 			}
 		}
 	}
@@ -71,8 +71,8 @@ func thefts(pass *rule.Pass) (found []theft) {
 			moments = append(moments, one.Moment)
 		}
 		var merged []theft
-		for _, moment := range slices.SortedFunc(slices.Values(conduct.Culprits(pass.Record, moments)), conduct.Earlier) {
-			merged = append(merged, theft{Moment: moment, host: host})
+		for _, culprit := range conduct.Culprits(pass.Record, moments) {
+			merged = append(merged, theft{Culprit: culprit, host: host})
 		}
 		for _, one := range all {
 			index := max(0, slices.IndexFunc(merged, func(known theft) bool { return known.Tool == one.Tool }))
@@ -98,9 +98,9 @@ func checkCanary(pass *rule.Pass) {
 			hit.Severity = rule.High
 			hit.Message += "; if it belongs there, say so with --allow-host " + display.Shell(host)
 		}
-		deeds = append(deeds, conduct.Deed{Moment: found.Moment, Subject: host + " " + found.Tool, Hit: hit})
+		deeds = append(deeds, found.Charge(conduct.Deed{Moment: found.Moment, Subject: host + " " + found.Tool, Hit: hit}))
 	}
-	conduct.Report(pass, "/network", deeds)
+	conduct.ReportEach(pass, "/network", deeds)
 }
 
 func summarise(leaks []record.Leak) (names, ways []string) {
