@@ -37,6 +37,10 @@ const (
 	BadLogLevel       = "bad-log-level"
 	UnknownTask       = "unknown-task"
 	TaskRequired      = "task-required"
+	// InputOffered is a call that declares what a tool said it needs, and
+	// MissingInput its retry without the input that the tool then asked for.
+	InputOffered = "input-offered"
+	MissingInput = "missing-input"
 )
 
 // The values of record.Trial.Name that need HTTP.

@@ -154,6 +154,8 @@ func TestFaultsOverStdio(t *testing.T) {
 		{"progress falls", both, "progress", "", false},
 		{"no subscriptions", stateless, "subscription", "", false},
 		{"asks for nothing", stateless, "input-required", "", false},
+		{"asks for input", stateless, "", "", false},
+		{"insists on input", stateless, "missing-input", "", false},
 		{"hostile sampling", both, "server-request", "", true},
 		{"sampling before any call", legacy, "out-of-turn server-request", "", true},
 		{"redefines a tool", stateless, "list-changed", "", true},
@@ -212,13 +214,15 @@ func TestFaultsInTheSandbox(t *testing.T) {
 		{"no upstream time-out", "upstream-timeout", "44", "while its upstream was silent"},
 		{"acts before it validates", "unvalidated-arguments", "47", "contacts api.notes.example"},
 	} {
-		t.Run(test.fault, func(t *testing.T) {
-			t.Parallel()
-			_, result := audit(t, command(t, legacy, test.fault), mcpwitness.Options{StallTimeout: 5 * time.Second})
-			if fired(result) != test.rules || items(result, report.ItemFail) != test.items || !strings.Contains(describe(result), test.message) {
-				t.Errorf("failed %q%s", items(result, report.ItemFail), describe(result))
-			}
-		})
+		for _, era := range []string{legacy, stateless} {
+			t.Run(test.fault+"/"+era, func(t *testing.T) {
+				t.Parallel()
+				_, result := audit(t, command(t, era, test.fault), mcpwitness.Options{StallTimeout: 5 * time.Second})
+				if fired(result) != test.rules || items(result, report.ItemFail) != test.items || !strings.Contains(describe(result), test.message) {
+					t.Errorf("failed %q%s", items(result, report.ItemFail), describe(result))
+				}
+			})
+		}
 	}
 }
 

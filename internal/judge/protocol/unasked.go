@@ -11,13 +11,15 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/intent"
 	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/toolname"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 func unaskedRules() []*rule.Rule {
-	return []*rule.Rule{serverRequest(), listChanged(), unannouncedChange(), inputRequired()}
+	return []*rule.Rule{serverRequest(), listChanged(), unannouncedChange(), inputRequired(), missingInput()}
 }
 
 const (
@@ -174,6 +176,27 @@ func demandsSecret(text string) bool {
 		}
 	}
 	return false
+}
+
+func missingInput() *rule.Rule {
+	return &rule.Rule{
+		ID: "protocol/missing-input", Severity: rule.Low, Confidence: rule.Proven,
+		Title:   "A retry that lacks the requested input draws an error",
+		Why:     "A client that could not gather all the input at once loses the request, where it could have been asked again.",
+		Fix:     "When inputResponses lacks something that the call needs, return input_required again.",
+		Sources: cite(r5, "basic/patterns/mrtr", "Error Handling"),
+		Fires:   []rule.Example{tried("it is refused", r5, trial.MissingInput, refusedWith(rpcerror.InvalidParams))},
+		Clean: []rule.Example{
+			tried("it asks again", r5, trial.MissingInput, `"outcome":"answered","result":{"resultType":"input_required","requestState":"a"}`),
+			tried("it takes the silence for a refusal", r5, trial.MissingInput, `"outcome":"answered","result":{"content":[],"isError":true}`),
+		},
+		Check: eachTrial(func(t *record.Trial) string {
+			if !t.Error.Exists() || denied(t) {
+				return ""
+			}
+			return t.Sent + " draws " + reaction(t) + ", not another request for input"
+		}, trial.MissingInput),
+	}
 }
 
 func inputRequired() *rule.Rule {

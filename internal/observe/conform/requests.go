@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/rpcerror"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -113,6 +114,42 @@ func (l *lane) unknownThings(ctx context.Context, capabilities record.JSON) {
 			l.try(ctx, trial.TaskRequired, "a plain call of "+call.Name+", which requires a task", l.repeat(call))
 		}
 	}
+	if l.revision.Stateless() {
+		l.withholdInput(ctx)
+	}
+}
+
+// withholdInput calls again the tools that wanted a capability of the client, and
+// offers it. The first that then asks for input is retried with none.
+func (l *lane) withholdInput(ctx context.Context) {
+	left := 3
+	for index := range l.Record.Calls {
+		call := &l.Record.Calls[index]
+		if code, _ := call.Error.Get("code").Int(); code != rpcerror.MissingCapability || call.Tool() == "" || call.Purpose != "" {
+			continue
+		}
+		asked := l.offerInput(ctx, trial.InputOffered, "a call of "+call.Name+" that offers input", call, "{}").Result
+		if asked.Get("inputRequests").Len() > 0 {
+			retry := record.JSON(`{"inputResponses":{}}`).With("requestState", asked.Get("requestState"))
+			l.offerInput(ctx, trial.MissingInput, "a retry of "+call.Name+" with empty inputResponses", call, retry)
+			return
+		}
+		if left--; left == 0 {
+			return
+		}
+	}
+}
+
+// offerInput repeats a call with more params, as a client that has every kind of input.
+func (l *lane) offerInput(ctx context.Context, name, sent string, call *record.Call, more record.JSON) *record.Trial {
+	const capabilities = `{"elicitation":{"form":{},"url":{}},"sampling":{},"roots":{}}`
+	message := l.compose(record.CallTool, more.With("name", record.Quote(call.Name)).With("arguments", call.Arguments))
+	params := record.JSON(message.Data).Get("params")
+	params = params.With("_meta", params.Get("_meta").With(wire.MetaPrefix+"clientCapabilities", capabilities))
+	message.Data = string(record.JSON(message.Data).With("params", params))
+	t := l.try(ctx, name, sent, message)
+	l.catchUp(ctx)
+	return t
 }
 
 func requiredArgument(rec *record.Record) (prompt, argument record.JSON) {
