@@ -3,6 +3,8 @@ package ledger
 import (
 	"fmt"
 	"testing"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // BenchmarkLedger shows that opening and appending, sync included, cost the same
@@ -13,9 +15,9 @@ func BenchmarkLedger(b *testing.B) {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			r := newRig(b)
 			for range size / batch {
-				check(b, r.Update(b.Context(), func(update *Update) error {
+				must.Do(b, r.Update(b.Context(), func(update *Update) error {
 					for range batch {
-						must(update.Append(Added{Note: "one of many"}))
+						must.Get(update.Append(Added{Note: "one of many"}))
 					}
 					return nil
 				}))
@@ -30,7 +32,7 @@ func BenchmarkLedger(b *testing.B) {
 			b.Run("append", func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					must(must(Open(r.dir)).Append(b.Context(), Added{Note: "one more"}))
+					must.Get(must.Get(Open(r.dir)).Append(b.Context(), Added{Note: "one more"}))
 				}
 			})
 		})

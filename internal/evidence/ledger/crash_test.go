@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // TestMain lets the test binary stand in as a writer that can be killed. It
@@ -22,22 +24,22 @@ func TestMain(m *testing.M) {
 	if !isWriter {
 		os.Exit(m.Run())
 	}
-	book := must(Open(dir))
+	book := must.Get(Open(dir))
 	for count := 0; ; count++ {
 		note := fmt.Sprintf("%s-%d", name, count)
-		must(book.Add(context.Background(), note, []Attachment{verbatim(note, []byte(strings.Repeat(note, 500)))}))
+		must.Get(book.Add(context.Background(), note, []Attachment{verbatim(note, []byte(strings.Repeat(note, 500)))}))
 		fmt.Println(note)
 		if count%3 == 1 {
-			must(book.Sign(context.Background(), testKey("mcpwitness", 1)))
+			must.Get(book.Sign(context.Background(), testKey("mcpwitness", 1)))
 		}
 	}
 }
 
 func (r *rig) notes() map[string]int {
 	notes := map[string]int{}
-	check(r, r.Events(r.Context(), func(event *Event) error {
+	must.Do(r, r.Events(r.Context(), func(event *Event) error {
 		if event.Kind == KindAdded {
-			notes[must(Decode[Added](event)).Note]++
+			notes[must.Get(decode[Added](event)).Note]++
 		}
 		return nil
 	}))
@@ -53,11 +55,11 @@ func TestWritersThatAreKilledLoseNothingAcknowledged(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(lane), 0))
 		lanes.Go(func() {
 			for life := range 10 {
-				writer := exec.Command(must(os.Executable()))
+				writer := exec.Command(must.Get(os.Executable()))
 				writer.Env = []string{fmt.Sprintf("LEDGER_TEST_WRITER=%s\n%d-%d", r.dir, lane, life)}
 				writer.Stderr = os.Stderr
-				lines := bufio.NewScanner(must(writer.StdoutPipe()))
-				must(0, writer.Start())
+				lines := bufio.NewScanner(must.Get(writer.StdoutPipe()))
+				must.Get(0, writer.Start())
 				for first := true; lines.Scan(); first = false {
 					acknowledged.Store(lines.Text(), true)
 					if first {

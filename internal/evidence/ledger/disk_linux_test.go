@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // TestAFullDiskLosesNothingAcknowledged fills a small file system, in a mount
@@ -18,7 +19,7 @@ import (
 func TestAFullDiskLosesNothingAcknowledged(t *testing.T) {
 	disk := os.Getenv("LEDGER_TEST_DISK")
 	if disk == "" {
-		again := exec.Command(must(os.Executable()), "-test.run=^"+t.Name()+"$")
+		again := exec.Command(must.Get(os.Executable()), "-test.run=^"+t.Name()+"$")
 		again.Env = []string{"LEDGER_TEST_DISK=" + t.TempDir()}
 		again.SysProcAttr = &syscall.SysProcAttr{
 			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
@@ -36,7 +37,7 @@ func TestAFullDiskLosesNothingAcknowledged(t *testing.T) {
 		t.Fatal("cannot mount:", err)
 	}
 	r := &rig{TB: t, key: testKey("mcpwitness", 1), home: disk}
-	r.Ledger = must(Init(t.Context(), filepath.Join(disk, "evidence"), r.key.Public))
+	r.Ledger = must.Get(Init(t.Context(), filepath.Join(disk, "evidence"), r.key.Public))
 	r.sign()
 	ballast := r.write("ballast", strings.Repeat("x", 8*os.Getpagesize()))
 	acknowledged := 0
@@ -48,14 +49,14 @@ func TestAFullDiskLosesNothingAcknowledged(t *testing.T) {
 			if errors.Is(err, syscall.ENOSPC) {
 				break
 			}
-			check(t, err)
+			must.Do(t, err)
 			acknowledged++
 		}
 	}
 	_, err := r.Sign(t.Context(), r.key)
 	wantError(t, err, "no space")
 	wantFault(t, r.verify(Trust{}), Unsigned, 1, "the checkpoint ends before it")
-	check(t, os.Remove(ballast))
+	must.Do(t, os.Remove(ballast))
 	r.sign()
 	wantVerified(t, r.verify(Trust{}))
 	if notes := r.notes(); len(notes) != acknowledged || acknowledged < 10 {

@@ -47,8 +47,8 @@ type Data interface {
 	Summary() string
 }
 
-// Decode returns an event's data, whose kind the caller has checked.
-func Decode[T Data](event *Event) (T, error) {
+// decode returns an event's data, whose kind the caller has checked.
+func decode[T Data](event *Event) (T, error) {
 	var data T
 	if err := json.Unmarshal(event.Data, &data); err != nil {
 		return data, &Fault{Event: &event.Index, Problem: fmt.Sprintf("its data is not that of a %s event: %v", event.Kind, err)}

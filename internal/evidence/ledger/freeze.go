@@ -68,7 +68,7 @@ func readPhases(ctx context.Context, events eventSource) (phases []phase, err er
 		if event.Kind != KindFrozen {
 			return nil
 		}
-		frozen, err := Decode[Frozen](event)
+		frozen, err := decode[Frozen](event)
 		phases = append(phases, phase{frozen, event})
 		return err
 	})

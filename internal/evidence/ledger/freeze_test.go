@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -15,7 +16,7 @@ func TestARunRefusesAHarnessThatHasChanged(t *testing.T) {
 	for want, change := range map[string]func(*rig){
 		"a.yaml changed":  func(r *rig) { r.write("harness/a.yaml", "two") },
 		"new/c.txt added": func(r *rig) { r.write("harness/new/c.txt", "") },
-		"b.js removed":    func(r *rig) { check(r, os.RemoveAll(filepath.Join(r.home, "harness", "lib"))) },
+		"b.js removed":    func(r *rig) { must.Do(r, os.RemoveAll(filepath.Join(r.home, "harness", "lib"))) },
 	} {
 		r := newRig(t)
 		_, err := r.Start(t.Context(), "audit")
@@ -23,7 +24,7 @@ func TestARunRefusesAHarnessThatHasChanged(t *testing.T) {
 		r.write("harness/a.yaml", "one")
 		r.write("harness/lib/b.js", "one")
 		r.freeze(Freeze{Phase: "first"})
-		running := must(r.Start(t.Context(), "audit"))
+		running := must.Get(r.Start(t.Context(), "audit"))
 
 		change(r)
 		_, err = r.Start(t.Context(), "audit")
@@ -35,7 +36,7 @@ func TestARunRefusesAHarnessThatHasChanged(t *testing.T) {
 		if next := r.freeze(Freeze{}); next.Phase != "phase-2" || next.Since != "first" || next.Changes.Count != 1 || !strings.HasSuffix(next.Summary(), want) {
 			t.Errorf("the next phase is %q", next.Summary())
 		}
-		check(t, must(r.Start(t.Context(), "audit")).Finish(t.Context(), Result{Verdict: "pass"}))
+		must.Do(t, must.Get(r.Start(t.Context(), "audit")).Finish(t.Context(), Result{Verdict: "pass"}))
 		r.sign()
 		if counts := r.verify(Trust{}).Counts; counts.Runs != 2 || counts.Void != 1 || counts.Phases != 2 {
 			t.Errorf("the counts are %+v", counts)
@@ -49,7 +50,7 @@ func TestFreezingAProjectLeavesOutTheLedgerAndSurvivesAMove(t *testing.T) {
 	r.write(".git/HEAD", "one")
 	request := Freeze{Paths: []string{r.home}, Exclude: []string{"*.log", "out/raw/"}}
 	frozen, _, err := r.Freeze(t.Context(), request)
-	check(t, err)
+	must.Do(t, err)
 	r.write(".git/HEAD", "two")
 	r.write("deep/server.log", "")
 	r.write("out/raw/1.json", "")
@@ -57,8 +58,8 @@ func TestFreezingAProjectLeavesOutTheLedgerAndSurvivesAMove(t *testing.T) {
 		t.Fatalf("%d files; frozen again: %v, %v", frozen.Files, added, err)
 	}
 	moved := filepath.Join(t.TempDir(), "elsewhere")
-	check(t, os.Rename(r.home, moved))
-	must(must(Open(filepath.Join(moved, "evidence"))).Start(t.Context(), "audit"))
+	must.Do(t, os.Rename(r.home, moved))
+	must.Get(must.Get(Open(filepath.Join(moved, "evidence"))).Start(t.Context(), "audit"))
 }
 
 func TestOnlyOurOwnOutputIsLeftOutOfTheRawRuns(t *testing.T) {
@@ -68,16 +69,16 @@ func TestOnlyOurOwnOutputIsLeftOutOfTheRawRuns(t *testing.T) {
 		r.write(name, "*\n")
 	}
 	const want = "phase-1: 1 file, leaving out ../harness/.git, ../harness/a.log, the raw runs in ../harness/mcpwitness-runs"
-	if frozen := r.freeze(Freeze{Exclude: []string{"a.log"}}); frozen.Summary() != want || must(readPhases(t.Context(), r.Events))[0].Summary() != want {
+	if frozen := r.freeze(Freeze{Exclude: []string{"a.log"}}); frozen.Summary() != want || must.Get(readPhases(t.Context(), r.Events))[0].Summary() != want {
 		t.Errorf("the freeze says %q", frozen.Summary())
 	}
 	r.write(run+"1-add/traffic.jsonl", "")
-	must(r.Start(t.Context(), "probe"))
+	must.Get(r.Start(t.Context(), "probe"))
 	for _, hidden := range []string{"harness/mcpwitness-runs/grader.js", "harness/mcpwitness-runs/lib/run.json", run + "1-add/grader.js", "harness/mcpwitness-runs/.gitignore"} {
 		path := r.write(hidden, "one")
 		_, err := r.Start(t.Context(), "probe")
 		wantError(t, err, filepath.Base(hidden)+" added")
-		check(t, os.Remove(path))
+		must.Do(t, os.Remove(path))
 	}
 }
 
@@ -115,11 +116,11 @@ func TestRunsThatDidNotEndWellStayOnTheRecord(t *testing.T) {
 	r := newRig(t)
 	frozen, loose := r.write("harness/a.yaml", "one"), r.write("loose.yaml", "two")
 	r.freeze(Freeze{})
-	must(r.Start(t.Context(), "probe", frozen))
+	must.Get(r.Start(t.Context(), "probe", frozen))
 	ctx, interrupt := context.WithCancel(t.Context())
-	run := must(r.Start(ctx, "probe", loose))
+	run := must.Get(r.Start(ctx, "probe", loose))
 	interrupt()
-	check(t, run.Finish(ctx, Result{Err: ctx.Err()}))
+	must.Do(t, run.Finish(ctx, Result{Err: ctx.Err()}))
 	r.sign()
 	if counts := r.verify(Trust{}).Counts; counts.Unfinished != 1 || counts.Failed != 1 || counts.Unfrozen != 1 {
 		t.Errorf("the counts are %+v", counts)
@@ -145,7 +146,7 @@ func TestATargetsDigestFollowsItsCodeAndNotItsData(t *testing.T) {
 		t.Errorf("the digest of a runner was taken for the server's: %+v", fetched)
 	}
 	built := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(built, "server"), []byte("machine code"), 0o755))
+	must.Do(t, os.WriteFile(filepath.Join(built, "server"), []byte("machine code"), 0o755))
 	if program := TargetOf(t.Context(), rec, []string{"./server"}, built); program.Digest != digestOf([]byte("machine code")) {
 		t.Errorf("the program was not looked for in the command's folder: %+v", program)
 	}

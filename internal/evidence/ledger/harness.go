@@ -201,7 +201,7 @@ func (w *walker) visit(ctx context.Context, name string, parents []fs.FileInfo) 
 		if !utf8.ValidString(name) {
 			name = strconv.Quote(name)
 		}
-		w.files[name], err = DigestFile(place)
+		w.files[name], err = digestFile(place)
 		return err
 	case !info.IsDir():
 		return fmt.Errorf("%s is not an ordinary file, so it cannot be frozen; leave it out with --exclude", place)
@@ -220,8 +220,8 @@ func (w *walker) visit(ctx context.Context, name string, parents []fs.FileInfo) 
 	return nil
 }
 
-// DigestFile returns "sha256:" and the hash of a file's bytes.
-func DigestFile(path string) (string, error) {
+// digestFile returns "sha256:" and the hash of a file's bytes.
+func digestFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -136,7 +136,7 @@ func identify(first *Event) (Identity, error) {
 	if first.Index != 0 || first.Kind != KindCreated {
 		return Identity{}, Faultf(0, "it is missing or was moved: a ledger starts with a %s event", KindCreated)
 	}
-	created, err := Decode[Created](first)
+	created, err := decode[Created](first)
 	if err != nil {
 		return Identity{}, err
 	}

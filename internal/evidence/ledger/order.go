@@ -45,7 +45,7 @@ func (o *order) apply(event *Event) error {
 
 // Apply decodes an event and passes it on.
 func Apply[T Data](event *Event, apply func(*Event, T) error) error {
-	data, err := Decode[T](event)
+	data, err := decode[T](event)
 	if err != nil {
 		return err
 	}

@@ -10,21 +10,9 @@ import (
 	"time"
 
 	"golang.org/x/mod/sumdb/note"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t testing.TB, err error, parts ...string) {
 	t.Helper()
@@ -38,7 +26,7 @@ func wantError(t testing.TB, err error, parts ...string) {
 // testKey is the same in every run: its seed is one byte, repeated.
 func testKey(name string, seed byte) Key {
 	private, public, err := note.GenerateKey(bytes.NewReader(bytes.Repeat([]byte{seed}, 32)), name)
-	return Key{must(note.NewSigner(private)), must(ParsePublicKey(must(public, err)))}
+	return Key{must.Get(note.NewSigner(private)), must.Get(ParsePublicKey(must.Get(public, err)))}
 }
 
 // rig is a ledger beside a harness, with a fixed clock, id and key.
@@ -53,34 +41,36 @@ func newRig(t testing.TB) *rig {
 	r := &rig{TB: t, key: testKey("mcpwitness", 1), home: t.TempDir()}
 	now := func() time.Time { return time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC) }
 	created := Created{Format: Format, ID: "EXAMPLE", PublicKey: r.key.Public.String()}
-	r.Ledger = must(create(context.Background(), filepath.Join(r.home, "evidence"), created, now))
+	r.Ledger = must.Get(create(context.Background(), filepath.Join(r.home, "evidence"), created, now))
 	r.Now = now
 	return r
 }
 
 func (r *rig) write(name, content string) string {
 	path := filepath.Join(r.home, name)
-	check(r, os.MkdirAll(filepath.Dir(path), 0o777))
-	check(r, os.WriteFile(path, []byte(content), 0o666))
+	must.Do(r, os.MkdirAll(filepath.Dir(path), 0o777))
+	must.Do(r, os.WriteFile(path, []byte(content), 0o666))
 	return path
 }
 
-func (r *rig) read(name string) string { return string(must(os.ReadFile(filepath.Join(r.home, name)))) }
+func (r *rig) read(name string) string {
+	return string(must.Get(os.ReadFile(filepath.Join(r.home, name))))
+}
 
 func (r *rig) freeze(request Freeze) Frozen {
 	request.Paths = append(request.Paths, filepath.Join(r.home, "harness"))
 	frozen, _, err := r.Freeze(r.Context(), request)
-	check(r, err)
+	must.Do(r, err)
 	return frozen
 }
 
 func (r *rig) add(data Data, attachments ...Attachment) {
-	must(r.Append(r.Context(), data, attachments...))
+	must.Get(r.Append(r.Context(), data, attachments...))
 }
 
-func (r *rig) sign() *Signed { return must(r.Sign(r.Context(), r.key)) }
+func (r *rig) sign() *Signed { return must.Get(r.Sign(r.Context(), r.key)) }
 
-func (r *rig) verify(trust Trust) *Verification { return must(Verify(r.Context(), r.dir, trust)) }
+func (r *rig) verify(trust Trust) *Verification { return must.Get(Verify(r.Context(), r.dir, trust)) }
 
 // audit records events 1 to 5: a freeze, a run, a file and a report.
 func (r *rig) audit(verdict string) *rig {
@@ -97,8 +87,8 @@ func (r *rig) audit(verdict string) *rig {
 // countersign records events as an anchor with this key would have them.
 func (r *rig) countersign(anchor Key) []byte {
 	signed := r.sign()
-	both := must(r.Countersign(&signed.Checkpoint, anchor))
-	check(r, r.Record(r.Context(), r.key, signed.Countersigned("https://anchor.example", anchor.Public, both)))
+	both := must.Get(r.Countersign(&signed.Checkpoint, anchor))
+	must.Do(r, r.Record(r.Context(), r.key, signed.Countersigned("https://anchor.example", anchor.Public, both)))
 	return both
 }
 
@@ -108,13 +98,13 @@ func (r *rig) editLog(edit func(lines []string) []string) {
 	r.write("evidence/"+logName, strings.Join(edit(lines[:len(lines)-1]), ""))
 }
 
-func (r *rig) remove(name string) { check(r, os.Remove(filepath.Join(r.dir, name))) }
+func (r *rig) remove(name string) { must.Do(r, os.Remove(filepath.Join(r.dir, name))) }
 
 // forgeCheckpoint signs the log as it is, as only a dishonest writer would.
 func (r *rig) forgeCheckpoint(key Key) {
 	var log tree
-	check(r, r.Events(r.Context(), func(event *Event) error { log.add(event.leaf()); return nil }))
-	r.write("evidence/"+checkpointName, string(must(note.Sign(&note.Note{Text: r.checkpointText(log.size, log.root(log.size))}, key))))
+	must.Do(r, r.Events(r.Context(), func(event *Event) error { log.add(event.leaf()); return nil }))
+	r.write("evidence/"+checkpointName, string(must.Get(note.Sign(&note.Note{Text: r.checkpointText(log.size, log.root(log.size))}, key))))
 }
 
 // wantFault takes -1 for a fault that lies in no event.

@@ -150,7 +150,7 @@ func (r *Run) addInput(path string) (err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not an ordinary file, so --ledger cannot record it", path)
 	}
-	if input.Digest, err = DigestFile(path); err != nil {
+	if input.Digest, err = digestFile(path); err != nil {
 		return err
 	}
 	for _, digest := range r.harness.Files {

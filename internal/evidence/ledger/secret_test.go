@@ -17,30 +17,31 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)
-	must(io.WriteString(writer, text))
-	must(0, writer.Close())
+	must.Get(io.WriteString(writer, text))
+	must.Get(0, writer.Close())
 	return packed.String()
 }
 
 func zipped(text string) string {
 	var packed bytes.Buffer
 	writer := zip.NewWriter(&packed)
-	must(io.WriteString(must(writer.Create("inner.txt")), text))
-	must(0, writer.Close())
+	must.Get(io.WriteString(must.Get(writer.Create("inner.txt")), text))
+	must.Get(0, writer.Close())
 	return packed.String()
 }
 
 func TestFilesWithSecretsAreRefusedOrRedacted(t *testing.T) {
 	r := newRig(t)
-	token, password := must(redact.Canary(rand.Reader, "GITHUB_TOKEN")), rand.Text()
+	token, password := must.Get(redact.Canary(rand.Reader, "GITHUB_TOKEN")), rand.Text()
 	t.Setenv("STORE_PASSWORD", password)
 	keyFile := filepath.Join(r.home, "keys", "ledger.key")
-	must(EnsureKey(t.Context(), keyFile, "mcpwitness"))
+	must.Get(EnsureKey(t.Context(), keyFile, "mcpwitness"))
 	privateKey := strings.Fields(r.read("keys/ledger.key"))[2]
 	text := "first line\nsent " + token + "\n"
 	for name, file := range map[string]struct {
@@ -48,7 +49,7 @@ func TestFilesWithSecretsAreRefusedOrRedacted(t *testing.T) {
 		isText        bool
 	}{
 		"plain":       {text, "line 2 holds a secret (github-token)", true},
-		"UTF-16":      {must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)), "line 2", true},
+		"UTF-16":      {must.Get(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)), "line 2", true},
 		"environment": {"login " + base64.StdEncoding.EncodeToString([]byte(password)), "the value of STORE_PASSWORD", true},
 		"signing key": {r.read("keys/ledger.key"), "line 3", true},
 		"binary":      {"\x00\x01\xff " + text, "remove it first", false},
@@ -78,8 +79,8 @@ func TestFilesWithSecretsAreRefusedOrRedacted(t *testing.T) {
 func TestCleanFilesAreStoredToTheByte(t *testing.T) {
 	r := newRig(t).audit("pass")
 	for _, content := range []string{"", "\uFEFFtwo\r\nlines\r\n", "\x00\xff\xfe", gzipped("clean"), string(r.sign().Note), r.read("evidence/" + logName)} {
-		attachments := must(Screen{MaxBytes: 1 << 20}.Read([]string{r.write("file", content)}))
-		if stored := must(r.Read(must(r.Add(t.Context(), "", attachments))[0].Artifacts[0])); string(stored) != content {
+		attachments := must.Get(Screen{MaxBytes: 1 << 20}.Read([]string{r.write("file", content)}))
+		if stored := must.Get(r.Read(must.Get(r.Add(t.Context(), "", attachments))[0].Artifacts[0])); string(stored) != content {
 			t.Errorf("%q was stored as %q", content, stored)
 		}
 	}
@@ -92,7 +93,7 @@ func TestProcessesThatRaceToMakeAKeyGetTheSameOne(t *testing.T) {
 	var keys [8]Key
 	var racing sync.WaitGroup
 	for index := range keys {
-		racing.Go(func() { keys[index] = must(EnsureKey(t.Context(), path, "mcpwitness")) })
+		racing.Go(func() { keys[index] = must.Get(EnsureKey(t.Context(), path, "mcpwitness")) })
 	}
 	racing.Wait()
 	for _, key := range keys {
@@ -100,12 +101,12 @@ func TestProcessesThatRaceToMakeAKeyGetTheSameOne(t *testing.T) {
 			t.Fatal("two keys were made")
 		}
 	}
-	if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
+	if mode := must.Get(os.Stat(path)).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
 		t.Errorf("the key's mode is %o", mode)
 	}
 	_, err := ReadPublicKey(path)
 	wantError(t, err, "private key")
-	check(t, os.WriteFile(path, []byte("damaged"), 0o600))
+	must.Do(t, os.WriteFile(path, []byte("damaged"), 0o600))
 	_, err = EnsureKey(t.Context(), path, "mcpwitness")
 	wantError(t, err, "restore it")
 }

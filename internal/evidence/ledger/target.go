@@ -68,7 +68,7 @@ func digestCode(ctx context.Context, command []string, dir string) (digest, of s
 			argument = filepath.Join(dir, argument)
 		}
 		if info, err := os.Stat(argument); err == nil && info.Mode().IsRegular() && isCode(argument) {
-			scripts[filepath.Base(argument)], _ = DigestFile(argument) // the server could not have read it either
+			scripts[filepath.Base(argument)], _ = digestFile(argument) // the server could not have read it either
 		}
 	}
 	if len(scripts) > 0 {
@@ -78,7 +78,7 @@ func digestCode(ctx context.Context, command []string, dir string) (digest, of s
 	if err != nil || isRunner(command[0]) {
 		return "", ""
 	}
-	digest, _ = DigestFile(program) // the catalog stands in
+	digest, _ = digestFile(program) // the catalog stands in
 	return digest, "program"
 }
 

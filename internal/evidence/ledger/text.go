@@ -138,7 +138,7 @@ func (c Counts) summary() string {
 
 // Summarize returns the summary of an event whose data is a T.
 func Summarize[T Data](event *Event) string {
-	data, err := Decode[T](event)
+	data, err := decode[T](event)
 	if err != nil {
 		return string(event.Data)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpwitness/mcpwitness/internal/testenv"
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 var update = flag.Bool("update", false, "write docs/evidence-vectors.json again")
@@ -42,7 +43,7 @@ func makeVectors(t *testing.T) (vectors []vector) {
 			r.forgeCheckpoint(r.key)
 		}
 	}
-	notes := must(verbatim("", []byte("Seen twice.\n")).path())
+	notes := must.Get(verbatim("", []byte("Seen twice.\n")).path())
 	started := Started{Run: "phase-1/2", Phase: "phase-1", Command: "audit", Version: "1.0.0"}
 	for _, plan := range []struct {
 		name    string
@@ -110,10 +111,10 @@ func TestVectors(t *testing.T) {
 	path := filepath.Join(testenv.Root(t), "docs", "evidence-vectors.json")
 	made := makeVectors(t)
 	if *update {
-		check(t, os.WriteFile(path, append(must(json.MarshalIndent(made, "", " ")), '\n'), 0o666))
+		must.Do(t, os.WriteFile(path, append(must.Get(json.MarshalIndent(made, "", " ")), '\n'), 0o666))
 	}
 	var published []vector
-	check(t, json.Unmarshal(must(os.ReadFile(path)), &published))
+	must.Do(t, json.Unmarshal(must.Get(os.ReadFile(path)), &published))
 	if diff := cmp.Diff(published, made); diff != "" {
 		t.Fatalf("the format has changed, which needs a new version:\n%s", diff)
 	}
@@ -123,7 +124,7 @@ func TestVectors(t *testing.T) {
 		for name, content := range vector.Files {
 			files[name] = []byte(content)
 		}
-		result := must(verify(t.Context(), files, Trust{}))
+		result := must.Get(verify(t.Context(), files, Trust{}))
 		event := faultIndex(&Verification{Fault: &Fault{Event: vector.Event}})
 		if result.Verdict != vector.Verdict || faultIndex(result) != event {
 			t.Errorf("%s: got %s, %v; want %s at %d", vector.Name, result.Verdict, result.Fault, vector.Verdict, event)

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mcpwitness/mcpwitness/internal/testenv/must"
 )
 
 // memory is a store that can be damaged thousands of times a second.
@@ -40,11 +42,11 @@ func TestEveryByteOfEveryFileIsChecked(t *testing.T) {
 	r := newRig(t).audit("fail")
 	r.countersign(testKey("anchor", 2))
 	files := r.inMemory()
-	wantVerified(t, must(verify(t.Context(), files, Trust{})))
+	wantVerified(t, must.Get(verify(t.Context(), files, Trust{})))
 	owners := map[string]int64{checkpointName: -1}
-	check(t, r.Events(t.Context(), func(event *Event) error {
+	must.Do(t, r.Events(t.Context(), func(event *Event) error {
 		for _, artifact := range event.Artifacts {
-			owners[must(artifact.path())] = event.Index
+			owners[must.Get(artifact.path())] = event.Index
 		}
 		return nil
 	}))
@@ -55,7 +57,7 @@ func TestEveryByteOfEveryFileIsChecked(t *testing.T) {
 			if name == logName {
 				event = int64(bytes.Count(content[:at], []byte("\n")))
 			}
-			if result := must(verify(t.Context(), files, Trust{})); result.Verdict != Broken || faultIndex(result) != event {
+			if result := must.Get(verify(t.Context(), files, Trust{})); result.Verdict != Broken || faultIndex(result) != event {
 				t.Fatalf("%s %s at byte %d: got %s, %v; want event %d", name, what, at, result.Verdict, result.Fault, event)
 			}
 		}
@@ -67,7 +69,7 @@ func TestEveryByteOfEveryFileIsChecked(t *testing.T) {
 		}
 		expect("extended", len(content), append(bytes.Clone(content), '\n'))
 		delete(files, name)
-		if result := must(verify(t.Context(), files, Trust{})); result.Verdict != Broken {
+		if result := must.Get(verify(t.Context(), files, Trust{})); result.Verdict != Broken {
 			t.Fatalf("%s is missing, and the verdict is %s", name, result.Verdict)
 		}
 		files[name] = content
@@ -80,22 +82,22 @@ func TestEveryByteOfAnExportIsChecked(t *testing.T) {
 	r.add(Added{}, verbatim("a.txt", []byte("a")))
 	r.sign()
 	var exported bytes.Buffer
-	check(t, r.Export(t.Context(), &exported))
+	must.Do(t, r.Export(t.Context(), &exported))
 	content := exported.Bytes()
 	path := r.write("evidence.tar", exported.String())
-	wantVerified(t, must(Verify(t.Context(), path, Trust{})))
-	file := must(os.OpenFile(path, os.O_WRONLY, 0))
+	wantVerified(t, must.Get(Verify(t.Context(), path, Trust{})))
+	file := must.Get(os.OpenFile(path, os.O_WRONLY, 0))
 	defer file.Close()
 	for at := range content {
-		must(file.WriteAt([]byte{content[at] ^ 1}, int64(at)))
-		if result := must(Verify(t.Context(), path, Trust{})); result.Verdict != Broken {
+		must.Get(file.WriteAt([]byte{content[at] ^ 1}, int64(at)))
+		if result := must.Get(Verify(t.Context(), path, Trust{})); result.Verdict != Broken {
 			t.Fatalf("byte %d is changed, and the verdict is %s", at, result.Verdict)
 		}
-		must(file.WriteAt(content[at:at+1], int64(at)))
+		must.Get(file.WriteAt(content[at:at+1], int64(at)))
 	}
 	for _, size := range []int{len(content) + 512, len(content) - 1, len(content) - 1024, 1700, 100} {
-		check(t, file.Truncate(int64(size)))
-		if result := must(Verify(t.Context(), path, Trust{})); result.Verdict != Broken {
+		must.Do(t, file.Truncate(int64(size)))
+		if result := must.Get(Verify(t.Context(), path, Trust{})); result.Verdict != Broken {
 			t.Fatalf("with %d of %d bytes, the verdict is %s", size, len(content), result.Verdict)
 		}
 	}
@@ -110,22 +112,22 @@ func TestAnExportUnpacksToALedgerAndHoldsNothingElse(t *testing.T) {
 		t.Fatalf("got %s with the strays %v", result.Verdict, result.Strays)
 	}
 	var exported bytes.Buffer
-	check(t, r.Export(t.Context(), &exported))
+	must.Do(t, r.Export(t.Context(), &exported))
 	files, sizes := memory{"extra": {'x'}}, map[string]int64{"extra": 1}
 	for archive := tar.NewReader(&exported); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		files[header.Name], sizes[header.Name] = must(io.ReadAll(archive)), header.Size
+		files[header.Name], sizes[header.Name] = must.Get(io.ReadAll(archive)), header.Size
 		r.write("copy/"+header.Name, string(files[header.Name]))
 	}
-	if result := must(Verify(t.Context(), filepath.Join(r.home, "copy"), Trust{})); result.Verdict != Verified || len(result.Strays) > 0 {
+	if result := must.Get(Verify(t.Context(), filepath.Join(r.home, "copy"), Trust{})); result.Verdict != Verified || len(result.Strays) > 0 {
 		t.Fatalf("got %s with the strays %v", result.Verdict, result.Strays)
 	}
 	exported.Reset()
-	check(t, writeTar(&exported, files, sizes))
-	wantFault(t, must(Verify(t.Context(), r.write("more.tar", exported.String()), Trust{})), Broken, -1, "extra")
+	must.Do(t, writeTar(&exported, files, sizes))
+	wantFault(t, must.Get(Verify(t.Context(), r.write("more.tar", exported.String()), Trust{})), Broken, -1, "extra")
 }
 
 func TestIdentityIsCheckedOnlyAgainstWhatIsGiven(t *testing.T) {
@@ -134,7 +136,7 @@ func TestIdentityIsCheckedOnlyAgainstWhatIsGiven(t *testing.T) {
 	r.countersign(anchor)
 	account := func(trust Trust) (established, open string) {
 		var text strings.Builder
-		check(t, r.verify(trust).WriteText(&text, false))
+		must.Do(t, r.verify(trust).WriteText(&text, false))
 		established, open, _ = strings.Cut(strings.Join(strings.Fields(text.String()), " "), "Not established")
 		return established, open
 	}
@@ -157,13 +159,13 @@ func TestAnEarlierCheckpointExposesARewriteOrARollback(t *testing.T) {
 	rolledBack.sign()
 	wantVerified(t, rewritten.verify(Trust{}))
 	// As a Windows shell would save it.
-	trust := Trust{Earlier: []Earlier{must(ReadEarlier(honest.write("kept.note", "\uFEFF"+strings.ReplaceAll(string(kept), "\n", "\r\n"))))}}
+	trust := Trust{Earlier: []Earlier{must.Get(ReadEarlier(honest.write("kept.note", "\uFEFF"+strings.ReplaceAll(string(kept), "\n", "\r\n"))))}}
 	wantVerified(t, honest.verify(trust))
 	wantFault(t, rewritten.verify(trust), Broken, 1, "rewritten")
 	wantFault(t, rolledBack.verify(trust), Broken, 1, "missing")
-	fresh := must(Init(t.Context(), t.TempDir(), honest.key.Public))
-	must(fresh.Sign(t.Context(), honest.key))
-	wantFault(t, must(Verify(t.Context(), fresh.dir, trust)), Broken, 0, "another first event")
+	fresh := must.Get(Init(t.Context(), t.TempDir(), honest.key.Public))
+	must.Get(fresh.Sign(t.Context(), honest.key))
+	wantFault(t, must.Get(Verify(t.Context(), fresh.dir, trust)), Broken, 0, "another first event")
 }
 
 func TestNothingDamagedIsSigned(t *testing.T) {
@@ -172,7 +174,7 @@ func TestNothingDamagedIsSigned(t *testing.T) {
 	wantError(t, err, "only the key that made a ledger")
 
 	notes := verbatim("notes.txt", []byte("Seen twice.\n"))
-	r.write("evidence/"+must(notes.path()), "Never seen.\n")
+	r.write("evidence/"+must.Get(notes.path()), "Never seen.\n")
 	_, err = r.Sign(t.Context(), r.key)
 	wantError(t, err, "event 4", "notes.txt")
 	r.add(Added{}, notes)
@@ -197,14 +199,14 @@ func TestALedgerCannotNameFilesOutsideItself(t *testing.T) {
 	outside := verbatim("outside.txt", []byte("outside"))
 	r.add(Added{}, outside)
 	r.sign()
-	r.remove(must(outside.path()))
-	if err := os.Symlink(r.write("outside.txt", "outside"), filepath.Join(r.dir, must(outside.path()))); err != nil {
+	r.remove(must.Get(outside.path()))
+	if err := os.Symlink(r.write("outside.txt", "outside"), filepath.Join(r.dir, must.Get(outside.path()))); err != nil {
 		t.Skip(err)
 	}
 	wantFault(t, r.verify(Trust{}), Broken, 1, "not an ordinary file")
-	event := must(newEvent(nil, r.Now(), Added{}))
+	event := must.Get(newEvent(nil, r.Now(), Added{}))
 	event.Artifacts = []Artifact{{Digest: "sha256:../../outside.txt"}}
-	_, err := parseLine(must(event.encode()))
+	_, err := parseLine(must.Get(event.encode()))
 	wantError(t, err, "not a SHA-256 digest")
 }
 
@@ -233,11 +235,11 @@ func FuzzExport(f *testing.F) {
 	r := newRig(f)
 	r.sign()
 	var exported bytes.Buffer
-	check(f, r.Export(f.Context(), &exported))
+	must.Do(f, r.Export(f.Context(), &exported))
 	f.Add(exported.Bytes())
 	f.Fuzz(func(t *testing.T, content []byte) {
 		path := filepath.Join(t.TempDir(), "export")
-		check(t, os.WriteFile(path, content, 0o600))
+		must.Do(t, os.WriteFile(path, content, 0o600))
 		if result, err := Verify(t.Context(), path, Trust{}); err == nil && result.Verdict == Verified && !bytes.Equal(content, exported.Bytes()) {
 			t.Fatal("another export was verified")
 		}
