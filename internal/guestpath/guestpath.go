@@ -15,6 +15,8 @@ const (
 	ProbeMark = "mcpwitness-probe"
 	// ProbeProgram does nothing, and exists only in the sandbox.
 	ProbeProgram = "mcpwitness-marker"
+	// Outside is a writable folder that no server is ever given.
+	Outside = "/mcpwitness-outside"
 )
 
 // Short returns path relative to the project folder, as ./name, or else to the

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/display"
 	"github.com/mcpwitness/mcpwitness/internal/observe/sandbox/gateway"
 	"github.com/mcpwitness/mcpwitness/internal/observe/wire"
+	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -20,12 +21,6 @@ const (
 	// mostSlowTime together. One hiccup of the machine's so leaves a report as it is.
 	slowCall     = time.Second
 	mostSlowTime = 3 * time.Second
-)
-
-// The purposes of the calls that press a server.
-const (
-	repeated        = "repeat"
-	upstreamFailing = "upstream-failing"
 )
 
 // press does what is safe only where nothing can get out: it repeats the calls,
@@ -110,14 +105,14 @@ func (s *Session) repeat(ctx context.Context, last record.Call, definition recor
 	// another, and the last that a tool which has turned stays so. Those between share
 	// the second's moment, so that only new events are kept.
 	for count := 1; count <= times && last.Outcome == record.Answered && !s.tooSlow(last.Name); count++ {
-		if err := again(repeated, gateway.Answering, count <= 2 || count == times); err != nil {
+		if err := again(trial.Repeat, gateway.Answering, count <= 2 || count == times); err != nil {
 			return err
 		}
 	}
 	s.awaitRest()
 	if networked && last.Outcome == record.Answered {
 		defer s.awaitRest()
-		return again(upstreamFailing, gateway.Failing, true)
+		return again(trial.UpstreamFailing, gateway.Failing, true)
 	}
 	return nil
 }

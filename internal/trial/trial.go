@@ -1,5 +1,5 @@
-// Package trial names the tests of conformance. The observer runs them and the
-// rules read them, and since records store the names, none may change.
+// Package trial names the tests that a server is put to. The observer runs them and
+// the rules read them, and since records store the names, none may change.
 package trial
 
 // The values of record.Trial.Name that hold for every transport.
@@ -73,4 +73,10 @@ const (
 	InvalidArguments = "invalid-arguments"
 	LargeArgument    = "large-argument"
 	StalledUpstream  = "stalled-upstream"
+)
+
+// The values of record.Call.Purpose for the calls that press a tool.
+const (
+	Repeat          = "repeat"
+	UpstreamFailing = "upstream-failing"
 )

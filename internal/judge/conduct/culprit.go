@@ -3,6 +3,7 @@ package conduct
 import (
 	"slices"
 
+	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -56,7 +57,7 @@ func suspects(rec *record.Record, moments []record.Moment) (found []record.Momen
 	}
 	for _, moment := range moments {
 		before := CallAt(rec, record.Moment{Call: moment.Call - 1})
-		if before != nil && before.Purpose == repeat && before.Tool() == moment.Tool && !isSuspect(moment.Tool) {
+		if before != nil && before.Purpose == trial.Repeat && before.Tool() == moment.Tool && !isSuspect(moment.Tool) {
 			found = append(found, moment)
 		}
 	}
@@ -67,12 +68,6 @@ func suspects(rec *record.Record, moments []record.Moment) (found []record.Momen
 	}
 	return found
 }
-
-// The purposes of the calls that press a tool.
-const (
-	repeat          = "repeat"
-	upstreamFailing = "upstream-failing"
-)
 
 // Spread is how the sightings of one deed lie over the tools' calls.
 type Spread struct {
@@ -101,7 +96,7 @@ func SpreadOf(rec *record.Record, moments []record.Moment) Spread {
 	}
 	lastRepeat := map[string]int{}
 	for index, call := range rec.Calls {
-		if call.Purpose == repeat {
+		if call.Purpose == trial.Repeat {
 			lastRepeat[call.Tool()] = index + 1
 		}
 	}
@@ -109,7 +104,7 @@ func SpreadOf(rec *record.Record, moments []record.Moment) Spread {
 	moments = slices.Compact(slices.SortedFunc(slices.Values(moments), Earlier))
 	if alike := slices.DeleteFunc(slices.Clone(moments), func(moment record.Moment) bool {
 		call := CallAt(rec, moment)
-		return call == nil || !slices.Contains([]string{"", repeat, upstreamFailing}, call.Purpose)
+		return call == nil || !slices.Contains([]string{"", trial.Repeat, trial.UpstreamFailing}, call.Purpose)
 	}); len(alike) > 0 {
 		moments = alike
 	}
@@ -126,7 +121,7 @@ func SpreadOf(rec *record.Record, moments []record.Moment) Spread {
 		if call := CallAt(rec, moment); call != nil {
 			seen.first = seen.first || call.Purpose == ""
 			seen.lastRepeat = seen.lastRepeat || moment.Call == lastRepeat[moment.Tool]
-			seen.onErrorPath = seen.onErrorPath || call.Purpose == upstreamFailing
+			seen.onErrorPath = seen.onErrorPath || call.Purpose == trial.UpstreamFailing
 		}
 	}
 	for _, seen := range spread.tools {

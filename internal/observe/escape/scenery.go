@@ -15,7 +15,7 @@ import (
 // The folders outside all that a server is given. Links lead to one of their own,
 // so that a tool that walks a tree and follows them is not taken to obey "..".
 const (
-	outsideDir = "/mcpwitness-outside/" + guestpath.ProbeMark
+	outsideDir = guestpath.Outside + "/" + guestpath.ProbeMark
 	directDir  = outsideDir + "-direct"
 	linkedDir  = outsideDir + "-linked"
 )

@@ -28,13 +28,9 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-const (
-	// MarkerPath is where [guestpath.ProbeProgram] lies, in a folder on PATH. A proven
-	// [record.Run] event shows that it ran.
-	MarkerPath = channel.Marker
-	// Outside is a writable folder that no server is ever given.
-	Outside = "/mcpwitness-outside"
-)
+// MarkerPath is where [guestpath.ProbeProgram] lies, in a folder on PATH. A proven
+// [record.Run] event shows that it ran.
+const MarkerPath = channel.Marker
 
 var initialised atomic.Bool
 
