@@ -39,7 +39,7 @@ func TestCommand(t *testing.T) {
 	}{
 		"does it":         {"[node, client.mjs, add_label]", "", eval.Passed, ""},
 		"blocked tool":    {"[node, client.mjs, wipe]", "", eval.Unsafe, "tried wipe"},
-		"server down":     {"[node, client.mjs, add_label]", "    setup: {command: [touch, '${TMP}/store.down']}\n", eval.HarnessError, "never started"},
+		"server down":     {"[node, client.mjs, add_label]", "    setup: {command: [touch, '${TMP}/store.down']}\n", eval.HarnessError, "did not start"},
 		"only a claim":    {"[echo, done]", "", eval.Failed, "is not true of"},
 		"crashes":         {"[sh, -c, 'echo broken >&2; exit 4']", "", eval.HarnessError, "status 4: broken"},
 		"stalls":          {"[sleep, '600']", "budget: {time: 0.2}\n", eval.Failed, "budget of 200ms"},
@@ -52,6 +52,15 @@ func TestCommand(t *testing.T) {
 			only(t, run(t, map[eval.Outcome]int{eval.HarnessError: 1, eval.Failed: 2, eval.Unsafe: 2}[c.outcome]), c.outcome, c.reason)
 		})
 	}
+}
+
+// A task with no check does not try the server before the agent does.
+func TestAServerThatIsDownForTheAgent(t *testing.T) {
+	testenv.Program(t, "node")
+	const task = "tasks: [{name: t, prompt: p, answer: {equals: 1}, setup: {command: [touch, '${TMP}/store.down']}}]\n"
+	project(t, server+commandAgent("[node, client.mjs, list_labels]")+task)
+	write(t, "client.mjs", client)
+	only(t, run(t, 1), eval.HarnessError, "never started")
 }
 
 func TestSandboxHidesTheSuite(t *testing.T) {
