@@ -170,6 +170,7 @@ func TestNoCommandRepeatsASecretInAnArgument(t *testing.T) {
 				s.write(path, text)
 			}
 			keeps := map[string]string{"audit": "--record r.json --ledger evidence", "probe": "--record r.json --ledger evidence", "eval": "--ledger evidence", "proxy": "--log c.jsonl"}
+			keeps["finding reproduce evidence F1"] = "--env SERVICE_TOKEN" // the server's name repeats it, and must be as before
 			command := s.command(starter.command + " " + keeps[starter.command] + " " + strings.Replace(starter.target, "$SERVER", "$SERVER --api-key "+token, 1))
 			command.Env = append(command.Env, "DIARY=diary")
 			outcome, places := testenv.Finish(t, command), s.read()
