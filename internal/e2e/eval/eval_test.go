@@ -146,7 +146,7 @@ func TestWorkThatWasDoneAlreadyEarnsNoPass(t *testing.T) {
 		t.Error(notes)
 	}
 	project(t, server+newModel(t, done).agent("openai", "")+"setup: [{tool: add_label, arguments: {label: urgent}}]\n"+addTask)
-	only(t, run(t, 1, "--runs", "1"), eval.HarnessError, "the checks hold already")
+	mustHold(t, strings.Join(run(t, 0, "--runs", "1").Notes, ""), "held before the agent started")
 }
 
 func TestATaskMayAskForNoChange(t *testing.T) {

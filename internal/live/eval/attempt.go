@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/display"
@@ -76,8 +77,9 @@ func (a *attempt) remark(format string, args ...any) {
 	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
 }
 
-// checkBaseline grades the fixture before the agent has touched it. If doing nothing
-// would pass, or nothing could, the run would say nothing of the agent.
+// checkBaseline grades the fixture before the agent has touched it. If another run's
+// work would pass for this one's, or nothing could pass, the run would say nothing of
+// the agent. A fresh fixture is as the suite's author meant it, and draws only a note.
 func (a *attempt) checkBaseline(ctx context.Context) error {
 	if len(a.task.Check)+len(a.task.Keep) == 0 {
 		return nil
@@ -89,7 +91,8 @@ func (a *attempt) checkBaseline(ctx context.Context) error {
 	if broken := slices.IndexFunc(findings, func(f finding) bool { return f.keeps && f.miss != "" }); broken >= 0 {
 		return fmt.Errorf("the agent was not started, because %s fails already: %s", findings[broken].name, findings[broken].miss)
 	}
-	if len(a.task.Check) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
+	isFresh := strings.Contains(fmt.Sprint(a.suite.file(a.phase).Server), "${TMP}")
+	if !isFresh && len(a.task.Check) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
 		return errors.New("the agent was not started, because the checks hold already; undo each run's work under reseed, or move what should hold all along under keep")
 	}
 	for _, found := range findings {
