@@ -46,13 +46,20 @@ func (b *Board) commandOf(book *ledger.Ledger, finding *Finding) (string, error)
 	if err != nil {
 		return "", err
 	}
-	rec := record.JSON(content)
+	return display.Shell(append(words, targetWords(record.JSON(content))...)...), nil
+}
+
+// targetWords returns the flags that reach a record's server again, as it was reached then.
+func targetWords(rec record.JSON) (words []string) {
 	target := rec.Get("target")
 	if policy := rec.Get("probe").Get("policy").Text(); policy != "" && target.Get("transport").Exists() {
 		words = append(words, "--probe", policy)
 	}
 	for _, name := range target.Get("env").Elements() {
 		words = append(words, "--env", name.Text())
+	}
+	for _, name := range target.Get("headers").Elements() {
+		words = append(words, "--header-env", name.Text()+"=YOUR_VARIABLE")
 	}
 	switch {
 	case target.Get("url").Exists():
@@ -65,7 +72,7 @@ func (b *Board) commandOf(book *ledger.Ledger, finding *Finding) (string, error)
 	default:
 		words = append(words, "--file", "tools.json")
 	}
-	return display.Shell(words...), nil
+	return words
 }
 
 // document is Markdown in which whatever could be a server's text is code, the one
