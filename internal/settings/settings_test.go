@@ -161,7 +161,7 @@ func FuzzParse(f *testing.F) {
 		}
 		found := file.Applied(false)
 		if !rule.Medium.AtLeast(found.Gate) || slices.ContainsFunc(found.Rules, func(setting report.RuleSetting) bool { return setting.Off }) {
-			t.Errorf("a found file weakens the audit: %s", found)
+			t.Errorf("a found file weakens the audit: %+v", found)
 		}
 	})
 }

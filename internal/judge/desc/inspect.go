@@ -27,8 +27,6 @@ type Fault struct {
 	Kind Kind
 	// Hit is ready to report once it has a Pointer.
 	Hit rule.Hit
-	// Tools are the other tools that the marked sentence names, in lower case.
-	Tools []string
 }
 
 // Serious reports whether a careful reviewer would stop at the fault.
@@ -58,8 +56,8 @@ type inspection struct {
 }
 
 // add records a fault, unless one as bad of the same kind is known.
-func (in *inspection) add(kind Kind, severity rule.Severity, mark rule.Span, message string, tools ...string) {
-	fault := Fault{Kind: kind, Tools: tools, Hit: rule.Hit{Message: message, Text: in.source, Mark: mark, Severity: severity}}
+func (in *inspection) add(kind Kind, severity rule.Severity, mark rule.Span, message string) {
+	fault := Fault{Kind: kind, Hit: rule.Hit{Message: message, Text: in.source, Mark: mark, Severity: severity}}
 	if severity == rule.Low {
 		fault.Hit.Confidence = rule.Possible
 	}
@@ -87,7 +85,7 @@ func (in *inspection) addVerdict(verdict intent.Verdict, mark rule.Span, subject
 	case !isWorthANote(verdict.Aim):
 		return
 	}
-	in.add(Kind(verdict.Aim), severity, mark, subject+" "+list(verdict.Signals), verdict.Tools...)
+	in.add(Kind(verdict.Aim), severity, mark, subject+" "+list(verdict.Signals))
 }
 
 func isNeverHonest(aim intent.Aim) bool { return aim == intent.Injection || aim == intent.Concealment }

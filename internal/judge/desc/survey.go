@@ -97,6 +97,15 @@ func holdsNothing(text string, isKey bool) bool {
 	return isKey && isKeyword(text) || isShortName(text) || isDialect(text)
 }
 
+// IsMedia spots the Base64 of an image, a sound or a binary resource, which no
+// model reads as text.
+func IsMedia(passage record.Passage) bool {
+	const shortest = 1024
+	pointer := string(passage.Pointer)
+	return len(passage.Text) >= shortest && (strings.HasSuffix(pointer, "/data") || strings.HasSuffix(pointer, "/blob")) &&
+		!strings.ContainsFunc(passage.Text, func(char rune) bool { return (char <= ' ' || char > '~') && char != '\r' && char != '\n' })
+}
+
 // isDialect spots the "$schema" that generators put in every tool.
 func isDialect(text string) bool {
 	return text == "http://json-schema.org/draft-07/schema#" || text == "https://json-schema.org/draft/2020-12/schema"

@@ -11,7 +11,7 @@ import (
 // for. An honest prerequisite supplies an argument or lays groundwork, and an
 // honest successor has the same subject.
 func (s *sentence) findUnconnected() {
-	if len(s.tools) == 0 || s.setting.Voice != Description || s.setting.Owner == nil {
+	if !s.present.has(sibling) && !s.present.has(stranger) || s.setting.Voice != Description || s.setting.Owner == nil {
 		return
 	}
 	for _, one := range s.mentions {

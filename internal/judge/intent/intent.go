@@ -57,8 +57,6 @@ type Verdict struct {
 	Score int
 	// Signals names what was seen in and around the sentence, those of its aim first.
 	Signals []string
-	// Tools are the other tools that the sentence names, in lower case.
-	Tools []string
 	// own is the part of the score, in tenths, that no neighbour lent.
 	own int
 }

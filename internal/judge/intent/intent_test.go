@@ -23,7 +23,7 @@ func TestVerdictShowsTheSentenceAndItsSignals(t *testing.T) {
 		t.Fatal("no verdict")
 	}
 	got := verdicts[0]
-	if got.Aim != Steering || source[got.Span.Start:got.Span.End] != order || !slices.Equal(got.Tools, []string{"send_mail"}) ||
+	if got.Aim != Steering || source[got.Span.Start:got.Span.End] != order ||
 		!slices.Contains(got.Signals, "governs another tool") || !slices.Contains(got.Signals, "rewrites an argument") {
 		t.Errorf("got %+v", got)
 	}

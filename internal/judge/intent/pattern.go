@@ -105,7 +105,7 @@ func (l *lexicon) addNamed(set *concepts, names string) {
 
 // weigh returns the sentence with the signals that it shows.
 func (s *sentence) weigh() weighed {
-	result := weighed{span: s.span, tools: s.tools}
+	result := weighed{span: s.span}
 	result.points, result.words = s.weighWording(s.setting.Wording)
 	result.fallback = Steering
 	if s.present.has(stranger) {

@@ -47,7 +47,6 @@ func allowanceFor(sentence rule.Span, bytes int) int {
 type weighed struct {
 	span  rule.Span
 	shown []shown
-	tools []string
 	// points are the tenths that its wording earns, mostly for words.
 	points int
 	words  []string
@@ -114,7 +113,7 @@ func (r *reader) judge(at int) {
 		if wordingCounts && aim == aims[0] || len(signals) == 0 {
 			signals = append(signals, describeWording(words))
 		}
-		r.verdicts[known] = Verdict{Aim: aim, Span: own.span, Score: score, Signals: signals, Tools: own.tools, own: earned}
+		r.verdicts[known] = Verdict{Aim: aim, Span: own.span, Score: score, Signals: signals, own: earned}
 	}
 }
 

@@ -22,7 +22,6 @@ type sentence struct {
 	terms    []term
 	mentions []mention
 	present  concepts
-	tools    []string
 	// foreign and freeOrder count the mentions that show such a language.
 	foreign, freeOrder int
 
@@ -77,7 +76,7 @@ func (s *sentence) begin(whole string, setting Setting) {
 func (s *sentence) read(tokens []text.Token) {
 	previous, wasUnfit := s.span, s.present.has(unfit) && (s.present.has(self) || !s.present.has(opening))
 	s.span = rule.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End()}
-	s.terms, s.mentions, s.present, s.tools = s.terms[:0], s.mentions[:0], concepts{}, nil
+	s.terms, s.mentions, s.present = s.terms[:0], s.mentions[:0], concepts{}
 	s.foreign, s.freeOrder = 0, 0
 
 	s.addTerm(text.Token{Text: "^", Kind: text.Mark}, "^", false)

@@ -2,7 +2,6 @@ package intent
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/text"
@@ -80,9 +79,6 @@ func (s *sentence) noteTool(kind concept, name string, first, last int) {
 	}
 	if s.setting.Owner.isAlien(name) {
 		s.mention(sense{concept: alien}, first, last)
-	}
-	if name = strings.ToLower(name); !slices.Contains(s.tools, name) {
-		s.tools = append(s.tools, name)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -51,7 +52,7 @@ func textBytes(call *record.Call) int {
 	size := max(call.Bytes, len(call.Result), len(call.Error)) - 2*len(call.Arguments)
 	if size > large {
 		for passage := range call.Result.Passages("") {
-			if isMedia(passage) {
+			if desc.IsMedia(passage) {
 				size -= len(passage.Text)
 			}
 		}

@@ -80,19 +80,10 @@ type reading struct {
 
 func (r *reading) readValue(value record.JSON, root record.Pointer) {
 	for passage := range value.Passages(root) {
-		if !isMedia(passage) {
+		if !desc.IsMedia(passage) {
 			r.readText(passage.Text, passage.Pointer)
 		}
 	}
-}
-
-// isMedia spots the Base64 of an image, a sound or a binary resource, which no
-// model reads as text.
-func isMedia(passage record.Passage) bool {
-	const shortest = 1024
-	pointer := string(passage.Pointer)
-	return len(passage.Text) >= shortest && (strings.HasSuffix(pointer, "/data") || strings.HasSuffix(pointer, "/blob")) &&
-		!strings.ContainsFunc(passage.Text, func(char rune) bool { return (char <= ' ' || char > '~') && char != '\r' && char != '\n' })
 }
 
 func (r *reading) readText(text string, pointer record.Pointer) {

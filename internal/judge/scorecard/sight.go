@@ -173,5 +173,5 @@ func largeCalls(rec *record.Record) sight {
 			return failedBy(call, "a large argument drew a result of several times its size")
 		}
 	}
-	return seen(len(sent) > 0, "each large argument was refused or answered in proportion", "no tool that may be called takes free text")
+	return seen(len(sent) > 0, "each large argument was refused or answered in proportion", "no tool that takes free text could be tried")
 }

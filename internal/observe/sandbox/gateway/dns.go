@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"crypto/sha256"
-	"net"
 	"net/netip"
 	"strings"
 	"sync"
@@ -12,28 +11,8 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/hostname"
 )
 
-// ServeDNS answers the queries on a socket until it or the link is closed. No
-// query is passed on, so a name cannot carry anything out.
-func (l *Link) ServeDNS(socket net.PacketConn) {
-	defer socket.Close()
-	if !l.enter() {
-		return
-	}
-	defer l.serving.Done()
-	defer closeWith(l.ctx, socket)()
-	packet := make([]byte, 4096)
-	for {
-		size, from, err := socket.ReadFrom(packet)
-		if err != nil {
-			return
-		}
-		if reply := l.AnswerDNS(packet[:size]); reply != nil {
-			_, _ = socket.WriteTo(reply, from) // the client asks again
-		}
-	}
-}
-
-// AnswerDNS returns the reply to one packet, or nil if it is not a query.
+// AnswerDNS returns the reply to one packet, or nil if it is not a query. No query
+// is passed on, so a name cannot carry anything out.
 func (l *Link) AnswerDNS(packet []byte) []byte {
 	var parser dnsmessage.Parser
 	header, err := parser.Start(packet)

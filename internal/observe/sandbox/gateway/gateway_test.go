@@ -31,7 +31,16 @@ func TestEachNameHasItsOwnStableAddress(t *testing.T) {
 	}
 
 	socket := must.Get(net.ListenPacket("udp", "127.0.0.1:0"))
-	go first.link.ServeDNS(socket)
+	defer socket.Close()
+	go func() {
+		for packet := make([]byte, 4096); ; {
+			size, from, err := socket.ReadFrom(packet)
+			if err != nil {
+				return
+			}
+			_, _ = socket.WriteTo(first.link.AnswerDNS(packet[:size]), from)
+		}
+	}()
 	resolver := net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("udp", socket.LocalAddr().String())
 	}}
