@@ -143,13 +143,14 @@ func (s *sentence) addWordFeatures() {
 	for i := 1; i < len(s.terms); i++ {
 		term := &s.terms[i]
 		word := term.atom
-		if shape := term.means[0] & known.shapes[0]; shape != 0 {
+		switch shape := term.means[0] & known.shapes[0]; {
+		case shape != 0:
 			word = known.atoms[(&concepts{shape}).first()][asStated]
-		} else if term.quoted || term.inName {
+		case term.quoted || term.inName:
 			word = known.quotation
-		} else if s.setting.Owner.hasSubjectOf(term.text) {
+		case s.setting.Owner.hasSubjectOf(term.text):
 			word = known.ownWord
-		} else if term.stem != 0 {
+		case term.stem != 0:
 			s.features = append(s.features, pair(0, term.stem))
 		}
 		if word != previous {
