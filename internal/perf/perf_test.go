@@ -97,7 +97,7 @@ func (r *rig) proxy(b *testing.B) {
 		b.Run(test.name, func(b *testing.B) {
 			calling := func(c *client) work {
 				return func(b *testing.B) time.Duration {
-					times := make([]time.Duration, 200)
+					times := make([]time.Duration, 3000) // with fewer, Node is still warming up
 					for index := range times {
 						times[index] = c.ask(b, record.CallTool, fmt.Sprintf(`{"name":%q,"arguments":%s}`, test.tool, test.values))
 					}
