@@ -43,9 +43,13 @@ type Node struct {
 func (n *Node) Get(keys ...string) *Node {
 	for _, key := range keys {
 		for _, child := range slices.Backward(n.Members()) {
-			if child.Key == key && child.Kind != Null {
+			if child.Key != key {
+				continue
+			}
+			if child.Kind != Null {
 				return child
 			}
+			break
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -43,7 +44,7 @@ func parseYAML(text string, maxDepth int) (*Node, error) {
 	if tree.dangling > 0 {
 		return nil, syntaxError("YAML", tree.dangling, "an alias names no anchor; quote a value that starts with *")
 	}
-	if tree.size > 1<<16+4*len(text) {
+	if tree.unmerged || tree.size > 1<<16+4*len(text) {
 		return nil, &Error{Line: 1, Cause: "its YAML aliases expand too far"}
 	}
 	return root, nil
@@ -60,6 +61,8 @@ type yamlTree struct {
 	size int
 	// dangling is the line of an alias that has no anchor.
 	dangling int
+	// unmerged is set if a merge was left undone, as the tree had grown too large.
+	unmerged bool
 }
 
 func (t *yamlTree) convert(source ast.Node) *Node {
@@ -112,12 +115,15 @@ func (t *yamlTree) fillMap(node *Node, pairs ...*ast.MappingValueNode) {
 			own = append(own, value)
 			continue
 		}
-		for _, merged := range append([]*Node{value}, value.Items()...) {
-			if t.size < 1<<20 {
-				node.Children = append(node.Children, merged.Members()...)
-			}
+		if t.size >= 1<<20 {
+			t.unmerged = true
+			continue
+		}
+		for _, merged := range slices.Backward(append([]*Node{value}, value.Items()...)) {
+			node.Children = append(node.Children, merged.Members()...)
 		}
 	}
-	// The last of two keys wins, and a map's own beat those merged into it.
+	// The last of two keys wins here. In YAML a map's own keys beat those merged into
+	// it, and the first of several merged maps beats the rest.
 	node.Children = append(node.Children, own...)
 }
