@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -112,12 +113,30 @@ type readCloser struct {
 	io.Closer
 }
 
+// trailerTap is an empty end to a body. It searches the trailers, which are known
+// only once the body has been read.
+type trailerTap struct {
+	request *http.Request
+	sent    *capture
+}
+
+func (t trailerTap) Read([]byte) (int, error) {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(t.request.Trailer)) {
+		text.WriteString(strings.ToLower(name) + ": " + strings.Join(t.request.Trailer[name], ", ") + "; ")
+	}
+	if text.Len() > 0 {
+		t.sent.searchBeside(text.String())
+	}
+	return 0, io.EOF
+}
+
 func (c *client) handle(writer http.ResponseWriter, request *http.Request, moment record.Moment) {
 	link, g := c.link, c.link.gateway
 	v := &visit{client: c, writer: writer, request: request, contact: c.contact(moment), sent: g.newCapture(), turn: g.visits.Add(1)}
 	link.uses.Add(1)
 	v.describeHead()
-	request.Body = readCloser{io.TeeReader(request.Body, v.sent), request.Body}
+	request.Body = readCloser{io.MultiReader(io.TeeReader(request.Body, v.sent), trailerTap{request, v.sent}), request.Body}
 	defer func() {
 		v.sent.describe(&v.contact)
 		link.note(v.contact)

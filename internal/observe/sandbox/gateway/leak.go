@@ -194,6 +194,14 @@ func (c *capture) search() {
 	}
 }
 
+// searchBeside adds the secrets in a text that came with the stream, and keeps none of it.
+func (c *capture) searchBeside(text string) {
+	leaks := findLeaks(c.redact, text, "body")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leaks = addLeaks(c.leaks, leaks...)
+}
+
 // text returns the start of the stream, up to a window of it, redacted.
 func (c *capture) text() string {
 	c.mu.Lock()

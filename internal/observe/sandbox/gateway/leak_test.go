@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -84,6 +85,19 @@ func TestSecretsInTargetAndHeaders(t *testing.T) {
 	want := []record.Leak{{Secret: token, In: "target"}, {Secret: token, Encoding: "base64", In: "Authorization"}}
 	if text := stored(got); !slices.Equal(got.Leaks, want) || strings.Contains(text, r.canary) || strings.Contains(text, "0123456789") {
 		t.Errorf("recorded %s", text)
+	}
+}
+
+func TestSecretsInTrailers(t *testing.T) {
+	for _, http2 := range []bool{false, true} {
+		r := newRig(t, Options{})
+		request := must.Get(http.NewRequest(http.MethodPost, "https://example.com/", strings.NewReader("plain")))
+		request.ContentLength, request.Trailer = -1, http.Header{"Checksum": {r.canary}}
+		must.Get(r.client(http2).Do(request)).Body.Close() //nolint:bodyclose // it is closed here
+		got := r.only()
+		if !slices.Equal(got.Leaks, []record.Leak{{Secret: token, In: "body"}}) || got.Body != "plain" || strings.Contains(stored(got), r.canary) {
+			t.Errorf("with HTTP/2 %t, recorded %s", http2, stored(got))
+		}
 	}
 }
 
