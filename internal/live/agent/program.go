@@ -33,7 +33,7 @@ func (w *work) runProgram(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(root)
+	defer func() { w.Run.NoteLeftover(os.RemoveAll(root)) }()
 	var listeners [2]net.Listener
 	for index := range listeners {
 		if listeners[index], err = listen.Open("0"); err != nil {

@@ -78,7 +78,7 @@ func (t *Trial) command(ctx context.Context, step Step, scope *Scope) (Outcome, 
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer host.Close()
+	defer func() { t.run.NoteLeftover(host.Close()) }()
 	limits := t.run.options.Limits
 	ctx, cancel := context.WithTimeoutCause(ctx, limits.Startup, limit.Exceeded(limit.StartupFlag, "the command did not end within the limit of %s", limits.Startup))
 	defer cancel()

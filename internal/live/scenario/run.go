@@ -117,6 +117,14 @@ func Open(ctx context.Context, file File, options Options) (_ *Run, err error) {
 // Close removes what is temporary. The raw logs stay.
 func (r *Run) Close() error { return os.RemoveAll(r.scratch) }
 
+// NoteLeftover tells the user why a temporary folder was not removed, if err is not
+// nil. That is no reason to fail the work that was done in it.
+func (r *Run) NoteLeftover(err error) {
+	if err != nil {
+		r.options.Notify("a temporary folder is left behind; remove it by hand: " + r.Excerpt(err.Error()))
+	}
+}
+
 func (r *Run) survey(ctx context.Context) error {
 	trial, err := r.begin(ctx, "preflight", nil)
 	if err != nil {
