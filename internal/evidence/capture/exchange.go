@@ -14,11 +14,10 @@ import (
 // Exchange is a request to the server, and how it ended.
 type Exchange struct {
 	// Line is the request's line in the capture.
-	Line    int
-	Time    time.Time
-	Session string
-	Method  string
-	Params  record.JSON
+	Line   int
+	Time   time.Time
+	Method string
+	Params record.JSON
 	// Own is set for a request that the proxy made itself.
 	Own bool
 	// Blocked is empty for a request that was forwarded.
@@ -102,7 +101,7 @@ func (p *pairing) add(entry Entry, line int) {
 		return
 	case entry.Direction == ClientToProxy:
 		method, params := entry.Message.Get("method").Text(), entry.Message.Get("params")
-		p.visit(&Exchange{Line: line, Time: entry.Time, Session: entry.Session, Method: method, Params: params, Blocked: entry.Cause, RequestBytes: entry.Size})
+		p.visit(&Exchange{Line: line, Time: entry.Time, Method: method, Params: params, Blocked: entry.Cause, RequestBytes: entry.Size})
 		return
 	}
 	for message := range wire.Messages(entry.Message) {
@@ -141,7 +140,7 @@ func (p *pairing) addMessage(entry Entry, line int, message record.JSON, size in
 			exchange.Cancelled = true
 		}
 	case toServer && method.Exists():
-		exchange := &Exchange{Line: line, Time: entry.Time, Session: entry.Session, Method: method.Text(), Params: params, Own: entry.Direction == ProxyToServer, RequestBytes: size}
+		exchange := &Exchange{Line: line, Time: entry.Time, Method: method.Text(), Params: params, Own: entry.Direction == ProxyToServer, RequestBytes: size}
 		if id.Exists() {
 			p.open[key] = append(p.open[key], exchange)
 		} else if exchange.Acts() {

@@ -122,7 +122,6 @@ func (p *Proxy) prepare() (target record.Target, err error) {
 		if p.url, err = url.Parse(config.URL); err != nil {
 			return target, errors.New("the URL is malformed")
 		}
-		oauth.Conceal(config.Client, config.Redactor)
 		p.client = confine(config.Client)
 		return record.Target{Transport: record.StreamableHTTP, URL: config.URL, Headers: slices.Sorted(maps.Keys(config.Header))}, nil
 	case config.Launcher != nil:

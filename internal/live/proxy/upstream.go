@@ -76,16 +76,11 @@ func streams(response *http.Response) bool {
 }
 
 func (p *Proxy) readBody(response *http.Response) (string, error) {
-	var body strings.Builder
-	maxBytes := p.config.Limits.MessageBytes
-	size, err := io.Copy(&body, io.LimitReader(response.Body, maxBytes+1))
-	if size > maxBytes {
-		return "", limit.MessageTooLarge(maxBytes)
-	}
-	if err != nil {
+	body, err := limit.ReadMessage(response.Body, p.config.Limits.MessageBytes)
+	if err != nil && !errors.As(err, new(*limit.Error)) {
 		return "", wire.ErrHungUp
 	}
-	return body.String(), nil
+	return body, err
 }
 
 // endpoint resolves the address in an HTTP+SSE server's endpoint event.
