@@ -382,6 +382,16 @@ func TestFloodDoesNotHideNewHostOrSecret(t *testing.T) {
 	}
 }
 
+func TestHostAndPortDoNotRunTogether(t *testing.T) {
+	var seen journal
+	for host, port := range map[string]uint16{"192.0.2.1": 180, "192.0.2.11": 80} {
+		seen.addContact(record.Contact{Moment: record.Moment{Phase: record.Probing}, Host: host, Port: port})
+	}
+	if len(seen.contacts) != 2 {
+		t.Errorf("kept only %+v", seen.contacts)
+	}
+}
+
 func TestDeclaredIn(t *testing.T) {
 	got := DeclaredIn(fstest.MapFS{
 		"Readme.md":         {Data: []byte("\xef\xbb\xbfTalks to [it](https://api.example.com/v1).\r\nSee index.js.")},

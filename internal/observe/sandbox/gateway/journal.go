@@ -53,7 +53,7 @@ func (j *journal) addLookup(name string, moment record.Moment) {
 }
 
 func (j *journal) addContact(contact record.Contact) {
-	kind := fmt.Sprint(contact.Host, contact.Port, contact.Phase, contact.Tool, contact.Protocol, contact.Handling, contact.Leaks)
+	kind := fmt.Sprintln(contact.Host, contact.Port, contact.Phase, contact.Tool, contact.Protocol, contact.Handling, contact.Leaks)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	spent, budget := &j.repeats, maxRepeats
