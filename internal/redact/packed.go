@@ -46,11 +46,8 @@ var unpackers = sync.Pool{New: func() any { return new(gzip.Reader) }}
 
 // unpack returns what a run of Base64 holds as gzip, up to its first fault.
 func unpack(run string) string {
-	alphabet := base64.RawStdEncoding
-	if strings.ContainsAny(run, "-_") {
-		alphabet = base64.RawURLEncoding
-	}
-	stream, _ := alphabet.DecodeString(run)
+	// The run may end in other text, so a - or a _ does not tell its alphabet.
+	stream, _ := base64.RawStdEncoding.DecodeString(strings.ReplaceAll(strings.ReplaceAll(run, "-", "+"), "_", "/"))
 	reader, _ := unpackers.Get().(*gzip.Reader)
 	defer unpackers.Put(reader)
 	if reader.Reset(bytes.NewReader(stream)) != nil {

@@ -39,6 +39,18 @@ func TestSecretsInGzipAreNamedAndRemoved(t *testing.T) {
 	}
 }
 
+// A run takes in the start of the next line, which may be in the other alphabet.
+func TestGzipIsUnpackedWhateverFollowsIt(t *testing.T) {
+	random := seeded(2)
+	secret := generate(random, base62, 40)
+	run := strings.TrimRight(packed(generate(random, base62, 900)+secret), "=")
+	for _, text := range []string{wrap(run, 76, "\n") + "\nNEXT_NAME=1", wrap(run, 64, "\n") + "\n-----END", run + "-1"} {
+		if got := withKey(secret).Text(text); !strings.HasPrefix(got, key.Placeholder(inGzip)) {
+			t.Errorf("before %q the secret stayed", text[len(text)-8:])
+		}
+	}
+}
+
 func TestABombIsUnpackedOnlyInProportion(t *testing.T) {
 	bomb := strings.TrimRight(packed(strings.Repeat("0", 1<<20)), "=")
 	if got := len(unpack(bomb)); got != mostGrowth*len(bomb) {
