@@ -73,8 +73,11 @@ func TestOnlyOurOwnOutputIsLeftOutOfTheRawRuns(t *testing.T) {
 		t.Errorf("the freeze says %q", frozen.Summary())
 	}
 	r.write(run+"1-add/traffic.jsonl", "")
+	r.write(run+".gitignore", "*\n") // as under --raw harness/mcpwitness-runs
 	must.Get(r.Start(t.Context(), "probe"))
-	for _, hidden := range []string{"harness/mcpwitness-runs/grader.js", "harness/mcpwitness-runs/lib/run.json", run + "1-add/grader.js", "harness/mcpwitness-runs/.gitignore"} {
+	for _, hidden := range []string{
+		"harness/mcpwitness-runs/grader.js", "harness/mcpwitness-runs/lib/run.json", run + "1-add/grader.js", "harness/mcpwitness-runs/.gitignore", run + ".gitignore",
+	} {
 		path := r.write(hidden, "one")
 		_, err := r.Start(t.Context(), "probe")
 		wantError(t, err, filepath.Base(hidden)+" added")

@@ -147,7 +147,7 @@ func (s Skipped) String() string {
 var rawRunFile = sync.OnceValue(func() *regexp.Regexp {
 	const draft = `\.mcpwitness-[A-Z2-7]{26}`
 	return regexp.MustCompile(`^((?:.*/)?mcpwitness-runs)/(\.gitignore|[^/]+-\d{8}-\d{6}-[a-z2-7]{4}/` +
-		`((run|plan)\.json|` + draft + `|[^/]+/((traffic|fixture|model)\.jsonl|server\.log|result\.json|` + draft + `)))$`)
+		`(\.gitignore|(run|plan)\.json|` + draft + `|[^/]+/((traffic|fixture|model)\.jsonl|server\.log|result\.json|` + draft + `)))$`)
 })
 
 // rawRunsHolding returns the folder of raw runs in which a file is our own output,
@@ -160,7 +160,7 @@ func rawRunsHolding(base, name string, info fs.FileInfo) string {
 	if match == nil {
 		return ""
 	}
-	if match[2] == ".gitignore" {
+	if info.Name() == ".gitignore" {
 		if content, _ := os.ReadFile(filepath.Join(base, filepath.FromSlash(name))); string(content) != "*\n" {
 			return ""
 		}
