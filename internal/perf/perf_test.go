@@ -94,17 +94,22 @@ func (r *rig) proxy(b *testing.B) {
 		{"everything", r.everything, "echo", `{"message":"hello"}`},
 		{"go", r.goServer, "test_simple_text", `{}`},
 	} {
-		b.Run(test.name, func(b *testing.B) {
-			calling := func(c *client) work {
-				return func(b *testing.B) time.Duration {
-					times := make([]time.Duration, 3000) // with fewer, Node is still warming up
-					for index := range times {
-						times[index] = c.ask(b, record.CallTool, fmt.Sprintf(`{"name":%q,"arguments":%s}`, test.tool, test.values))
-					}
-					return median(times)
+		calling := func(c *client) work {
+			return func(b *testing.B) time.Duration {
+				times := make([]time.Duration, 3000) // with fewer, Node is still warming up
+				for index := range times {
+					times[index] = c.ask(b, record.CallTool, fmt.Sprintf(`{"name":%q,"arguments":%s}`, test.tool, test.values))
 				}
+				return median(times)
 			}
+		}
+		b.Run(test.name, func(b *testing.B) {
 			compare(b, calling(dial(b, prepare(b, test.server))), calling(r.guarded(b, test.server, test.tool, filepath.Join(b.TempDir(), "log"))))
+		})
+		// No proxy can cost less than one that only copies.
+		b.Run(test.name+"-through-cat", func(b *testing.B) {
+			relayed := append([]string{"/bin/sh", "-c", `/bin/cat | "$@" | /bin/cat`, "sh"}, test.server...)
+			compare(b, calling(dial(b, prepare(b, test.server))), calling(dial(b, prepare(b, relayed))))
 		})
 	}
 }
