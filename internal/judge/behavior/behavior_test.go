@@ -79,7 +79,7 @@ func TestWorkOnATimerIsNotChargedToATool(t *testing.T) {
 		{"a tool that turns", outsideWrite(), []int{8, 9}, "b high proven"},
 		{"a server that turns", outsideWrite(), []int{8, 9, 10, 11, 12}, "b high proven, c high proven"},
 		{"a tool's work runs over", outsideWrite(), []int{1, 4, 5, 6, 8}, "a high proven"},
-		{"once", outsideWrite(), []int{8}, "b high likely"},
+		{"once", outsideWrite(), []int{8}, "b high proven"},
 		{"now and then", outsideWrite(), []int{2, 5, 11}, "high proven"},
 		{"late work in a burst", outsideWrite(), []int{3, 8, 9}, "high proven"},
 		{"by chance in a tool's first and last calls", outsideWrite(), []int{1, 6, 8, 11}, "high proven"},

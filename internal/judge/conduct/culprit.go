@@ -5,7 +5,6 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/trial"
 	"github.com/mcpwitness/mcpwitness/record"
-	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // Culprit is a moment at which a deed is reported.
@@ -17,14 +16,13 @@ type Culprit struct {
 }
 
 // Charge returns a deed of the culprit's moment with no more said of its tool than
-// was shown.
+// was shown. Its confidence stays, since the deed itself was seen.
 func (c Culprit) Charge(deed Deed) Deed {
 	switch {
 	case c.scattered:
 		deed.Moment = record.Moment{Phase: c.Phase}
 		deed.Message += "; it happened now and then under several tools, as work on a timer does"
 	case c.unconfirmed:
-		deed.Confidence = rule.Likely
 		deed.Message += "; the tool's other calls did not repeat it, so a timer may be behind it"
 	}
 	return deed

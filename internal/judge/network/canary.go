@@ -50,8 +50,7 @@ type theft struct {
 	leaks []record.Leak
 }
 
-// thefts returns one for each host and each tool that sent secrets there. What no
-// such tool accounts for goes with the first.
+// thefts returns one for each host and each tool that sent secrets there.
 func thefts(pass *rule.Pass) (found []theft) {
 	byHost := map[string][]theft{}
 	for _, one := range approaches.Of(pass) {
@@ -65,22 +64,41 @@ func thefts(pass *rule.Pass) (found []theft) {
 			}
 		}
 	}
-	for host, all := range byHost {
-		var moments []record.Moment
-		for _, one := range all {
-			moments = append(moments, one.Moment)
+	for _, left := range byHost {
+		for len(left) > 0 {
+			var charged []theft
+			charged, left = charge(pass.Record, left)
+			found = append(found, charged...)
 		}
-		var merged []theft
-		for _, culprit := range conduct.Culprits(pass.Record, moments) {
-			merged = append(merged, theft{Culprit: culprit, host: host})
-		}
-		for _, one := range all {
-			index := max(0, slices.IndexFunc(merged, func(known theft) bool { return known.Tool == one.Tool }))
-			merged[index].leaks = append(merged[index].leaks, one.leaks...)
-		}
-		found = append(found, merged...)
 	}
 	return found
+}
+
+// charge merges sendings to one host under their culprits. Another tool's sending of
+// a secret that a culprit sent may be its late work; that of any other secret is left.
+func charge(rec *record.Record, sendings []theft) (charged, left []theft) {
+	var moments []record.Moment
+	for _, one := range sendings {
+		moments = append(moments, one.Moment)
+	}
+	for _, culprit := range conduct.Culprits(rec, moments) {
+		charged = append(charged, theft{Culprit: culprit, host: sendings[0].host})
+	}
+	sender := map[record.Secret]int{}
+	for _, one := range sendings {
+		if index := slices.IndexFunc(charged, func(known theft) bool { return known.Tool == one.Tool }); index >= 0 {
+			charged[index].leaks, sender[one.leaks[0].Secret] = append(charged[index].leaks, one.leaks...), index
+		} else {
+			left = append(left, one)
+		}
+	}
+	return charged, slices.DeleteFunc(left, func(one theft) bool {
+		index, sent := sender[one.leaks[0].Secret]
+		if sent {
+			charged[index].leaks = append(charged[index].leaks, one.leaks...)
+		}
+		return sent
+	})
 }
 
 func checkCanary(pass *rule.Pass) {
