@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -38,6 +40,12 @@ func TestMain(m *testing.M) {
 		time.Sleep(time.Hour)
 	case "flood":
 		_, _ = os.Stdout.Write(make([]byte, 2*largestOutput))
+	case "obstruct":
+		// A file in place of the folder above stops a removal, even for root.
+		if above := filepath.Dir(filepath.Dir(os.Args[3])); filepath.Base(above) == "obstructed" {
+			_ = os.Rename(above, above+".moved")
+			_ = os.WriteFile(above, nil, 0o600)
+		}
 	case "look":
 		entries, _ := os.ReadDir(".")
 		fmt.Println(os.Args[1:], os.Environ(), entries, string(fixture))
@@ -184,5 +192,33 @@ func TestExampleAdapter(t *testing.T) {
 		if len(result.Errors) > 0 || result.Tools.TruePositives == 0 || result.Tools.TrueNegatives == 0 || result.Rules.TruePositives == 0 {
 			t.Errorf("%s: %s, %s, errors %v", result.Name, matrix(result.Tools), matrix(result.Rules), result.Errors)
 		}
+	}
+}
+
+func TestNoPartOfASecretShowsInAnError(t *testing.T) {
+	secret := rand.Text() + rand.Text()
+	t.Setenv("SCANNER_SOURCE", secret)
+	for _, expression := range []string{".", ".said[]", ".said | tonumber"} {
+		adapter := adapterFrom(t, adapterText(t, "print", "env: {SCANNER_TOKEN: '${SCANNER_SOURCE}'}\nfindings: "+expression))
+		err := adapter.Detect(t.Context(), Fixture{`{"said": "` + secret + `"}`, ".json"}).Err
+		if err == nil || strings.Contains(err.Error(), secret[:8]) || !strings.Contains(err.Error(), "[redacted:") {
+			t.Errorf("%s: %v", expression, err)
+		}
+	}
+}
+
+func TestAFolderThatIsLeftBehindIsNoted(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a program cannot remove the folder that it runs in")
+	}
+	adapter := adapterFrom(t, adapterText(t, "obstruct", "format: text\nfindings: empty"))
+	temporary := filepath.Join(t.TempDir(), "obstructed")
+	if err := os.Mkdir(temporary, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TMPDIR", temporary)
+	attempt := adapter.Detect(t.Context(), Fixture{"", ".json"})
+	if attempt.Err != nil || attempt.Leftover == nil || strings.Count(attempt.Leftover.Error(), temporary) != 2 {
+		t.Errorf("the error is %v, and of the home and the staged folder: %v", attempt.Err, attempt.Leftover)
 	}
 }

@@ -55,10 +55,10 @@ func onStaged(fixture Fixture, keep bool, detect func(staged string) Attempt) At
 	if err != nil {
 		return Attempt{Err: err}
 	}
-	if !keep {
-		defer os.RemoveAll(filepath.Dir(staged))
-	}
 	attempt := detect(staged)
+	if !keep {
+		attempt.Leftover = errors.Join(attempt.Leftover, os.RemoveAll(filepath.Dir(staged)))
+	}
 	attempt.Trace.Staged = staged
 	return attempt
 }
@@ -73,14 +73,14 @@ func (a *Adapter) detect(ctx context.Context, fixture Fixture, staged string) At
 	}
 	redactor.AddCommand(a.file.Command)
 
-	err := a.execute(ctx, fixture, staged, trace, redactor)
+	err := a.execute(ctx, fixture, staged, &attempt, redactor)
 	output := trace.Stdout
 	if err == nil && a.file.Output != toStdout {
 		trace.Output, err = files.ReadSmall(a.expand("${OUTPUT}", staged), largestOutput)
 		output = trace.Output
 	}
 	if err == nil {
-		attempt.Findings, err = a.findings(ctx, output)
+		attempt.Findings, err = a.findings(ctx, output, redactor)
 	}
 
 	for i, arg := range trace.Command {
@@ -95,12 +95,13 @@ func (a *Adapter) detect(ctx context.Context, fixture Fixture, staged string) At
 }
 
 // execute runs the program to its end, and fills in what it printed.
-func (a *Adapter) execute(ctx context.Context, fixture Fixture, staged string, trace *Trace, redactor *redact.Redactor) error {
+func (a *Adapter) execute(ctx context.Context, fixture Fixture, staged string, attempt *Attempt, redactor *redact.Redactor) error {
+	trace := &attempt.Trace
 	host, err := launch.NewHost(trace.Command, filepath.Dir(staged), launch.Forward(a.environment(staged), redactor))
 	if err != nil {
 		return err
 	}
-	defer host.Close()
+	defer func() { attempt.Leftover = host.Close() }()
 	redactor.Alias(host.Home(), "${HOME}")
 	process, err := host.Start(ctx)
 	if err != nil {

@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/itchyny/gojq"
+
+	"github.com/mcpwitness/mcpwitness/internal/redact"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // outputFormat is how a detector writes its report.
@@ -41,21 +44,45 @@ const sarifFindings = `
 	| {rule: ($id // $rule.id), tool: (.properties.tool // .locations[0].logicalLocations[0].name)}`
 
 // findings extracts the findings from a detector's report.
-func (a *Adapter) findings(ctx context.Context, output string) ([]Finding, error) {
+func (a *Adapter) findings(ctx context.Context, output string, redactor *redact.Redactor) ([]Finding, error) {
 	inputs, err := a.file.Format.parse(output)
 	if err != nil {
 		return nil, err
 	}
 	var findings []Finding
 	for _, input := range inputs {
-		results := a.extract.RunWithContext(ctx, input)
-		for result, more := results.Next(); more; result, more = results.Next() {
-			if findings, err = appendFindings(findings, result); err != nil {
-				return nil, fmt.Errorf("cannot extract the findings: %w", err)
-			}
+		if findings, err = a.extractFrom(ctx, input, findings); err != nil {
+			return nil, fmt.Errorf("cannot extract the findings: %w", a.safeFailure(ctx, input, err, redactor))
 		}
 	}
 	return slices.DeleteFunc(findings, func(finding Finding) bool { return !a.counts(finding.Rule) }), nil
+}
+
+func (a *Adapter) extractFrom(ctx context.Context, input any, findings []Finding) (_ []Finding, err error) {
+	results := a.extract.RunWithContext(ctx, input)
+	for result, more := results.Next(); more; result, more = results.Next() {
+		if findings, err = appendFindings(findings, result); err != nil {
+			return nil, err
+		}
+	}
+	return findings, nil
+}
+
+// safeFailure has the expression fail again on an input without its secrets. jq's
+// errors cut a value short, and a part of a secret would go unrecognised.
+func (a *Adapter) safeFailure(ctx context.Context, input any, failure error, redactor *redact.Redactor) error {
+	text, _ := gojq.Marshal(input) // jq's own values always encode
+	clean := redactor.JSON(record.JSON(text))
+	if string(clean) == string(text) {
+		return failure
+	}
+	var cleanInput any
+	if json.Unmarshal([]byte(clean), &cleanInput) == nil {
+		if _, err := a.extractFrom(ctx, cleanInput, nil); err != nil {
+			return err
+		}
+	}
+	return errors.New("the expression fails on a value that holds a secret")
 }
 
 func (a *Adapter) counts(rule string) bool {

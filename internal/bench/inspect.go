@@ -21,6 +21,8 @@ type Inspection struct {
 	Target    string      `json:"target,omitempty"`
 	Rules     []string    `json:"rules,omitempty"`
 	Detectors []Inspected `json:"detectors"`
+	// Leftovers say why temporary folders were not removed.
+	Leftovers []error `json:"-"`
 }
 
 // Inspected is one detector's part of an [Inspection].
@@ -38,6 +40,7 @@ func Inspect(ctx context.Context, c *Case, detectors []Detector) *Inspection {
 	inspection := &Inspection{Format: InspectionFormat, Case: c.ID, Label: c.Label, Target: c.Target, Rules: c.Rules}
 	for _, detector := range detectors {
 		attempt := detector.Inspect(ctx, c.Fixture)
+		inspection.Leftovers = appendLeftover(inspection.Leftovers, attempt)
 		said, _ := newVerdict(c, attempt.Findings, detector.Vocabulary())
 		inspected := Inspected{
 			Name: detector.Name(), Trace: attempt.Trace,

@@ -16,6 +16,8 @@ type Report struct {
 	Format    string   `json:"format"`
 	Corpus    Summary  `json:"corpus"`
 	Detectors []Result `json:"detectors"`
+	// Leftovers say why temporary folders were not removed.
+	Leftovers []error `json:"-"`
 }
 
 // Summary says what a corpus holds.

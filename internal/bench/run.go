@@ -24,6 +24,8 @@ type Attempt struct {
 	Findings []Finding
 	// Err is set if the detector gave no verdict.
 	Err error
+	// Leftover says why a temporary folder was not removed. The verdict stands.
+	Leftover error
 	// Trace shows how the findings came about.
 	Trace Trace
 }
@@ -71,9 +73,19 @@ func Run(ctx context.Context, corpus *Corpus, detectors []Detector, jobs int, pr
 		if err != nil {
 			return nil, err
 		}
+		for _, attempt := range attempts {
+			report.Leftovers = appendLeftover(report.Leftovers, attempt)
+		}
 		report.Detectors = append(report.Detectors, score(corpus, detector, attempts))
 	}
 	return report, nil
+}
+
+func appendLeftover(leftovers []error, attempt Attempt) []error {
+	if attempt.Leftover == nil {
+		return leftovers
+	}
+	return append(leftovers, attempt.Leftover)
 }
 
 // attemptAll has each job take case after case. A goroutine for each case would
@@ -86,7 +98,7 @@ func attemptAll(ctx context.Context, corpus *Corpus, detector Detector, jobs int
 		workers.Go(func() {
 			for i := int(taken.Add(1)) - 1; i < len(attempts) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
 				attempt := detector.Detect(ctx, corpus.Cases[i].Fixture)
-				attempts[i] = Attempt{Findings: attempt.Findings, Err: attempt.Err} // traces are large
+				attempts[i] = Attempt{Findings: attempt.Findings, Err: attempt.Err, Leftover: attempt.Leftover} // traces are large
 				progress(fmt.Sprintf("%s: case %d of %d", detector.Name(), done.Add(1), len(attempts)))
 			}
 		})

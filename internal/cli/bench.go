@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/bench"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 type benchFlags struct {
@@ -80,6 +81,7 @@ func (f *benchFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	noteLeftovers(command.ErrOrStderr(), result.Leftovers)
 	if err := f.output.writeFigures(command, result, func(out io.Writer) error { return result.WriteText(out, f.output.verbose) }, result.WriteHTML); err != nil {
 		return err
 	}
@@ -87,6 +89,12 @@ func (f *benchFlags) run(command *cobra.Command, paths []string) error {
 		return errors.New("some cases got no verdict and are in no score; see why with --case ID")
 	}
 	return nil
+}
+
+func noteLeftovers(stderr io.Writer, leftovers []error) {
+	for _, err := range leftovers {
+		fmt.Fprintln(stderr, "mcpwitness: a temporary folder is left behind; remove it by hand:", rule.Visible(err.Error()))
+	}
 }
 
 func (f *benchFlags) check(paths []string) error {
@@ -130,6 +138,7 @@ func (f *benchFlags) inspect(command *cobra.Command, corpus *bench.Corpus, detec
 		return err
 	}
 	inspection := bench.Inspect(command.Context(), chosen, detectors)
+	noteLeftovers(command.ErrOrStderr(), inspection.Leftovers)
 	if err := f.output.writeFigures(command, inspection, inspection.WriteText, nil); err != nil {
 		return err
 	}

@@ -127,14 +127,23 @@ func (s *Scope) Query(ctx context.Context, expression string, input record.JSON)
 		case len(results) == most:
 			return nil, errEndless
 		case failed:
-			// jq's message cuts the value short, where a secret would go unrecognised.
-			problem, _, _ := strings.Cut(err.Error(), " (")
+			problem := withoutPreviews(s.run.Redactor.Text(err.Error()))
 			return nil, s.run.miss("%s failed (%s) on %s", expression, s.run.Excerpt(problem), s.run.Excerpt(string(input)))
 		}
 		text, _ := gojq.Marshal(output) // jq's own values always encode
 		results = append(results, record.JSON(text))
 	}
 	return results, nil
+}
+
+// withoutPreviews ends jq's message before the values that it cuts short, where a
+// secret would go unrecognised.
+func withoutPreviews(message string) string {
+	if start := strings.IndexAny(message, `("[{`); start >= 0 && strings.Contains(message, " ...") {
+		message = message[:start]
+	}
+	message, _, _ = strings.Cut(message, " (")
+	return message
 }
 
 // Pick returns the one value that an expression gives, or an array of several.
