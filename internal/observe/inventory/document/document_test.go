@@ -30,3 +30,14 @@ func TestAMergeIsNeverPassedOver(t *testing.T) {
 		t.Error("the merged member is missing, and no error says so")
 	}
 }
+
+func TestNoYAMLDocumentIsPassedOver(t *testing.T) {
+	if _, err := Parse("c.yaml", "- a\n---\ns: {command: later}\n", 16); err == nil || !strings.HasPrefix(err.Error(), "line 3: ") {
+		t.Errorf("a map after a list: %v", err)
+	}
+	for _, text := range []string{"a: b\n---\ns: c\n", "---\ns: c\n---\n", "s: c\n---\n# none\n", "%YAML 1.2\n---\ns: c\n...\n"} {
+		if root, err := Parse("c.yaml", text, 16); err != nil || root.Get("s") == nil {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

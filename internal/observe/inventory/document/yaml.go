@@ -2,6 +2,7 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/goccy/go-yaml"
@@ -39,6 +40,8 @@ func parseYAML(text string, maxDepth int) (*Node, error) {
 			root = node
 		case root.Kind == node.Kind:
 			root.Children = append(root.Children, node.Children...)
+		case !node.Is(Null):
+			return nil, &Error{Line: node.Line, Cause: fmt.Sprintf("this YAML document is %s and an earlier one is %s; give each a file of its own", node.Kind, root.Kind)}
 		}
 	}
 	if tree.dangling > 0 {
