@@ -14,6 +14,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -319,5 +320,43 @@ func TestWebPagesAreKeptOut(t *testing.T) {
 	}
 	if got := strings.Count(server.got.String(), "\n"); got != 2 || !strings.HasPrefix(url, "http://127.0.0.1:") {
 		t.Errorf("%d calls reached the server behind %s", got, url)
+	}
+}
+
+func TestAStreamedAnswerThatIsNotJSONGivesAnError(t *testing.T) {
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = io.WriteString(w, `data: {"jsonrpc":"2.0","id":1,"result":{"ratio":NaN}}`+"\n\n")
+	}))
+	defer remote.Close()
+	for _, policy := range []proxy.Policy{{}, {Allow: []string{"read"}, HideBlocked: true}} {
+		out := record.JSON(relay(t, proxy.Config{URL: remote.URL, Policy: policy, Limits: limit.Limits{Call: 5 * time.Second}}, call(1, "read")))
+		if out.Get("id") != "1" || !proxy.IsOwnError(out.Get("error")) || !strings.Contains(string(out), "not valid JSON") {
+			t.Errorf("the client got %q", out)
+		}
+	}
+}
+
+func TestACancelledRequestIsNotWaitedFor(t *testing.T) {
+	cancel := func(id int) string {
+		return fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%d}}`, id)
+	}
+	server := &scripted{answer: func(request record.JSON) string {
+		if request.Get("params", "name").Text() == "slow" {
+			return ""
+		}
+		return result(request, "{}")
+	}}
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Mcp-Session-Id", "s")
+		server.ServeHTTP(w, r)
+	}))
+	defer remote.Close()
+	var notices buffer
+	config := proxy.Config{URL: remote.URL, Limits: limit.Limits{Call: 5 * time.Second}, Notify: func(notice string) { _, _ = io.WriteString(&notices, notice) }}
+	// A second cancellation, or one of no request, must not write off another's answer.
+	lines := []string{request(1, "initialize"), call(2, "slow"), cancel(2), cancel(2), cancel(1), cancel(9), call(3, "read")}
+	if out := relay(t, config, strings.Join(lines, "\n")); !strings.Contains(out, `"id":3`) || notices.String() != "" {
+		t.Errorf("the client got %q, and the notices are %q", out, &notices)
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Policy says what may reach the server. The zero value lets everything through;
-// any other turns the guard on.
+// any field but HideBlocked, which alone has nothing to hide, turns the guard on.
 type Policy struct {
 	// Allow names tools that may be called. If it is not nil, even if it is empty,
 	// or if there is a Baseline, every other tool is blocked.

@@ -27,7 +27,7 @@ type relay struct {
 	unwritten atomic.Bool
 
 	// owed counts the requests that await the server, and heard tells of each answer.
-	owed  atomic.Int64
+	owed  debts
 	heard chan struct{}
 }
 
@@ -66,7 +66,7 @@ func (r *relay) run(parent context.Context, in io.Reader) error {
 	case <-r.link.broken().Done():
 		err = context.Cause(r.link.broken())
 		r.ended(err)
-		if exit, ok := errors.AsType[*wire.ExitError](err); ok && exit.Exit.Status == 0 && r.owed.Load() <= 0 {
+		if exit, ok := errors.AsType[*wire.ExitError](err); ok && exit.Exit.Status == 0 && r.owed.left() <= 0 {
 			err = nil
 		}
 	case <-ctx.Done():
@@ -76,7 +76,7 @@ func (r *relay) run(parent context.Context, in io.Reader) error {
 			process.process.Kill()
 		}
 	}
-	owed := r.owed.Load() > 0 && r.link.broken().Err() != nil
+	owed := r.owed.left() > 0 && r.link.broken().Err() != nil
 	r.link.close()
 	// The server's last words are still the client's, if it will take them.
 	select {
@@ -141,8 +141,11 @@ func (r *relay) pass(ctx context.Context, line, ending string) {
 		}
 	}
 	for index := range f.messages {
-		if m := &f.messages[index]; m.isRequest() && m.method != "subscriptions/listen" {
-			r.owed.Add(1)
+		switch m := &f.messages[index]; {
+		case m.isRequest() && m.method != "subscriptions/listen":
+			r.owed.add(m.id)
+		case m.method == "notifications/cancelled":
+			r.owed.cancel(m.params.Get("requestId"))
 		}
 	}
 	_ = r.link.send(f, ending)
@@ -151,7 +154,7 @@ func (r *relay) pass(ctx context.Context, line, ending string) {
 func (r *relay) receive(f frame, line string) {
 	r.print(line)
 	for index := range f.messages {
-		if f.messages[index].isResponse() && r.owed.Add(-1) <= 0 {
+		if m := &f.messages[index]; m.isResponse() && r.owed.pay(m.id) <= 0 {
 			select {
 			case r.heard <- struct{}{}:
 			default:
@@ -177,7 +180,7 @@ func (r *relay) finish(ctx context.Context) {
 	}
 	patience := time.NewTimer(r.config.Limits.Call)
 	defer patience.Stop()
-	for r.owed.Load() > 0 {
+	for r.owed.left() > 0 {
 		select {
 		case <-r.heard:
 		case <-r.link.broken().Done():

@@ -160,19 +160,23 @@ func (l *remoteLink) settle(ctx context.Context, requests []*post, err error) {
 		l.notify("%v", err)
 	}
 	for _, request := range requests {
-		if !l.abandon(request) {
-			continue
-		}
-		// A legacy server's refusal of server/discover is routine.
-		if request.method != "server/discover" {
-			l.notify("%v", err)
-		}
-		if response := l.giveUp(request.id, err); response != "" {
-			l.receive(readFrame(response), response+"\n")
+		if l.abandon(request) {
+			l.fail(request, err)
 		}
 	}
 	if errors.Is(err, errSessionGone) {
 		l.end(err)
+	}
+}
+
+// fail answers a request that has been closed with an error.
+func (l *remoteLink) fail(request *post, err error) {
+	// A legacy server's refusal of server/discover is routine.
+	if request.method != "server/discover" {
+		l.notify("%v", err)
+	}
+	if response := l.giveUp(request.id, err); response != "" {
+		l.receive(readFrame(response), response+"\n")
 	}
 }
 
@@ -239,20 +243,32 @@ func (l *remoteLink) remember(name, value string) {
 	}
 }
 
-// arrive hands the client a body or an event's data, as one line.
+// arrive hands the client a body or an event's data, as one line. It gets an error
+// in place of an answer that is not JSON.
 func (l *remoteLink) arrive(data string) {
 	f := readFrame(data)
+	var answered []*post
 	for index := range f.messages {
 		if m := &f.messages[index]; m.isResponse() {
-			if request := l.take(m.id); request != nil && request.method == "initialize" {
+			request := l.take(m.id)
+			if request == nil {
+				continue
+			}
+			if answered = append(answered, request); request.method == "initialize" {
 				l.remember(versionHeader, m.raw.Get("result", "protocolVersion").Text())
 			}
 		}
 	}
 	if shown := l.review(f); shown != "" && wire.IsJSON(shown) {
 		l.receive(f, capture.OneLine(record.JSON(strings.TrimRight(shown, "\r\n")))+"\n")
+	} else if !wire.IsJSON(data) {
+		for _, request := range answered {
+			l.fail(request, errNotJSON)
+		}
 	}
 }
+
+var errNotJSON = errors.New("the server's answer is not valid JSON")
 
 func (l *remoteLink) close() {
 	l.mu.Lock()
