@@ -99,3 +99,21 @@ func FuzzWhatIsWrittenIsRead(f *testing.F) {
 		}
 	})
 }
+
+func TestArgumentsAreMaskedByName(t *testing.T) {
+	for arguments, masked := range map[string]bool{
+		`{"password":%q}`:                                true,
+		`{"password":{"value":%q}}`:                      true,
+		`{"password":[{"kind":"a","new":{"Value":%q}}]}`: true,
+		`{"auth":{"username":%q}}`:                       false,
+		`{"password":"","note":{"value":%q}}`:            false,
+		`{"value":%q}`:                                   false,
+	} {
+		const words = "some plain words"
+		message := `{"id":1,"method":"tools/call","params":{"arguments":` + fmt.Sprintf(arguments, words) + `}}`
+		stored := capture.Entry{Direction: capture.ClientToServer}.Carrying(message).Redacted(redact.New()).Message
+		if strings.Contains(string(stored), words) == masked {
+			t.Errorf("%s is stored as %s", arguments, stored)
+		}
+	}
+}

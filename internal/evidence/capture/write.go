@@ -108,7 +108,7 @@ func maskSecretMembers(arguments record.JSON) record.JSON {
 	secrets, name := map[string]bool{}, ""
 	for passage := range arguments.Passages("") {
 		if passage.IsKey {
-			name = passage.Text
+			name = argumentName(passage)
 		} else if len(passage.Text) >= redact.MinLength && namesSecret(name) && !strings.Contains(passage.Text, "[redacted:") {
 			secrets[passage.Text] = true
 		}
@@ -122,6 +122,24 @@ func maskSecretMembers(arguments record.JSON) record.JSON {
 		}
 		return text
 	})
+}
+
+// argumentName returns the name of a member, or of the one around it if its own says
+// nothing, as in {"password": {"value": …}}.
+func argumentName(key record.Passage) string {
+	if !isWrapper(key.Text) {
+		return key.Text
+	}
+	for _, step := range slices.Backward(key.Pointer.Steps()) {
+		if isIndex := strings.Trim(step, "0123456789") == ""; !isIndex && !isWrapper(step) {
+			return step
+		}
+	}
+	return ""
+}
+
+func isWrapper(name string) bool {
+	return slices.Contains([]string{"value", "values", "text", "data", "raw", "plain", "old", "new", "current"}, strings.ToLower(name))
 }
 
 // namesSecret leaves out "key" alone, which among arguments is an identifier.
