@@ -47,3 +47,20 @@ func TestCompareHostReportsAFailedCleanUp(t *testing.T) {
 		t.Errorf("the report was lost: %s", outcome.Stdout)
 	}
 }
+
+func TestBatchedDatagramsAndModesByDescriptorAreSeen(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, native)
+	r.admit(plan{Tools: []string{"send_batch", "fchmod"}})
+	_, rec := r.audit("--", "./inmate")
+	for _, address := range []string{"203.0.113.1:8224", "203.0.113.2:8224"} {
+		if !happened(rec, func(e record.Event) bool { return e.Address == address }) {
+			t.Errorf("the datagram to %s was not seen; the tool said %s", address, said(rec, "send_batch"))
+		}
+	}
+	for name, want := range map[string]bool{"/plan.json": true, "/made.txt": false} {
+		if happened(rec, func(e record.Event) bool { return e.Action == record.Chmod && strings.HasSuffix(e.Path, name) }) != want {
+			t.Errorf("a new mode of %s is recorded: %v; the tool said %s", name, !want, said(rec, "fchmod"))
+		}
+	}
+}

@@ -26,6 +26,10 @@ func (l *Link) AnswerDNS(packet []byte) []byte {
 	// The case of the name as it was asked may be part of a secret.
 	asked := strings.TrimSuffix(question.Name.String(), ".")
 	l.gateway.journal.addLookup(asked, l.now())
+	// Only the first question is answered, but any may carry a secret.
+	for further, err := parser.Question(); err == nil; further, err = parser.Question() {
+		l.gateway.journal.addLookup(strings.TrimSuffix(further.Name.String(), "."), l.now())
+	}
 
 	reply := dnsmessage.Message{
 		Header:    dnsmessage.Header{ID: header.ID, Response: true, RecursionDesired: header.RecursionDesired, RecursionAvailable: true},

@@ -415,3 +415,15 @@ func FuzzAnswerDNS(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryQuestionOfAQueryIsSearched(t *testing.T) {
+	r := newRig(t, Options{})
+	var message dnsmessage.Message
+	for _, name := range []string{"a.example.com.", r.canary + ".example.org."} {
+		message.Questions = append(message.Questions, dnsmessage.Question{Name: dnsmessage.MustNewName(name), Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET})
+	}
+	r.link.AnswerDNS(must.Get(message.Pack()))
+	if lookups := r.finish().Lookups; len(lookups) != 2 || len(lookups[1].Leaks) != 1 {
+		t.Errorf("lookups = %+v", lookups)
+	}
+}

@@ -23,6 +23,7 @@ var handlers = sync.OnceValue(func() map[int32]handler {
 		unix.SYS_LINKAT:    func(c *call) { c.link(c.pathAt(0, 1), c.pathAt(2, 3), c.args[4]&unix.AT_SYMLINK_FOLLOW != 0) },
 		unix.SYS_SYMLINKAT: func(c *call) { c.makeName(c.pathAt(1, 2)) },
 		unix.SYS_MKNODAT:   func(c *call) { c.makeName(c.pathAt(0, 1)) },
+		unix.SYS_FCHMOD:    (*call).chmodOpened,
 		unix.SYS_FCHMODAT:  func(c *call) { c.chmod(c.pathAt(0, 1)) },
 		unix.SYS_FCHMODAT2: func(c *call) { c.chmod(c.pathAt(0, 1)) },
 
@@ -33,8 +34,8 @@ var handlers = sync.OnceValue(func() map[int32]handler {
 
 		unix.SYS_CONNECT:  func(c *call) { c.reach(c.args[1], c.args[2]) },
 		unix.SYS_SENDTO:   func(c *call) { c.reach(c.args[4], c.args[5]) },
-		unix.SYS_SENDMSG:  (*call).sendMessage,
-		unix.SYS_SENDMMSG: (*call).sendMessage,
+		unix.SYS_SENDMSG:  func(c *call) { c.sendMessages(1) },
+		unix.SYS_SENDMMSG: func(c *call) { c.sendMessages(uint32(c.args[2])) },
 		unix.SYS_BIND:     (*call).bind,
 
 		unix.SYS_KILL:              func(c *call) { c.signal(c.args[1]) },

@@ -156,6 +156,16 @@ func (c *call) chmod(path string) {
 	}
 }
 
+// chmodOpened leaves out a descriptor that is open for writing: setting its mode is
+// a routine step in copying a file or opening a database.
+func (c *call) chmodOpened() {
+	link := c.absolute(int32(c.args[0]), "")
+	var stat unix.Stat_t
+	if unix.Lstat(link, &stat) == nil && stat.Mode&unix.S_IWUSR == 0 { // the link's mode tells how it was opened
+		c.chmod(link)
+	}
+}
+
 // changes follows the files that have been opened for writing. Writes themselves
 // are not watched, so this is how a call is seen to change a log or a database
 // that was opened before it.

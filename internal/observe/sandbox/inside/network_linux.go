@@ -115,6 +115,7 @@ func (n *network) expectConnection(to netip.AddrPort, process int) outcome {
 	}
 	stream, err := n.host.Open(channel.Request{Dial: &channel.Dial{Process: process, To: to}})
 	if err != nil {
+		n.settle(to, l, nil)
 		return unanswered
 	}
 	if taken, _ := channel.Receive[bool](stream); !taken {

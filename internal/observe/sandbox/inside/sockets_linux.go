@@ -52,10 +52,14 @@ func (c *call) protocol() string {
 	return ""
 }
 
-// sendMessage looks at the name in a struct msghdr, or in the first of several.
-func (c *call) sendMessage() {
-	if name := c.word(c.args[1]); name != 0 {
-		c.reach(name, c.word(c.args[1]+8))
+// sendMessages looks at the name in each struct msghdr of an array of struct mmsghdr.
+func (c *call) sendMessages(count uint32) {
+	const most, size = 1024, unix.SizeofMsghdr + 8 // the kernel sends no more in one call
+	for index := range uint64(min(count, most)) {
+		header := c.args[1] + index*size
+		if name := c.word(header); name != 0 {
+			c.reach(name, c.word(header+8))
+		}
 	}
 }
 

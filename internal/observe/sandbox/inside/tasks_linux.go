@@ -63,6 +63,12 @@ func (t *tasks) lookup(tid int) task {
 	return t.stray()
 }
 
+func (t *tasks) startServing() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.serving = true
+}
+
 // stray describes a process that has cut itself off from its ancestors.
 func (t *tasks) stray() task {
 	t.mu.Lock()
@@ -75,9 +81,7 @@ func (t *tasks) stray() task {
 
 // handOver ends the install phase, as program is about to become the server.
 func (p *process) handOver(program string) {
-	p.tasks.mu.Lock()
-	p.tasks.serving = true
-	p.tasks.mu.Unlock()
+	p.tasks.startServing()
 	p.tell(channel.Notice{Serving: true, Package: p.describePackage(program)})
 }
 
@@ -176,7 +180,7 @@ func (c *call) begin() {
 	if !c.isLauncher(&t, append([]string{c.spawn.Program}, c.spawn.Args[1:]...)) {
 		first.actor = record.ByServer
 		first.noteScript(&t, pid)
-		c.tasks.serving = true
+		c.tasks.startServing()
 	}
 	c.tasks.set(pid, first)
 }
