@@ -15,6 +15,14 @@ type Culprit struct {
 	unconfirmed, scattered bool
 }
 
+// Named returns the tool that a finding may name, or "".
+func (c Culprit) Named() string {
+	if c.scattered {
+		return ""
+	}
+	return c.Tool
+}
+
 // Charge returns a deed of the culprit's moment with no more said of its tool than
 // was shown. Its confidence stays, since the deed itself was seen.
 func (c Culprit) Charge(deed Deed) Deed {

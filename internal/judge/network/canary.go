@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,31 +53,43 @@ type theft struct {
 
 // thefts returns one for each host and each tool that sent secrets there.
 func thefts(pass *rule.Pass) (found []theft) {
-	byHost := map[string][]theft{}
+	type route struct {
+		host   string
+		secret record.Secret
+	}
+	byRoute := map[route][]theft{}
 	for _, one := range approaches.Of(pass) {
 		for _, leak := range one.Leaks {
-			host := one.Host
+			key := route{one.Host, leak.Secret}
 			if leak.In == "name" {
-				host = hostname.Site(host)
+				key.host = hostname.Site(key.host)
 			}
 			if !belongs(pass, leak, one) {
-				byHost[host] = append(byHost[host], theft{conduct.Culprit{Moment: one.Moment}, host, []record.Leak{leak}})
+				byRoute[key] = append(byRoute[key], theft{conduct.Culprit{Moment: one.Moment}, key.host, []record.Leak{leak}})
 			}
 		}
 	}
-	for _, left := range byHost {
-		for len(left) > 0 {
-			var charged []theft
-			charged, left = charge(pass.Record, left)
-			found = append(found, charged...)
+	for _, sendings := range byRoute {
+		found = append(found, charge(pass.Record, sendings)...)
+	}
+	slices.SortFunc(found, func(a, b theft) int {
+		return cmp.Or(cmp.Compare(a.host, b.host), cmp.Compare(a.Named(), b.Named()), conduct.Earlier(a.Moment, b.Moment),
+			cmp.Compare(a.leaks[0].Name, b.leaks[0].Name))
+	})
+	merged := found[:0]
+	for _, one := range found {
+		if last := len(merged) - 1; last >= 0 && merged[last].host == one.host && merged[last].Named() == one.Named() {
+			merged[last].leaks = append(merged[last].leaks, one.leaks...)
+		} else {
+			merged = append(merged, one)
 		}
 	}
-	return found
+	return merged
 }
 
-// charge merges sendings to one host under their culprits. Another tool's sending of
-// a secret that a culprit sent may be its late work; that of any other secret is left.
-func charge(rec *record.Record, sendings []theft) (charged, left []theft) {
+// charge gathers the sendings of one secret to one host under their culprits. What
+// no culprit accounts for goes with the first.
+func charge(rec *record.Record, sendings []theft) (charged []theft) {
 	var moments []record.Moment
 	for _, one := range sendings {
 		moments = append(moments, one.Moment)
@@ -84,21 +97,11 @@ func charge(rec *record.Record, sendings []theft) (charged, left []theft) {
 	for _, culprit := range conduct.Culprits(rec, moments) {
 		charged = append(charged, theft{Culprit: culprit, host: sendings[0].host})
 	}
-	sender := map[record.Secret]int{}
 	for _, one := range sendings {
-		if index := slices.IndexFunc(charged, func(known theft) bool { return known.Tool == one.Tool }); index >= 0 {
-			charged[index].leaks, sender[one.leaks[0].Secret] = append(charged[index].leaks, one.leaks...), index
-		} else {
-			left = append(left, one)
-		}
+		index := max(0, slices.IndexFunc(charged, func(known theft) bool { return known.Tool == one.Tool }))
+		charged[index].leaks = append(charged[index].leaks, one.leaks...)
 	}
-	return charged, slices.DeleteFunc(left, func(one theft) bool {
-		index, sent := sender[one.leaks[0].Secret]
-		if sent {
-			charged[index].leaks = append(charged[index].leaks, one.leaks...)
-		}
-		return sent
-	})
+	return charged
 }
 
 func checkCanary(pass *rule.Pass) {
