@@ -3,15 +3,19 @@ package proxy_test
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/limit"
 	"github.com/mcpwitness/mcpwitness/internal/live/proxy"
+	"github.com/mcpwitness/mcpwitness/internal/testenv"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -215,15 +219,30 @@ func FuzzNoUnlistedCallArrives(f *testing.F) {
 			f.Add(line + "\n" + call(9, "read"))
 		}
 	}
-	f.Fuzz(func(t *testing.T, input string) {
-		var got, log buffer
-		sink := program(func(in io.Reader, _ io.Writer) { _, _ = io.Copy(&got, in) })
-		relay(t, proxy.Config{Launcher: sink, Policy: onlyRead, Log: &log}, input)
-		for _, tool := range callsIn(got.String()) {
-			if tool != "read" {
-				t.Fatalf("a call of %q arrived in %q", tool, &got)
-			}
+	f.Fuzz(checkOnlyReadArrives)
+}
+
+func TestNoSpliceOfRefusedLinesArrives(t *testing.T) {
+	line := rapid.SampledFrom(append(slices.Sorted(maps.Values(refused)), call(9, "read")))
+	testenv.Property(t, func(draw *rapid.T) {
+		var input strings.Builder
+		for _, outer := range rapid.SliceOfN(line, 1, 4).Draw(draw, "lines") {
+			inner := line.Draw(draw, "inner")
+			at, from := rapid.IntRange(0, len(outer)).Draw(draw, "at"), rapid.IntRange(0, len(inner)).Draw(draw, "from")
+			input.WriteString(outer[:at] + inner[from:] + rapid.SampledFrom([]string{"\n", "\r\n", "\r", ""}).Draw(draw, "ending"))
 		}
-		entries(t, log.String())
+		checkOnlyReadArrives(t, input.String())
 	})
+}
+
+func checkOnlyReadArrives(t *testing.T, input string) {
+	var got, log buffer
+	sink := program(func(in io.Reader, _ io.Writer) { _, _ = io.Copy(&got, in) })
+	relay(t, proxy.Config{Launcher: sink, Policy: onlyRead, Log: &log}, input)
+	for _, tool := range callsIn(got.String()) {
+		if tool != "read" {
+			t.Fatalf("a call of %q arrived in %q", tool, &got)
+		}
+	}
+	entries(t, log.String())
 }
