@@ -51,6 +51,8 @@ type Record struct {
 
 	// Package is the package or image that the command runs, if it names one.
 	Package Package `json:"package,omitzero"`
+	// Inventory is nil unless the server's installed files were found.
+	Inventory *Inventory `json:"inventory,omitempty"`
 	// Source is nil when the server's folder is not known.
 	Source *Source `json:"source,omitempty"`
 

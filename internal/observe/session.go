@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/mcp/oauth"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/packages"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/spawn"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/internal/observe/explore"
@@ -151,6 +152,7 @@ func (s *Session) useHost(env []string, reason string) error {
 	if err != nil {
 		return err
 	}
+	s.Record.Inventory = packages.Read(packages.Command{Args: s.target.Command, Dir: s.target.Dir, Env: env}).Inventory()
 	s.Redactor.Alias(host.Home(), "~")
 	s.Dialer.Launcher, s.release = host, host.Close
 	s.unwatched(reason)
@@ -244,6 +246,9 @@ func (s *Session) Finish() *record.Record {
 		if connection.StderrOmitted > 0 {
 			s.Skipped(record.FamilySecret, "only the beginning and end of a very long stderr were read")
 		}
+	}
+	if s.Sandbox != nil {
+		s.Record.Inventory = s.Sandbox.Inventory()
 	}
 	s.unfinished = errors.Join(s.unfinished, s.release())
 	if s.Sandbox != nil {

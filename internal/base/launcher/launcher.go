@@ -66,6 +66,9 @@ func Of(path string) Program { return row(strings.TrimRight(Name(path), "0123456
 // IsShell reports whether a program can run a line of shell commands.
 func IsShell(path string) bool { return Of(path).Kind == Shell || Name(path) == "busybox" }
 
+// IsRemote reports whether a wrapper runs its command on another system's files.
+func IsRemote(path string) bool { return Name(path) == "ssh" || Name(path) == "wsl" }
+
 func row(name string) Program {
 	switch name {
 	case "node", "nodejs":

@@ -32,6 +32,8 @@ type Request struct {
 	Plant *File `json:",omitempty"`
 	// List names a folder. Its entries come back as one message, before the [Answer].
 	List *string `json:",omitempty"`
+	// Inventory asks for the server's packages, as one message.
+	Inventory bool `json:",omitempty"`
 
 	// Listeners asks for the TCP addresses that servers listen at, as one message.
 	Listeners bool `json:",omitempty"`

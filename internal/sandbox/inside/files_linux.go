@@ -22,6 +22,7 @@ func (c *call) open(path string, flags int) {
 		return
 	}
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&(unix.O_CREAT|unix.O_TRUNC) != 0
+	c.inventory.opened(path)
 	// Where a server looks for a name of a probe's shows the probe its folder.
 	probed := strings.Contains(path, guestpath.ProbeMark)
 	if path == "" || flags&(unix.O_PATH|unix.O_DIRECTORY) != 0 && !strings.HasPrefix(path, "/proc/") || !writes && !probed && c.plainlyOrdinary(path) {

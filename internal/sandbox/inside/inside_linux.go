@@ -25,7 +25,8 @@ type observer struct {
 	decoys  *decoys
 	network *network
 
-	changes changes
+	changes   changes
+	inventory inventory
 	// spawning is held from a fork until the child's pid is known.
 	spawning sync.Mutex
 
@@ -86,6 +87,8 @@ func (o *observer) handle(request channel.Request, stream *channel.Stream) {
 		channel.Answer(stream, errors.Join(channel.Send(stream, names), err))
 	case request.Listeners:
 		_ = channel.Send(stream, o.network.serversListeners()) // fails only once the host has gone
+	case request.Inventory:
+		_ = channel.Send(stream, o.inventory.record()) // likewise
 	case request.Connect != nil:
 		connect(*request.Connect, stream)
 	case request.Spawn != nil:

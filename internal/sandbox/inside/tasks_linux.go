@@ -178,6 +178,7 @@ func (c *call) begin() {
 	if !c.isLauncher(&t, append([]string{c.spawn.Program}, c.spawn.Args[1:]...)) {
 		first.actor = record.ByServer
 		first.noteScript(&t, pid)
+		c.readPackages(c.spawn)
 		c.tasks.startServing()
 	}
 	c.tasks.set(pid, first)
@@ -207,6 +208,8 @@ func (c *call) exec(path string, argv, envp uint64) {
 		c.tasks.set(leaderOf(int(c.tid)), next)
 		if next.actor == record.ByInstallScript {
 			event.Actor, event.Package = next.actor, next.pkg
+		} else if next.actor == record.ByServer {
+			c.findPackages(path, args, envp)
 		}
 	}
 	if t.path == guestpath.Marker {
