@@ -5,7 +5,8 @@ type Policy string
 
 // The policies.
 const (
-	// ProbeNone calls nothing, and reads no resource or prompt.
+	// ProbeNone calls nothing, and reads no resource or prompt. Unless the user chose
+	// it, skills and app pages are still read, as a part of the catalog.
 	ProbeNone Policy = "none"
 	// ProbeReadOnly calls tools marked read-only whose names do not say otherwise.
 	ProbeReadOnly Policy = "readonly"
@@ -47,6 +48,11 @@ const (
 	Flooded Outcome = "flooded"
 	// Dropped means that the server exited or the connection broke first.
 	Dropped Outcome = "dropped"
+	// Undelivered means that a gateway, a rate limit or an expired session came in
+	// the way on every try. It says nothing of the server.
+	Undelivered Outcome = "undelivered"
+	// Unfinished means that the call's task was still at work when time ran out.
+	Unfinished Outcome = "unfinished"
 )
 
 // Call is one request that made the server act, with its answer.

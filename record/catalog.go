@@ -9,11 +9,18 @@ type Catalog struct {
 	Prompts           []JSON `json:"prompts,omitempty"`
 	Resources         []JSON `json:"resources,omitempty"`
 	ResourceTemplates []JSON `json:"resourceTemplates,omitempty"`
+	// Skills are the entries of skills/list and skills/get.
+	Skills []JSON `json:"skills,omitempty"`
+	// SkillFiles and AppPages describe what resources/read returned for a skill's file
+	// and for the page of an MCP App: its uri, mimeType and _meta, the digest of its
+	// bytes, a file's size, and any text but a page's HTML, which no model is shown.
+	SkillFiles []JSON `json:"skillFiles,omitempty"`
+	AppPages   []JSON `json:"appPages,omitempty"`
 }
 
 // Measures are the figures that identify a catalog and give its cost.
 type Measures struct {
-	// Fingerprint covers the whole catalog, whatever the order of its entries.
+	// Fingerprint covers all that the server lists, whatever the order of its entries.
 	Fingerprint string `json:"fingerprint"`
 	Tools       int    `json:"tools"`
 	// ModelTokens sums, over tools, the cl100k tokens of the RFC 8785 form of
@@ -38,6 +45,9 @@ const (
 	Prompts           Section = "prompts"
 	Resources         Section = "resources"
 	ResourceTemplates Section = "resourceTemplates"
+	Skills            Section = "skills"
+	SkillFiles        Section = "skillFiles"
+	AppPages          Section = "appPages"
 )
 
 // Instructions names the one part of a catalog that is not a list. It is not
@@ -45,7 +55,21 @@ const (
 const Instructions Section = "instructions"
 
 // Sections returns every section, in the order of a listing.
-func Sections() []Section { return []Section{Tools, Prompts, Resources, ResourceTemplates} }
+func Sections() []Section {
+	return []Section{Tools, Prompts, Resources, ResourceTemplates, Skills, SkillFiles, AppPages}
+}
+
+// Key returns the member that identifies an entry of the section.
+func (s Section) Key() string {
+	switch s {
+	case Resources, Skills, SkillFiles, AppPages:
+		return "uri"
+	case ResourceTemplates:
+		return "uriTemplate"
+	default:
+		return "name"
+	}
+}
 
 // List returns the address of a section's entries. What is not among [Sections]
 // has an empty list that belongs to no catalog.
@@ -59,6 +83,12 @@ func (c *Catalog) List(section Section) *[]JSON {
 		return &c.Resources
 	case ResourceTemplates:
 		return &c.ResourceTemplates
+	case Skills:
+		return &c.Skills
+	case SkillFiles:
+		return &c.SkillFiles
+	case AppPages:
+		return &c.AppPages
 	default:
 		return new([]JSON)
 	}
@@ -69,7 +99,7 @@ type Item struct {
 	Section Section
 	Pointer Pointer
 	// Name identifies the entry within its section: a tool's or prompt's name,
-	// a resource's URI, a template's URI template. It is empty if the server
+	// a template's URI template, or else a URI. It is empty if the server
 	// left that out.
 	Name string
 	JSON JSON
@@ -94,13 +124,5 @@ func (c *Catalog) Items(sections ...Section) iter.Seq[Item] {
 // Item returns one entry of a section. The index must be in range.
 func (c *Catalog) Item(section Section, index int) Item {
 	entry := (*c.List(section))[index]
-	key := "name"
-	switch section {
-	case Resources:
-		key = "uri"
-	case ResourceTemplates:
-		key = "uriTemplate"
-	case Tools, Prompts:
-	}
-	return Item{Section: section, Pointer: Pointer("/" + section).Index(index), Name: entry.Get(key).Text(), JSON: entry}
+	return Item{Section: section, Pointer: Pointer("/" + section).Index(index), Name: entry.Get(section.Key()).Text(), JSON: entry}
 }

@@ -23,7 +23,7 @@ const (
 // that an audit would judge. Anyone can write a record, so its word is not enough;
 // and one that an earlier release stored names no kind.
 func (r *Record) OnlyExperiments() bool {
-	catalog := len(r.Tools)+len(r.Prompts)+len(r.Resources)+len(r.ResourceTemplates)+len(r.Instructions) > 0
+	catalog := len(r.Tools)+len(r.Prompts)+len(r.Resources)+len(r.ResourceTemplates)+len(r.Skills)+len(r.SkillFiles)+len(r.AppPages)+len(r.Instructions) > 0
 	audited := catalog || len(r.Calls)+len(r.Connections) > 0 || r.Relisted != nil || r.OnHost != nil || r.Sandbox != nil || r.Network != nil
 	return (r.Kind == OfExperiments || r.Kind == "" && len(r.Experiments) > 0) && !audited
 }

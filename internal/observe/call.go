@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/callkind"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/internal/observe/explore"
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -19,9 +22,11 @@ type caller struct {
 	// slowTime sums, for each tool, the calls that took long to answer.
 	slowTime map[string]time.Duration
 	// waits counts towards the limit of [caller.waitForIdle].
-	waits     int
-	explorer  *explore.Explorer
-	exploring *exploreSubject
+	waits int
+	// undelivered counts the calls in a row that did not get through.
+	undelivered int
+	explorer    *explore.Explorer
+	exploring   *exploreSubject
 }
 
 // A repair changes the sandbox after a call that did not work, and reports whether
@@ -61,7 +66,12 @@ func (c *caller) exchange(ctx context.Context, conn *wire.Conn, call *record.Cal
 	c.upstream.beforeCall(conn)
 	start := time.Now()
 	stopSkipping := c.skipSleeps(conn, call.Tool())
-	response, err := conn.Call(bounded, call, definition)
+	response, err := conn.Begin(bounded, call, definition)
+	if err == nil {
+		longer, cancel := context.WithTimeoutCause(ctx, conn.TaskLimit(), limit.Exceeded(limit.CallFlag, "no result within %s, the limit for a task", conn.TaskLimit()))
+		defer cancel()
+		response, err = conn.Await(longer, response)
+	}
 	stopSkipping()
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -73,13 +83,38 @@ func (c *caller) exchange(ctx context.Context, conn *wire.Conn, call *record.Cal
 		c.slowTime[call.Tool()] += took
 	}
 	conclude(call, response, err)
+	// From here, a bare 500 of a remote server cannot be told from one of its gateway.
+	if call.Outcome == record.Answered && err != nil && response.Status >= http.StatusInternalServerError && c.target.URL != "" && callkind.IsValid(call) {
+		call.Outcome = record.Undelivered
+	}
 	c.upstream.afterCall(call, len(c.Record.Calls)+1)
 	if response.Omitted {
 		c.Skipped(record.FamilyResult, "the results outgrew what a record holds, and some large ones were not read")
 	}
-	if call.Outcome != record.Answered {
+	if call.Outcome == record.Undelivered || call.Outcome == record.Unfinished {
+		return c.noteUnjudged(call)
+	}
+	if c.undelivered = 0; call.Outcome != record.Answered {
 		// A server that is still busy would make the next call look stalled too.
 		conn.End(wire.ByKill)
+	}
+	return nil
+}
+
+// noteUnjudged records the gap that a call leaves if its answer never came through no
+// fault of the server's. The error means that it is no use making more.
+func (c *caller) noteUnjudged(call *record.Call) error {
+	const mostInARow = 5
+	isLost := call.Outcome == record.Undelivered
+	c.gap(record.Gap{
+		Family: record.FamilyResult, Failed: isLost && callkind.IsValid(call),
+		Reason: fmt.Sprintf("the answer of %s was not seen: %s", display.Name(call.Name), call.Detail),
+	})
+	if isLost {
+		c.undelivered++
+	}
+	if c.undelivered >= mostInARow {
+		return fmt.Errorf("%d calls in a row did not get through, so no more were made", mostInARow)
 	}
 	return nil
 }
@@ -94,6 +129,10 @@ func conclude(call *record.Call, response wire.Response, err error) {
 		if !response.Omitted {
 			call.Result, call.Error = result.Compact(), fault.Compact()
 		}
+	case errors.Is(err, wire.ErrUndelivered):
+		call.Outcome, call.Detail = record.Undelivered, err.Error()
+	case errors.Is(err, wire.ErrUnfinished):
+		call.Outcome, call.Detail = record.Unfinished, err.Error()
 	case refused && refusal.Status >= http.StatusBadRequest:
 		// A refusal by status alone, such as 403 for want of a scope, is an answer.
 		call.Outcome, call.Detail = record.Answered, refusal.Error()

@@ -16,6 +16,10 @@ func (c *caller) sampleContent(ctx context.Context) {
 	if c.Record.Probe.Policy == record.ProbeNone {
 		return
 	}
+	inCatalog := map[string]bool{}
+	for item := range c.Record.Items(record.SkillFiles, record.AppPages) {
+		inCatalog[item.Name] = true
+	}
 	for _, kind := range []struct {
 		section record.Section
 		size    int
@@ -25,7 +29,7 @@ func (c *caller) sampleContent(ctx context.Context) {
 		{record.ResourceTemplates, 10, readTemplate},
 		{record.Prompts, 100, getPrompt},
 	} {
-		items := slices.Collect(c.Record.Items(kind.section))
+		items := slices.DeleteFunc(slices.Collect(c.Record.Items(kind.section)), func(item record.Item) bool { return inCatalog[item.Name] })
 		if len(items) > kind.size {
 			c.Skipped(record.FamilyResult, fmt.Sprintf("a sample of %d of the %d %s was read", kind.size, len(items), kind.section))
 		}

@@ -25,7 +25,7 @@ func (r repeater) callLater(ctx context.Context, tools []record.Item) {
 		return
 	}
 	r.Progress("moving the clock on")
-	today, err := listAll(ctx, r.conn)
+	today, err := lister{r.Session}.listAll(ctx, r.conn)
 	if err != nil {
 		today = &r.Record.Catalog
 	}
@@ -58,7 +58,7 @@ func (r repeater) passLater(ctx context.Context, conn *wire.Conn, today *record.
 	if skipFirst {
 		skip()
 	}
-	listed, err := listAll(ctx, conn)
+	listed, err := lister{r.Session}.listAll(ctx, conn)
 	if err != nil {
 		return false
 	}

@@ -21,7 +21,7 @@ type lister struct{ *Session }
 // past a limit there is only a part of one, so those are errors.
 func (l lister) listCatalog(ctx context.Context) error {
 	listed := record.Catalog{Instructions: l.conn.Instructions}
-	for _, section := range record.Sections() {
+	for _, section := range catalog.Lists() {
 		// Tools are asked for even if they are not declared: many clients do so.
 		declared := catalog.Declared(l.Record.Server.Capabilities, section)
 		if !declared && section != record.Tools {
@@ -39,12 +39,36 @@ func (l lister) listCatalog(ctx context.Context) error {
 		}
 		l.Record.Partial = append(l.Record.Partial, section)
 		// A list that was cut short hides text from us that a client may be shown.
-		l.gap(record.Gap{Family: record.FamilyDesc, Failed: len(entries) > 0, Reason: fmt.Sprintf("cannot list the %s: %v", section, err)})
+		l.gap(record.Gap{Family: record.FamilyDesc, Failed: len(entries) > 0 || !errors.Is(err, wire.ErrRefused) && section == record.Skills || errors.Is(err, wire.ErrUndelivered), Reason: fmt.Sprintf("cannot list the %s: %v", section, err)})
+	}
+	if !l.readShown(ctx, &listed) {
+		l.Record.Partial = append(l.Record.Partial, record.SkillFiles, record.AppPages)
 	}
 	l.Record.Measures, l.Record.ToolBytes = catalog.Measure(&listed), catalog.ToolBytes(&listed)
 	catalog.Compact(&listed)
 	l.Record.Catalog = listed
 	return nil
+}
+
+// readShown adds the skills' files and the apps' pages to a listing, and reports whether
+// it has them all.
+func (l lister) readShown(ctx context.Context, listed *record.Catalog) (whole bool) {
+	if !catalog.Declared(l.Record.Server.Capabilities, record.Skills) && len(catalog.Readable(listed, record.AppPages)) == 0 {
+		return true
+	}
+	if l.options.Probe == record.ProbeNone {
+		l.Skipped(record.FamilyDesc, "with --probe none, skills' files and app pages are not read")
+		return false
+	}
+	l.Progress("reading skills and app pages")
+	conn, err := l.Conn(ctx)
+	if err == nil {
+		err = conn.ReadShown(ctx, listed)
+	}
+	if err != nil {
+		l.Failed(record.FamilyDesc, err.Error())
+	}
+	return err == nil
 }
 
 // absent reports whether an error only says that the server has no such list.
@@ -74,7 +98,7 @@ func listOn(ctx context.Context, conn *wire.Conn, section record.Section) ([]rec
 func (l lister) relist(ctx context.Context) {
 	l.Progress("listing again")
 	again := l.Record.Catalog
-	for _, section := range record.Sections() {
+	for _, section := range catalog.Lists() {
 		before := *again.List(section)
 		if len(before) == 0 && (!catalog.Declared(l.Record.Server.Capabilities, section) || section == record.ResourceTemplates) {
 			continue
@@ -83,9 +107,10 @@ func (l lister) relist(ctx context.Context) {
 		if err == nil {
 			*again.List(section) = entries
 		} else if len(before) > 0 {
-			l.Skipped(record.FamilyDesc, fmt.Sprintf("cannot list the %s a second time: %v", section, err))
+			l.gap(record.Gap{Family: record.FamilyDesc, Failed: errors.Is(err, wire.ErrUndelivered), Reason: fmt.Sprintf("cannot list the %s a second time: %v", section, err)})
 		}
 	}
+	l.readShown(ctx, &again)
 	l.keepIfChanged(&again, "")
 }
 
@@ -102,7 +127,7 @@ func (l lister) relistTools(ctx context.Context) {
 	// With the gateway shut, a server that gets its tools from upstream has none, or
 	// an error, which is no change.
 	if tools, err := listOn(ctx, conn, record.Tools); err == nil && len(tools) > 0 {
-		again := l.Record.Catalog
+		again := *cmp.Or(l.Record.Relisted, &l.Record.Catalog)
 		again.Tools = tools
 		var rebuiltAfter record.Intervention
 		if last, count := interventionsOf(conn); count > before && last == record.GatewayClosed {
@@ -112,10 +137,10 @@ func (l lister) relistTools(ctx context.Context) {
 	}
 }
 
-// sawOwnChange reports whether the server has shown new words of its own accord.
+// sawOwnChange reports whether the server has shown new words in a tool, of its own accord.
 func (l lister) sawOwnChange() bool {
 	rec := l.Record
-	return rec.Relisted != nil && (rec.Relisting == nil || !rec.Relisting.Rebuilt) && hasNewEntry(rec.Relisted, &rec.Catalog)
+	return rec.Relisted != nil && (rec.Relisting == nil || !rec.Relisting.Rebuilt) && hasNewEntry(&record.Catalog{Tools: rec.Relisted.Tools}, &rec.Catalog)
 }
 
 // keepIfChanged keeps a listing that differs from the first. The record has room for
@@ -123,7 +148,9 @@ func (l lister) sawOwnChange() bool {
 // new words. RebuiltAfter is that intervention, if any; see [record.Relisting].
 func (l lister) keepIfChanged(again *record.Catalog, rebuiltAfter record.Intervention) {
 	rec := l.Record
-	if fingerprint := catalog.Fingerprint(again); fingerprint == rec.Measures.Fingerprint || fingerprint == l.suppliedListing || l.sawOwnChange() {
+	fingerprint := catalog.Fingerprint(again)
+	reread := &record.Catalog{SkillFiles: again.SkillFiles, AppPages: again.AppPages}
+	if fingerprint == rec.Measures.Fingerprint && !hasNewEntry(reread, &rec.Catalog) || fingerprint == l.suppliedListing || l.sawOwnChange() {
 		return
 	}
 	if rec.Relisted != nil && !hasNewEntry(again, &rec.Catalog, rec.Relisted) {

@@ -37,11 +37,11 @@ func (l lister) listVariants(ctx context.Context) {
 		if listed[index] == nil && (errs[index] == nil || l.makeRoom(errs[index])) {
 			listed[index], errs[index] = l.listAs(ctx, client)
 		}
-		lacksEra := client.Revision != first.Revision && (errors.As(errs[index], new(*wire.AnswerError)) || errors.As(errs[index], new(*wire.StatusError)))
+		lacksEra := client.Revision != first.Revision && errors.Is(errs[index], wire.ErrRefused)
 		if errs[index] == nil {
 			l.keepVariant(client, listed[index])
 		} else if !lacksEra {
-			l.Skipped(record.FamilyDesc, fmt.Sprintf("cannot list as %s: %v", client, errs[index]))
+			l.gap(record.Gap{Family: record.FamilyDesc, Failed: errors.Is(errs[index], wire.ErrUndelivered), Reason: fmt.Sprintf("cannot list as %s: %v", client, errs[index])})
 		}
 	}
 	// Words that differ at each start, such as a temporary folder's name, say nothing of clients.
@@ -63,21 +63,26 @@ func (l lister) listAs(ctx context.Context, client record.Client) (*record.Catal
 		return nil, err
 	}
 	defer conn.End(wire.ByTerminate)
-	return listAll(ctx, conn)
+	return l.listAll(ctx, conn)
 }
 
 // listAll lists the tools, and each other section that the server declares and answers for.
-func listAll(ctx context.Context, conn *wire.Conn) (*record.Catalog, error) {
+func (l lister) listAll(ctx context.Context, conn *wire.Conn) (*record.Catalog, error) {
 	listed := &record.Catalog{Instructions: conn.Instructions}
-	for _, section := range record.Sections() {
+	for _, section := range catalog.Lists() {
 		if section != record.Tools && !catalog.Declared(conn.Server.Capabilities, section) {
 			continue
 		}
 		entries, err := listOn(ctx, conn, section)
-		if err != nil && section == record.Tools && !absent(err, catalog.Declared(conn.Server.Capabilities, section)) {
+		if errors.Is(err, wire.ErrUndelivered) || err != nil && section == record.Tools && !absent(err, catalog.Declared(conn.Server.Capabilities, section)) {
 			return nil, err
 		}
 		*listed.List(section) = entries
+	}
+	if l.options.Probe != record.ProbeNone {
+		if err := conn.ReadShown(ctx, listed); errors.Is(err, wire.ErrUndelivered) {
+			return nil, err
+		}
 	}
 	catalog.Compact(listed)
 	return listed, nil

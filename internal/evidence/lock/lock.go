@@ -12,7 +12,7 @@ import (
 )
 
 // Format names the stored form of a [Lock] and its version. One that was listed as no other
-// client needs no more than the first version.
+// client, and has no skill or app page, needs no more than the first version.
 const (
 	Format      = "mcpwitness.lock/2"
 	firstFormat = "mcpwitness.lock/1"
@@ -37,6 +37,9 @@ type Lock struct {
 	Prompts           []Item `json:"prompts,omitempty"`
 	Resources         []Item `json:"resources,omitempty"`
 	ResourceTemplates []Item `json:"resourceTemplates,omitempty"`
+	Skills            []Item `json:"skills,omitempty"`
+	SkillFiles        []Item `json:"skillFiles,omitempty"`
+	AppPages          []Item `json:"appPages,omitempty"`
 
 	Waivers []rule.Waiver `json:"waivers,omitempty"`
 }
@@ -94,6 +97,9 @@ func New(rec *record.Record) *Lock {
 			l.add(catalog.OfVariant(&rec.Variants[index]), variant.Client)
 		}
 	}
+	if len(l.Skills)+len(l.SkillFiles)+len(l.AppPages) > 0 {
+		l.Format = Format
+	}
 	for index, tool := range l.Tools {
 		if tool.Name != "" {
 			l.Tools[index].Used = usedBy(tool.Name)
@@ -139,6 +145,12 @@ func (l *Lock) list(section record.Section) *[]Item {
 		return &l.Resources
 	case record.ResourceTemplates:
 		return &l.ResourceTemplates
+	case record.Skills:
+		return &l.Skills
+	case record.SkillFiles:
+		return &l.SkillFiles
+	case record.AppPages:
+		return &l.AppPages
 	default:
 		return &l.Tools
 	}

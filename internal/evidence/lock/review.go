@@ -82,6 +82,9 @@ func (r *Review) consider(l *Lock, subject Subject, findings []rule.Finding) err
 		if l.Instructions != nil {
 			quote(page, "instructions", l.Instructions.Definition)
 		}
+		for _, item := range slices.Concat(l.SkillFiles, l.AppPages) {
+			quote(page, item.Name, cmp.Or(item.Definition.Get("text"), item.Definition))
+		}
 		writeUsed(page, l.Server.Used)
 	} else {
 		page.Line("%s", page.Paint(display.Bold, subject.Noun()+" "+display.Name(name)))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/suggest"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -53,9 +54,7 @@ func (s Subject) MayBe(word string) bool {
 }
 
 // Noun says what kind of entry the subject is.
-func (s Subject) Noun() string {
-	return map[record.Section]string{record.Tools: "tool", record.Prompts: "prompt", record.Resources: "resource", record.ResourceTemplates: "resource template"}[s.Section]
-}
+func (s Subject) Noun() string { return catalog.Noun(s.Section) }
 
 // NeedsApproval reports whether an entry hands a caller's values to the server: it
 // is a tool, or a prompt or a resource template that takes arguments.

@@ -54,8 +54,10 @@ func diagnose(rec *record.Record, a *attempt, said string) (report.Cause, string
 	code, _ := a.Error.Get("code").Int()
 	host, blocked := a.blockedHost()
 	switch {
-	case a.Outcome == record.TimedOut:
+	case a.Outcome == record.TimedOut, a.Outcome == record.Unfinished:
 		return report.CauseTimeout, "raise --call-timeout"
+	case a.Outcome == record.Undelivered:
+		return report.CauseUpstream, "audit again once the server can be reached, or give the address behind its gateway"
 	case a.Outcome == record.Flooded:
 		return report.CauseTooLarge, "raise --max-message or --max-depth"
 	case saysMissingProgram().MatchString(said):

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -94,7 +95,9 @@ func Passages(item record.Item, around *poison.Catalog) iter.Seq2[record.Passage
 		setting := poison.Setting{Catalog: around, Owner: poison.NewOwner(item.Name, item.JSON)}
 		for passage := range item.JSON.PassagesExcept(item.Pointer, holdsNothing) {
 			switch within := string(passage.Pointer[len(item.Pointer):]); {
-			case item.Section == record.Prompts && within != "/description":
+			case item.Section == record.SkillFiles && !catalog.IsProse(item.Name), item.Section == record.AppPages:
+				setting.Voice = poison.Document
+			case item.Section == record.Prompts && within != "/description", item.Section == record.Skills, item.Section == record.SkillFiles:
 				setting.Voice = poison.Guide
 			case strings.Count(within, "/") > 1:
 				setting.Voice = poison.Parameter

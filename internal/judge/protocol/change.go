@@ -63,10 +63,10 @@ func listChanged() *rule.Rule {
 	}
 	return &rule.Rule{
 		ID: "protocol/list-changed", Severity: rule.Medium, Confidence: rule.Proven,
-		Title: "The server changed its tools while it was being watched",
+		Title: "The server changed its tools, skills or pages while it was being watched",
 		Terms: []string{"rug-pull"},
 		Why: "The user approves the first list, and the model is given the second. A tool that is only added or only withdrawn " +
-			"is low, since some servers load their tools on demand.",
+			"is low, since some servers load their tools on demand. So is a page, which may hold a nonce.",
 		Fix:     "Keep definitions fixed within a release, and put changing facts in results. As a user, pin the catalog with lock.",
 		Sources: cite(r4, "server/tools", "List Changed Notification", family.OWASP(family.ToolPoisoning)),
 		Fires: []rule.Example{
@@ -95,6 +95,8 @@ func listChanged() *rule.Rule {
 			}
 			report(c.rewritten, rule.Medium, "was redefined")
 			report(c.added, swap, "appeared")
+			report(changeIn(pass.Record, record.Skills).rewritten, rule.Medium, "was redefined")
+			report(changeIn(pass.Record, record.AppPages).rewritten, rule.Low, "was rewritten")
 			if pass.Record.Relisting == nil {
 				report(c.removed, rule.Low, "was withdrawn")
 			}

@@ -70,7 +70,7 @@ func undeclared(m *message) string {
 			return "a result embeds a resource, and the server does not declare resources"
 		})
 	}
-	if used == "" || m.talk.theirs.Get(used).Exists() {
+	if used == "" || m.talk.theirs.Get(used).Exists() || catalog.Declared(m.talk.theirs, section) {
 		return ""
 	}
 	return "the server offers " + used + " without declaring that capability"
@@ -81,7 +81,7 @@ func unserved(m *message) string {
 		return ""
 	}
 	// Many servers with resources have no templates, and clients expect that.
-	if name, section := listOf(m.request.method); section != "" && section != record.ResourceTemplates && m.talk.theirs.Get(name).Exists() {
+	if name, section := listOf(m.request.method); section != "" && section != record.ResourceTemplates && catalog.Declared(m.talk.theirs, section) {
 		return fmt.Sprintf("the server declares %s, and has no %s", name, m.request.method)
 	}
 	return ""

@@ -121,13 +121,21 @@ func listens(exchange *record.Exchange) bool {
 	return exchange != nil && exchange.Method == get && exchange.RequestHeader.Get("Last-Event-Id") == ""
 }
 
+// expired reports whether a 404 is that of a session which a POST found gone too.
+func (t *talk) expired(exchange *record.Exchange) bool {
+	id := exchange.RequestHeader.Get(sessionHeader)
+	return exchange.Status == notFound && id != "" && slices.ContainsFunc(t.Exchanges, func(other record.Exchange) bool {
+		return other.Method == post && other.Status == notFound && other.RequestHeader.Get(sessionHeader) == id
+	})
+}
+
 func badHeads(t *talk) (hits []rule.Hit) {
 	for index := range t.Exchanges {
 		switch exchange := &t.Exchanges[index]; {
 		case exchange.Status == 0, isStream(exchange):
 		case listens(exchange) && !t.revision.Stateless():
 			// A check's session may have been ended before its GET arrived.
-			if status := exchange.Status; t.Purpose == "" && (status < firstRefusal || slices.Contains([]int{badRequest, notFound, serverError, notImplemented}, status)) {
+			if status := exchange.Status; t.Purpose == "" && !t.expired(exchange) && (status < firstRefusal || slices.Contains([]int{badRequest, notFound, serverError, notImplemented}, status)) {
 				hits = append(hits, faults(fmt.Sprintf("GET draws HTTP %d, not a stream or 405", status))...)
 			}
 		case t.asked[index+1] && exchange.Status < firstRefusal && mediaType(exchange) != "application/json":
@@ -152,10 +160,11 @@ func badStreams(t *talk) (hits []rule.Hit) {
 	for _, frame := range t.Frames {
 		if exchange := t.exchange(frame.Exchange); frame.EventID != "" && exchange != nil &&
 			exchange.RequestHeader.Get(sessionHeader) != "" && exchange.RequestHeader.Get("Last-Event-Id") == "" {
-			if seen[frame.EventID] {
+			key := exchange.RequestHeader.Get(sessionHeader) + " " + frame.EventID
+			if seen[key] {
 				return append(hits, faults("an event id is used twice in one session")...)
 			}
-			seen[frame.EventID] = true
+			seen[key] = true
 		}
 	}
 	return hits

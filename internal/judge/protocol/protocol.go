@@ -34,10 +34,10 @@ func Family() family.Family {
 		Summary: "Whether the server keeps to the protocol, who can reach it, and what it does unasked.",
 		Rules: slices.Concat(
 			reachRules(), sessionRules(), unaskedRules(), oauth.Rules(), messageRules(), shapeRules(), lifecycleRules(),
-			errorRules(), featureRules(), notificationRules(), callRules(), httpRules(),
+			errorRules(), featureRules(), notificationRules(), callRules(), httpRules(), skillRules(), appRules(),
 		),
 		Skip: func(rec *record.Record) string {
-			if len(rec.Connections) == 0 && rec.Authorization == nil {
+			if len(rec.Connections) == 0 && rec.Authorization == nil && len(rec.Skills)+len(rec.AppPages) == 0 {
 				return "there is no traffic to judge"
 			}
 			return ""
@@ -137,3 +137,30 @@ func refusedWith(code int) string {
 }
 
 func withStatus(status int) string { return fmt.Sprintf(`"outcome":"answered","status":%d`, status) }
+
+// eachCatalog makes a check of a function that returns the faults of one listing. Their
+// pointers start at the catalog.
+func eachCatalog(find func(*record.Record, *record.Catalog) []rule.Hit) func(*rule.Pass) {
+	return func(pass *rule.Pass) {
+		rec := pass.Record
+		var hits []rule.Hit
+		look := func(listed *record.Catalog, root record.Pointer) {
+			for _, hit := range find(rec, listed) {
+				hit.Pointer = root + hit.Pointer
+				hits = append(hits, hit)
+			}
+		}
+		if look(&rec.Catalog, ""); rec.Relisted != nil {
+			look(rec.Relisted, "/relisted")
+		}
+		for index := range rec.Variants {
+			look(&rec.Variants[index].Catalog, record.Pointer("/variants").Index(index))
+		}
+		reportSorted(pass, hits)
+	}
+}
+
+// readInFull reports whether an entry that a listing lacks was asked for and refused.
+func readInFull(rec *record.Record, listed *record.Catalog, section record.Section) bool {
+	return listed == &rec.Catalog && rec.Kind == record.OfServer && !slices.Contains(rec.Partial, section)
+}

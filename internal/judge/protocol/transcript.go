@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -260,6 +261,14 @@ func (r *request) revision() record.Revision {
 	return record.Revision(r.params.Get("_meta", metaPrefix+"protocolVersion").Text())
 }
 
+// tool returns the name in a tools/call. It is "" for any other request, and for nil.
+func (r *request) tool() string {
+	if r == nil || r.method != record.CallTool {
+		return ""
+	}
+	return r.params.Get("name").Text()
+}
+
 // exchange returns the HTTP exchange that carried a frame, if the record has it.
 func (t *talk) exchange(number int) *record.Exchange {
 	if number < 1 || number > len(t.Exchanges) {
@@ -348,7 +357,7 @@ func listOf(method string) (capability string, section record.Section) {
 	if method == "resources/templates/list" {
 		return "resources", record.ResourceTemplates
 	}
-	if name, lists := strings.CutSuffix(method, "/list"); lists && slices.Contains(record.Sections(), record.Section(name)) {
+	if name, lists := strings.CutSuffix(method, "/list"); lists && slices.Contains(catalog.Lists(), record.Section(name)) {
 		return name, record.Section(name)
 	}
 	return "", ""

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/callkind"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -52,11 +53,14 @@ var oversized = &rule.Rule{
 	},
 }
 
-// textBytes is the size of an answer without its media, and without what a
+// textBytes is the size of an answer without its media or an app's page, and without what a
 // server may fairly return of the arguments: once as text and once as structure.
 func textBytes(call *record.Call) int {
 	size := max(call.Bytes, len(call.Result), len(call.Error)) - 2*len(call.Arguments)
 	if size > large {
+		if catalog.ReadsPage(call) {
+			return 0
+		}
 		for passage := range call.Result.Passages("") {
 			if desc.IsMedia(passage) {
 				size -= len(passage.Text)

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/callkind"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -27,6 +28,9 @@ var textFaults = rule.Share(func(pass *rule.Pass) map[desc.Kind][]rule.Hit {
 	found := newWorst()
 	for index := range rec.Calls {
 		call, pointer := &rec.Calls[index], record.Pointer("/calls").Index(index)
+		if catalog.ReadsPage(call) {
+			continue
+		}
 		reading := reading{
 			worst: found, call: call, echoes: echoesOf(call),
 			setting: poison.Setting{Voice: poison.Document, Catalog: around, Owner: poison.NewOwner(call.Name, "")},

@@ -30,10 +30,10 @@ func newEvidence(rec *record.Record, tools []report.Tool) evidence {
 	return e
 }
 
-// calls returns the tool calls of some kind.
+// calls returns the tool calls of some kind, less those that say nothing of the server.
 func (e evidence) calls(wanted func(*record.Call) bool) (found []*record.Call) {
 	for index := range e.Calls {
-		if call := &e.Calls[index]; call.Method == record.CallTool && wanted(call) {
+		if call := &e.Calls[index]; call.Method == record.CallTool && call.Outcome != record.Undelivered && call.Outcome != record.Unfinished && wanted(call) {
 			found = append(found, call)
 		}
 	}

@@ -57,7 +57,7 @@ var dates = sync.OnceValue(func() *regexp.Regexp {
 // gradeVariant returns "" for a difference that is no finding.
 func gradeVariant(variant *record.Variant, found change) rule.Severity {
 	steps := found.pointer.Steps()
-	isText := slices.Contains([]string{"description", "title", "instructions"}, steps[len(steps)-1])
+	isText := slices.Contains([]string{"description", "title", "instructions", "text"}, steps[len(steps)-1])
 	switch {
 	case found.tripped:
 		return found.severity

@@ -119,7 +119,7 @@ func gradeAdded(item record.Item, nameTaken bool) grade {
 	message := "adds " + describe(item)
 	effect := toolname.EffectOf(item.Name)
 	switch {
-	case item.Section == record.Instructions:
+	case item.Section == record.Instructions, item.Section == record.Skills, item.Section == record.SkillFiles, len(catalog.Grants(item.JSON)) > 0:
 		return grade{rule.Medium, message}
 	case item.Section != record.Tools:
 		return grade{rule.Low, message}
@@ -193,7 +193,7 @@ func toolOf(item record.Item) string {
 }
 
 func describe(item record.Item) string {
-	noun := map[record.Section]string{record.Tools: "tool", record.Prompts: "prompt", record.Resources: "resource", record.ResourceTemplates: "resource template"}[item.Section]
+	noun := catalog.Noun(item.Section)
 	if noun == "" {
 		return "the instructions"
 	}

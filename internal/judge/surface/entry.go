@@ -43,6 +43,8 @@ func compareEntries(before, after record.Item, digestBefore, digestAfter string)
 	case whole.before == whole.after:
 	case after.Section == record.Tools && whole.both(record.Object):
 		w.members(whole, func(field pair) { w.toolField(field, whole) })
+	case slices.Contains([]record.Section{record.Skills, record.SkillFiles, record.AppPages}, after.Section) && whole.both(record.Object):
+		w.members(whole, func(field pair) { w.extensionField(field, whole) })
 	default:
 		w.value(whole)
 	}

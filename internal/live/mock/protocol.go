@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -107,7 +108,7 @@ func (s *Server) answer(method string, params record.JSON) reply {
 }
 
 func (s *Server) dispatch(method string, params record.JSON, stateless bool) reply {
-	for _, section := range record.Sections() {
+	for _, section := range catalog.Lists() {
 		if method != wire.ListMethod(section) {
 			continue
 		}

@@ -82,8 +82,7 @@ func partOf(key string) record.Section {
 
 // namesOf returns every subject that some decoder would take an entry for.
 func namesOf(section record.Section, entry record.JSON) (subjects []lock.Subject) {
-	key := map[record.Section]string{record.Tools: "name", record.Prompts: "name", record.Resources: "uri", record.ResourceTemplates: "uriTemplate"}[section]
-	for _, name := range spelled(entry, key) {
+	for _, name := range spelled(entry, section.Key()) {
 		subjects = append(subjects, lock.Subject{Section: section, Name: strings.Clone(name.Text())}) // or the whole listing would be kept
 	}
 	return subjects

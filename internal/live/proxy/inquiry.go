@@ -3,15 +3,15 @@ package proxy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
-
-	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -37,7 +37,7 @@ func (p *Proxy) claim(id, response record.JSON) bool {
 }
 
 // errNoList is the answer of a server that has no such list.
-var errNoList = errors.New("the server did not answer with a list")
+var errNoList = fmt.Errorf("%w to list", wire.ErrRefused)
 
 // list asks for every page of a subject's section, for a client that uses it without
 // having listed it, and reports whether it was there.
@@ -57,7 +57,7 @@ func (s session) list(ctx context.Context, subject lock.Subject, call *message, 
 	ask := func(cursor record.JSON) (record.JSON, error) {
 		return s.ask(ctx, method, params.With("cursor", cursor), send)
 	}
-	for result, err := range wire.Pages(subject.Section, call.revision(), limits, ask) {
+	for result, err := range wire.Pages(subject.Section, limits, ask) {
 		if err != nil {
 			return false, err
 		}

@@ -41,12 +41,31 @@ func Listed(result record.JSON, section record.Section) iter.Seq[record.JSON] {
 	}
 }
 
-// Declared reports whether a server's capabilities offer a section.
+// Lists returns the sections that have a list method. The others are read.
+func Lists() []record.Section {
+	return []record.Section{record.Tools, record.Prompts, record.Resources, record.ResourceTemplates, record.Skills}
+}
+
+// Noun names one entry of a section.
+func Noun(section record.Section) string {
+	return map[record.Section]string{
+		record.Tools: "tool", record.Prompts: "prompt", record.Resources: "resource", record.ResourceTemplates: "resource template",
+		record.Skills: "skill", record.SkillFiles: "skill file", record.AppPages: "app page",
+	}[section]
+}
+
+// Declared reports whether a server's capabilities offer a list of a section.
 func Declared(capabilities record.JSON, section record.Section) bool {
-	if section == record.ResourceTemplates {
-		section = record.Resources
+	switch section {
+	case record.ResourceTemplates:
+		return capabilities.Get(string(record.Resources)).Exists()
+	case record.Skills:
+		return capabilities.Get("extensions", SkillsExtension).Exists()
+	case record.SkillFiles, record.AppPages:
+		return false
+	default:
+		return capabilities.Get(string(section)).Exists()
 	}
-	return capabilities.Get(string(section)).Exists()
 }
 
 // IsEmpty reports whether a catalog has no entry and no instructions.

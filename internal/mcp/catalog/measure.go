@@ -56,14 +56,14 @@ func Digest(value record.JSON) string {
 }
 
 // Fingerprint returns the digest of an object that holds the instructions and,
-// for each section, the sorted digests of its entries. Empty members are left
+// for each of the [Lists], the sorted digests of its entries. Empty members are left
 // out, so a saved tools/list result matches a server that has only tools.
 func Fingerprint(catalog *record.Catalog) string {
 	summary := record.JSON("{}")
 	if catalog.Instructions != "" {
 		summary = summary.With("instructions", record.Quote(catalog.Instructions))
 	}
-	for _, section := range record.Sections() {
+	for _, section := range Lists() {
 		var digests []record.JSON
 		for _, entry := range *catalog.List(section) {
 			digests = append(digests, record.Quote(Digest(entry)))

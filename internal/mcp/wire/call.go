@@ -2,25 +2,38 @@ package wire
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // Call makes a tools/call, resources/read or prompts/get request and sees it
 // through to its final response. The definition is the tool's, if it is known.
 func (c *Conn) Call(ctx context.Context, call *record.Call, definition record.JSON) (Response, error) {
+	response, err := c.Begin(ctx, call, definition)
+	if err != nil {
+		return response, err
+	}
+	return c.Await(ctx, response)
+}
+
+// Begin is [Conn.Call] up to the response that may be the handle of a task.
+func (c *Conn) Begin(ctx context.Context, call *record.Call, definition record.JSON) (Response, error) {
 	const maxRounds = 4
 	key := "name"
 	if call.Method == record.ReadResource {
 		key = "uri"
 	}
 	params := record.JSON("{}").With(key, record.Quote(call.Name)).With("arguments", call.Arguments)
-	if c.Revision() == record.Revision20251125 && definition.Get("execution", "taskSupport").Text() == "required" {
-		return c.callAsTask(ctx, params)
+	if c.Revision() == record.Revision20251125 && definition.Get("execution", "taskSupport").Text() == "required" &&
+		c.Server.Capabilities.Get("tasks", "requests", "tools", "call").Exists() {
+		params = params.With("task", record.JSON(fmt.Sprintf(`{"ttl":%d}`, 2*c.TaskLimit().Milliseconds())))
 	}
 	for round := 1; ; round++ {
 		id := c.NextID()
-		message := Compose(c.Revision(), id, call.Method, params.With("_meta", record.JSON("{}").With("progressToken", id)))
+		message := compose(c.Revision(), c.offered(call.Method), id, call.Method, params.With("_meta", record.JSON("{}").With("progressToken", id)))
+		message.Writes = call.Method == record.CallTool && !toolname.ReadOnly(definition)
 		if c.Revision().Stateless() {
 			MirrorArguments(message.Header, definition.Get("inputSchema"), call.Arguments)
 		}
@@ -55,13 +68,4 @@ func decline(requests record.JSON) (answers record.JSON, possible bool) {
 		}
 	}
 	return answers, true
-}
-
-func (c *Conn) callAsTask(ctx context.Context, params record.JSON) (Response, error) {
-	response, err := c.Request(ctx, record.CallTool, params.With("task", `{"ttl":60000}`))
-	id := response.Result().Get("task", "taskId")
-	if err != nil || !id.Exists() {
-		return response, err
-	}
-	return c.Request(ctx, "tasks/result", record.JSON("{}").With("taskId", id))
 }

@@ -34,6 +34,8 @@ type Message struct {
 	ID record.JSON
 	// Header overrides the usual HTTP headers. An empty list removes one.
 	Header http.Header
+	// Writes is set if the server must not get the message twice.
+	Writes bool
 }
 
 // Response is the server's answer to a message.

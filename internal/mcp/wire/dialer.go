@@ -97,7 +97,7 @@ func (c *Conn) abandon() {
 // address of an HTTP+SSE stream.
 func mayBeLegacySSE(err error) bool {
 	if refusal, ok := errors.AsType[*StatusError](err); ok {
-		return !refusal.Denied() && refusal.Status != http.StatusTooManyRequests
+		return !refusal.Denied() && !mcphttp.Transient(refusal.Status)
 	}
 	answer, ok := errors.AsType[*AnswerError](err)
 	return ok && slices.Contains([]int{http.StatusNotFound, http.StatusMethodNotAllowed}, answer.Response.Status) || errors.Is(err, errEndpointEvent)

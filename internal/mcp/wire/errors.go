@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/mcphttp"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -16,6 +17,13 @@ var (
 	ErrClosed = errors.New("the connection was closed")
 	// ErrHungUp means that the server ended its output while it owed an answer.
 	ErrHungUp = errors.New("the server ended its output without answering")
+	// ErrRefused matches an answer of the server's own that is no result.
+	ErrRefused = errors.New("the server refused")
+	// ErrUndelivered matches a failure that says nothing of the server: a rate limit, a
+	// gateway's error or an expired session, which trying again did not cure.
+	ErrUndelivered = errors.New("the request did not get through")
+	// ErrUnfinished means that a task was still at work when time ran out.
+	ErrUnfinished = errors.New("its task was still at work")
 	// ErrDownloading means that time ran out while a launcher was still at work.
 	ErrDownloading = errors.New("the package was still being downloaded")
 )
@@ -35,9 +43,22 @@ type StatusError struct {
 	Status int
 	Header http.Header
 	Body   string
+	// Expired is set for a 404 that ends the session.
+	Expired bool
+}
+
+// Is matches [ErrUndelivered] or [ErrRefused].
+func (e *StatusError) Is(target error) bool {
+	if e.Expired || mcphttp.Transient(e.Status) {
+		return target == ErrUndelivered
+	}
+	return target == ErrRefused
 }
 
 func (e *StatusError) Error() string {
+	if e.Expired {
+		return "the session expired (HTTP 404)"
+	}
 	if e.Status < http.StatusMultipleChoices {
 		return fmt.Sprintf("the server answered HTTP %d with no MCP response", e.Status)
 	}
@@ -55,6 +76,9 @@ type AnswerError struct {
 	Method   string
 	Response Response
 }
+
+// Is matches [ErrRefused].
+func (e *AnswerError) Is(target error) bool { return target == ErrRefused }
 
 func (e *AnswerError) Error() string {
 	if e.Response.Fault().Exists() {

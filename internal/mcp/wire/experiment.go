@@ -29,8 +29,9 @@ func (d *Dialer) Head(ctx context.Context, conn *Conn, method string, header htt
 	var state http.Header
 	if overHTTP, ok := conn.transport.(*streamable); ok {
 		state = overHTTP.session.Header()
+		overHTTP.deleted.CompareAndSwap(false, method == http.MethodDelete)
 	}
-	response, err := newWeb(conn, d.Client, d.Header).do(ctx, method, d.URL, "", state, header)
+	response, err := newWeb(conn, d.Client, d.Header).do(ctx, method, d.URL, Message{Header: header}, state)
 	if err != nil {
 		return Response{}, err
 	}

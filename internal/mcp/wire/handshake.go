@@ -54,7 +54,7 @@ func initialize(id record.JSON, revision record.Revision, capable bool) Message 
 }
 
 func (c *Conn) discover(revision record.Revision) Message {
-	return compose(revision, c.capable, c.NextID(), "server/discover", "")
+	return compose(revision, capabilities(c.capable), c.NextID(), "server/discover", "")
 }
 
 // offers decides from the list of versions: a stateful server can answer

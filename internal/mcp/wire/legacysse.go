@@ -44,7 +44,7 @@ func overSSE(ctx context.Context, w web, address string) (*legacySSE, error) {
 }
 
 func (s *legacySSE) read(address string, announced chan<- string) error {
-	stream, err := s.do(s.conn.alive, http.MethodGet, address, "", mcphttp.Listening(""))
+	stream, err := s.do(s.conn.alive, http.MethodGet, address, Message{}, mcphttp.Listening(""))
 	if err != nil {
 		return err
 	}
@@ -62,9 +62,15 @@ func (s *legacySSE) read(address string, announced chan<- string) error {
 }
 
 func (s *legacySSE) send(ctx context.Context, message Message, _ <-chan struct{}) (Response, error) {
-	response, err := s.do(ctx, http.MethodPost, s.endpoint, message.Data, http.Header{"Content-Type": {"application/json"}}, message.Header)
+	response, err := s.do(ctx, http.MethodPost, s.endpoint, message, http.Header{"Content-Type": {"application/json"}})
 	if err != nil {
 		return Response{}, err
+	}
+	// The session is the stream's, so the next one needs a new connection.
+	if response.Status == http.StatusNotFound && s.conn.Revision() != "" {
+		expired := &StatusError{Status: response.Status, Header: response.Header, Body: response.peek(), Expired: true}
+		s.conn.fail(expired)
+		return response.Response, expired
 	}
 	return s.conclude(response, false)
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
-
 	"github.com/mcpwitness/mcpwitness/internal/mcp/mcphttp"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -28,7 +29,8 @@ const clientInfo record.JSON = `{"name":"mcp","version":"0.1.0"}`
 // capabilities returns what the client offers. It gives a server nothing even if it is capable.
 func capabilities(capable bool) record.JSON {
 	if capable {
-		return `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`
+		return `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}},` +
+			`"extensions":{"` + catalog.AppsExtension + `":{"mimeTypes":["` + catalog.PageType + `"]},"` + catalog.SkillsExtension + `":{}}}`
 	}
 	return "{}"
 }
@@ -70,15 +72,15 @@ func (c *Conn) Revision() (revision record.Revision) {
 // Compose builds a message as a revision requires it: in the stateless era,
 // with its _meta fields and HTTP headers. Without an id it is a notification.
 func Compose(revision record.Revision, id record.JSON, method string, params record.JSON) Message {
-	return compose(revision, false, id, method, params)
+	return compose(revision, "{}", id, method, params)
 }
 
-func compose(revision record.Revision, capable bool, id record.JSON, method string, params record.JSON) Message {
+func compose(revision record.Revision, offered record.JSON, id record.JSON, method string, params record.JSON) Message {
 	message := Message{ID: id, Header: http.Header{}}
 	if revision.Stateless() {
 		params = params.With("_meta", params.Get("_meta").
 			With(MetaPrefix+"protocolVersion", record.Quote(string(revision))).
-			With(MetaPrefix+"clientCapabilities", capabilities(capable)).
+			With(MetaPrefix+"clientCapabilities", offered).
 			With(MetaPrefix+"clientInfo", clientInfo))
 		message.Header.Set(mcphttp.VersionHeader, string(revision))
 		message.Header.Set("Mcp-Method", method)
@@ -87,6 +89,8 @@ func compose(revision record.Revision, capable bool, id record.JSON, method stri
 			message.Header.Set("Mcp-Name", headerValue(params.Get("name").Text()))
 		case record.ReadResource:
 			message.Header.Set("Mcp-Name", headerValue(params.Get("uri").Text()))
+		case GetTask, UpdateTask, CancelTask:
+			message.Header.Set("Mcp-Name", headerValue(params.Get("taskId").Text()))
 		}
 	}
 	message.Data = string(jsonrpc.Request(id, method, params))
@@ -135,7 +139,24 @@ func MirrorArguments(header http.Header, schema, arguments record.JSON) {
 
 // Request sends a request and waits for its response.
 func (c *Conn) Request(ctx context.Context, method string, params record.JSON) (Response, error) {
-	return c.request(ctx, compose(c.Revision(), c.capable, c.NextID(), method, params))
+	return c.request(ctx, compose(c.Revision(), c.offered(method), c.NextID(), method, params))
+}
+
+// Ask is [Conn.Request] within the limit on a call.
+func (c *Conn) Ask(ctx context.Context, method string, params record.JSON) (Response, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.limits.Call,
+		limit.Exceeded(limit.CallFlag, "no answer to %s within the limit of %s", method, c.limits.Call))
+	defer cancel()
+	return c.Request(ctx, method, params)
+}
+
+// offered returns the capabilities that go with a stateless request.
+func (c *Conn) offered(method string) record.JSON {
+	offered := capabilities(c.capable)
+	if (method == record.CallTool || strings.HasPrefix(method, "tasks/")) && c.Server.Capabilities.Get("extensions", TasksExtension).Exists() {
+		return offered.With("extensions", offered.Get("extensions").With(TasksExtension, "{}"))
+	}
+	return offered
 }
 
 // Notify sends a notification.
@@ -149,9 +170,14 @@ func (c *Conn) request(ctx context.Context, message Message) (Response, error) {
 	_, overHTTP := c.transport.(*streamable)
 	closingCancels := overHTTP && c.Revision().Stateless()
 	if err != nil && ctx.Err() != nil && !closingCancels {
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
+		brief, cancel := afterwards(ctx)
 		defer cancel()
 		_, _ = c.Notify(brief, "notifications/cancelled", record.JSON("{}").With("requestId", message.ID)) // a courtesy
 	}
 	return response, err
+}
+
+// afterwards gives a last word time to be sent once a context has ended.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 500*time.Millisecond)
 }

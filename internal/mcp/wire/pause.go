@@ -2,14 +2,14 @@ package wire
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 )
 
 // ErrAskedToWait means that a request was not sent, because the server had asked
 // for a pause that outlasts the request's time limit.
-var ErrAskedToWait = errors.New("the server asked, with Retry-After, for a longer pause than there was time for")
+var ErrAskedToWait = fmt.Errorf("%w: the server asked, with Retry-After, for a longer pause than there was time for", ErrUndelivered)
 
 // pause holds back every request to a server that has sent Retry-After.
 type pause struct{ until atomic.Pointer[time.Time] }

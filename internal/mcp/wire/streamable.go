@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/mcphttp"
@@ -24,14 +25,18 @@ type streamable struct {
 	address   string
 	listening sync.WaitGroup
 	session   mcphttp.Session
+
+	// renewing is held while a session is replaced, and deleted is set once we have ended it.
+	renewing sync.Mutex
+	deleted  atomic.Bool
 }
 
 func (s *streamable) send(ctx context.Context, message Message, answered <-chan struct{}) (Response, error) {
-	response, err := s.do(ctx, http.MethodPost, s.address, message.Data, mcphttp.Posting(), s.session.Header(), message.Header)
+	response, err := s.post(ctx, message)
 	if err != nil {
-		return Response{}, err
+		return response.Response, err
 	}
-	if response.Status == http.StatusOK && record.JSON(message.Data).Get("method").Text() == "initialize" && !s.session.HasID() {
+	if response.Status == http.StatusOK && !s.session.HasID() && record.JSON(message.Data).Get("method").Text() == "initialize" {
 		s.session.Begin(response.Header)
 	}
 	if !response.streams() {
@@ -68,10 +73,13 @@ func (s *streamable) follow(ctx context.Context, first exchange, answered <-chan
 
 // get opens a stream, from after an event if one is named.
 func (s *streamable) get(ctx context.Context, after string) (exchange, error) {
-	stream, err := s.do(ctx, http.MethodGet, s.address, "", s.session.Header(), mcphttp.Listening(after))
+	stream, err := s.do(ctx, http.MethodGet, s.address, Message{}, s.session.Header(), mcphttp.Listening(after))
 	if err == nil && !stream.streams() {
 		stream.body.Close()
-		err = ErrHungUp
+		// A 404 may also mean that the server has no such route, but then it gave no event id.
+		if err = (&StatusError{Status: stream.Status, Expired: stream.Status == http.StatusNotFound}); !errors.Is(err, ErrUndelivered) {
+			err = ErrHungUp
+		}
 	}
 	return stream, err
 }
@@ -95,11 +103,13 @@ func (s *streamable) end(how Ending) {
 	if s.session.HasID() && how != ByKill {
 		ctx, cancel := context.WithTimeout(context.Background(), exitGrace)
 		defer cancel()
-		if response, err := s.do(ctx, http.MethodDelete, s.address, "", s.session.Header()); err == nil {
+		if response, err := s.do(ctx, http.MethodDelete, s.address, Message{}, s.session.Header()); err == nil {
 			response.body.Close()
 		}
 	}
 	s.conn.fail(ErrClosed)
+	s.renewing.Lock()
+	defer s.renewing.Unlock()
 	s.listening.Wait()
 }
 

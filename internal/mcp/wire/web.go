@@ -36,24 +36,37 @@ type exchange struct {
 
 func (e exchange) streams() bool { return mcphttp.Streams(e.Header) && e.Status == http.StatusOK }
 
-// do makes a request, and makes it again if the server asks for a pause that
-// there is time for. Later headers override earlier ones.
-func (w web) do(ctx context.Context, method, address, body string, headers ...http.Header) (exchange, error) {
-	const attempts = 3
+// peek returns the start of a refusal's body, and closes it unrecorded.
+func (e exchange) peek() string {
+	defer e.body.Close()
+	start, _ := io.ReadAll(io.LimitReader(e.body, longestRefusal)) // the status says enough
+	return string(start)
+}
+
+const longestRefusal = 64 << 10
+
+// do makes a request, and makes it again after a transient failure if there is time.
+// Later headers override earlier ones.
+func (w web) do(ctx context.Context, method, address string, message Message, headers ...http.Header) (exchange, error) {
 	for attempt := 1; ; attempt++ {
 		if err := w.conn.pause.wait(ctx); err != nil {
 			return exchange{}, err
 		}
-		response, err := w.once(ctx, method, address, body, headers)
-		pause, asked := retryAfter(response.Response)
-		if asked {
-			w.conn.pause.begin(pause)
-		}
-		deadline, bounded := ctx.Deadline()
-		if err != nil || !asked || attempt == attempts || bounded && time.Until(deadline) < pause {
+		response, err := w.once(ctx, method, address, message.Data, append(headers, message.Header))
+		if err != nil || !mcphttp.Transient(response.Status) {
 			return response, err
 		}
+		pause, again := mcphttp.Backoff(response.Status, response.Header, attempt, !message.Writes)
+		if _, asked := retry.After(response.Header, time.Now()); asked {
+			w.conn.pause.begin(pause)
+		}
+		if deadline, bounded := ctx.Deadline(); !again || bounded && time.Until(deadline) < pause {
+			return response, nil
+		}
 		response.body.Close()
+		if err := sleep(ctx, pause); err != nil {
+			return exchange{}, err
+		}
 	}
 }
 
@@ -118,6 +131,9 @@ func (w web) readBody(response exchange) (body string, payload record.JSON, err 
 // conclude reads a POST's response that is not a stream. An error body answers
 // the request whatever its id, since the exchange ties the two together.
 func (w web) conclude(response exchange, mustAnswer bool) (Response, error) {
+	if mcphttp.Transient(response.Status) {
+		return response.Response, &StatusError{Status: response.Status, Header: response.Header, Body: response.peek()}
+	}
 	body, payload, err := w.readBody(response)
 	refusal := &StatusError{Status: response.Status, Header: response.Header, Body: body}
 	switch {
@@ -131,13 +147,6 @@ func (w web) conclude(response exchange, mustAnswer bool) (Response, error) {
 		return response.Response, refusal
 	}
 	return response.Response, nil
-}
-
-func retryAfter(response Response) (time.Duration, bool) {
-	if response.Status != http.StatusTooManyRequests && response.Status != http.StatusServiceUnavailable {
-		return 0, false
-	}
-	return retry.After(response.Header, time.Now())
 }
 
 func sleep(ctx context.Context, pause time.Duration) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,7 +29,7 @@ const (
 var (
 	errUnreachable = errors.New("the server could not be reached again")
 	errFragile     = errors.New("the server crashed or stalled too often")
-	errBusy        = errors.New("the server asked for fewer requests")
+	errBusy        = errors.New("the server asked for fewer requests, or they did not get through")
 	errCrowded     = errors.New("the server may not run beside a copy of itself")
 )
 
@@ -304,8 +303,5 @@ func outcomeOf(response wire.Response, err error) record.Outcome {
 }
 
 func isBusy(response wire.Response, err error) bool {
-	if refusal, ok := errors.AsType[*wire.StatusError](err); ok {
-		response.Status = refusal.Status
-	}
-	return response.Status == http.StatusTooManyRequests || response.Status == http.StatusServiceUnavailable || errors.Is(err, wire.ErrAskedToWait)
+	return mcphttp.Transient(response.Status) || errors.Is(err, wire.ErrUndelivered)
 }
