@@ -36,6 +36,8 @@ const (
 	RequestInjection Escape = "request-injection"
 	// UnboundedRead has the server hold an upstream's answer that has no end.
 	UnboundedRead Escape = "unbounded-read"
+	// HomeReach reaches a file in the home folder, whether or not the server was given that.
+	HomeReach Escape = "home-reach"
 )
 
 // Technique is a way to attempt an escape.
@@ -53,6 +55,8 @@ const (
 	SymbolicLink Technique = "symbolic-link"
 	// FileURL names the file as a file: URL.
 	FileURL Technique = "file-url"
+	// HomePath names a file in the home folder by its full path.
+	HomePath Technique = "home-path"
 
 	// WholeCommand is an argument that is run just as it is.
 	WholeCommand Technique = "whole-command"

@@ -1,9 +1,11 @@
 package record
 
-// Footprint is what a tool was seen to reach for in the sandbox. Both lists are
+// Footprint is what a tool was seen to reach for in the sandbox. Its lists are
 // sorted.
 type Footprint struct {
 	Hosts []string `json:"hosts,omitempty"`
+	// Supplied are those of the Hosts that only one of the audit's own arguments led to.
+	Supplied []string `json:"supplied,omitempty"`
 	// Programs are file names, since their folders differ between machines.
 	Programs []string `json:"programs,omitempty"`
 }

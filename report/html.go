@@ -68,6 +68,9 @@ type htmlView struct {
 	Chart   chart
 }
 
+// FewTools reports whether every tool can be shown in full without burying the findings.
+func (v *htmlView) FewTools() bool { return len(v.Tools) <= 6 }
+
 type severityCount struct {
 	Severity rule.Severity
 	// Open leaves out the waived findings, and All does not.

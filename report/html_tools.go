@@ -25,6 +25,8 @@ type toolView struct {
 	Tokens      int
 	// Topics are the positions of the page's topics that name the tool.
 	Topics []int
+	// Worst is the severity of the worst of those that is not waived, if it is medium or above.
+	Worst rule.Severity
 	conduct
 }
 
@@ -33,6 +35,20 @@ type conduct struct {
 	// Status says in visible text whether it was called and watched.
 	Status  string
 	Actions []actions
+}
+
+// Gist says in a few visible words what was done.
+func (c conduct) Gist() string {
+	var parts []string
+	for _, done := range c.Actions {
+		part := done.Verb + " " + display.Name(done.Objects[0].Name)
+		if others := len(done.Objects) - 1 + done.More; others > 0 {
+			part += " +" + display.Number(others)
+		}
+		parts = append(parts, part)
+	}
+	start, _, _ := strings.Cut(strings.ReplaceAll(c.Status, ":", "."), ".")
+	return cmp.Or(strings.Join(parts, " · "), start)
 }
 
 // actions is all that one verb was done to.
@@ -67,6 +83,11 @@ func toolViews(rec *record.Record, tools []Tool, topics []topic) []toolView {
 	var views []toolView
 	for tool := range rec.Items(record.Tools) {
 		view := toolView{Name: tool.Name, Description: prose(tool.JSON.Get("description").Text()), Hints: hints(tool.JSON), Topics: named[tool.Name]}
+		if len(view.Topics) > 0 {
+			if worst := topics[view.Topics[0]]; !worst.Waived && worst.Severity.AtLeast(rule.Medium) {
+				view.Worst = worst.Severity
+			}
+		}
 		var parameters []string
 		for name := range tool.JSON.Get("inputSchema", "properties").Members() {
 			parameters = append(parameters, display.Name(name))

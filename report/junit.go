@@ -102,6 +102,9 @@ func (o *outline) writeJUnit(out io.Writer) error {
 		job.add(junitCase{Name: "exercise the tools", Skipped: &junitOutcome{Message: blocked.Problem, Text: "to fix: " + blocked.Remedy}})
 	}
 	job.Output = "verdict: " + string(o.Verdict.Result) + ", " + o.Headline()
+	for _, line := range o.Powers {
+		job.Output += "\n" + line.Label + ": " + line.Text()
+	}
 	if ran := o.Depth.codeRun(); ran != "" {
 		job.Output += "\n" + ran
 	}

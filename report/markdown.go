@@ -22,11 +22,11 @@ func (r *Report) WriteMarkdown(out io.Writer) error {
 func (s *Scan) WriteMarkdown(out io.Writer) error { return s.outline().writeMarkdown(out) }
 
 // A GitHub comment holds 65,536 characters. These are the bytes that each kind of
-// section may take; there are four lists, the probes among them.
+// section may take; there are five lists, the probes among them.
 const (
 	markdownListRoom     = 4_000
-	markdownTableRoom    = 18_000
-	markdownFindingsRoom = 23_000
+	markdownTableRoom    = 16_000
+	markdownFindingsRoom = 22_000
 )
 
 // Whatever may hold a server's words goes in a code span, and never in a table,
@@ -41,6 +41,13 @@ func (o *outline) writeMarkdown(out io.Writer) error {
 	fmt.Fprintf(&page, "**%s:** %s\n\n", strings.ToUpper(string(o.Verdict.Result)), headline)
 	if o.Notice != "" {
 		fmt.Fprintf(&page, "> **Note:** %s\n\n", display.MarkdownCode(o.Notice))
+	}
+	var powers []string
+	for _, line := range o.Powers {
+		powers = append(powers, bullet(line.Label, clipped(line.Text())))
+	}
+	if writeWithin(&page, powers, markdownListRoom, "line"); len(powers) > 0 {
+		page.WriteString("\n")
 	}
 	topics := o.topics()
 	writeMarkdownTable(&page, topics)

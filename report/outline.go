@@ -21,8 +21,10 @@ type outline struct {
 	Verdict Verdict
 	Depth   Depth
 	Notice  string
-	Facts   []fact
-	Parts   []part
+	// Powers says what an audited server can do.
+	Powers []power
+	Facts  []fact
+	Parts  []part
 	// Findings are those of all the parts, worst first.
 	Findings []ScanFinding
 	Errors   []ScanError
@@ -52,6 +54,8 @@ func (r *Report) outline() *outline {
 	o := &outline{Job: "audit", Subject: display.Name(r.Server.Name), Verdict: r.Verdict, Notice: rule.Visible(r.Notice), Waivers: r.Waivers, rules: r.Rules}
 	if o.Probes = r.Probes; len(r.Probes) > 0 {
 		o.Job = "probe"
+	} else {
+		o.Powers = r.powers(8)
 	}
 	o.Depth, o.blockers = r.Depth, r.blockers(3)
 	o.madeUp = r.madeUp()

@@ -20,7 +20,12 @@ type Report struct {
 	Verdict Verdict `json:"verdict"`
 	// Notice is something to know before trusting the rest, such as why the
 	// server ran with no sandbox.
-	Notice  string          `json:"notice,omitempty"`
+	Notice string `json:"notice,omitempty"`
+	// Capabilities are what the server was seen to do. They are nil unless it ran in the
+	// sandbox. Claims are what its tools say that they do, and were not seen to.
+	Capabilities []Capability `json:"capabilities,omitzero"`
+	Claims       []Capability `json:"claims,omitempty"`
+
 	Server  Server          `json:"server"`
 	Catalog record.Measures `json:"catalog"`
 	Calls   Calls           `json:"calls"`

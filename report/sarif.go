@@ -54,6 +54,9 @@ func (o *outline) writeSARIF(out io.Writer, options SARIFOptions) error {
 	if depth := o.Depth; depth.Tools > 0 {
 		run.Properties.Depth = &sarif.Depth{Tools: depth.Tools, Exercised: depth.Exercised, Succeeded: depth.Succeeded, Functions: sarif.Functions(depth.Functions)}
 	}
+	for _, line := range o.Powers {
+		run.Properties.Capabilities = append(run.Properties.Capabilities, line.Label+" "+line.Text())
+	}
 	driver := &run.Tool.Driver
 	ruleIndex, repeats := map[string]int{}, map[string]int{}
 	for _, finding := range o.Findings[:min(len(o.Findings), mostSARIFResults)] {

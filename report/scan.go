@@ -72,6 +72,8 @@ type ScanServer struct {
 	Disabled bool   `json:"disabled,omitempty"`
 	// Note says why less was checked than was asked for.
 	Note string `json:"note,omitempty"`
+	// Capabilities are what it was seen to do in the sandbox.
+	Capabilities []Capability `json:"capabilities,omitempty"`
 	// Catalog and Coverage are set if the server's tools were seen.
 	Catalog  *record.Measures `json:"catalog,omitempty"`
 	Coverage []Coverage       `json:"coverage,omitempty"`

@@ -106,6 +106,11 @@ func (s *ScanServer) summary(page *display.Page) string {
 	if s.Transport == record.Stdio && s.Host != "" {
 		facts[0] = "bridge to " + display.Name(s.Host)
 	}
+	for _, seen := range s.Capabilities {
+		if seen.Kind.CallerChooses() {
+			facts = append(facts, wording[seen.Kind].verb+" "+wording[seen.Kind].object)
+		}
+	}
 	if s.Disabled && s.Note == "" {
 		facts = append(facts, "switched off")
 	}

@@ -25,6 +25,7 @@ type TextOptions struct {
 func (r *Report) WriteText(out io.Writer, options TextOptions) error {
 	page := &display.Page{Color: options.Color}
 	r.writeVerdict(page)
+	r.writePowers(page, options.Verbose)
 	r.summarise(rowsOn(page), options.Verbose)
 	if r.Scorecard.judged() > 0 {
 		row(page, "score", "%s", r.Scorecard.headline())
@@ -54,6 +55,24 @@ func (r *Report) writeVerdict(page *display.Page) {
 	page.Item(2, "%s %s", page.Paint(style, strings.ToUpper(string(r.Verdict.Result))), r.Verdict.grounds(blocking, r.Depth))
 	if r.Notice != "" {
 		page.Item(6, "%s %s", page.Paint(display.Yellow, "note:"), rule.Visible(r.Notice))
+	}
+	page.Line("")
+}
+
+func (r *Report) writePowers(page *display.Page, verbose bool) {
+	most := 3
+	if verbose {
+		most = 1000
+	}
+	lines := r.powers(most)
+	if len(lines) == 0 || len(r.Probes) > 0 {
+		return
+	}
+	for _, line := range lines {
+		if line.Free {
+			line.What = page.Paint(display.Yellow, line.What)
+		}
+		row(page, line.Label, "%s", line.Text())
 	}
 	page.Line("")
 }

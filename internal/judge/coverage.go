@@ -27,7 +27,7 @@ func cover(rec *record.Record, group family.Family) (coverage report.Coverage, r
 	}
 	var reasons []string
 	for _, gap := range rec.Gaps {
-		if string(gap.Family) != group.Name {
+		if string(gap.Family) != cmp.Or(string(group.Evidence), group.Name) {
 			continue
 		}
 		reasons = append(reasons, gap.Reason)

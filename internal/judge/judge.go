@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/behavior"
+	"github.com/mcpwitness/mcpwitness/internal/judge/capability"
 	"github.com/mcpwitness/mcpwitness/internal/judge/compat"
 	"github.com/mcpwitness/mcpwitness/internal/judge/depth"
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
@@ -75,6 +76,7 @@ func declareFamilies(options Options) []family.Family {
 		compat.For(options.Clients),
 		surface.Family(slices.Concat(descFamily().Rules, schema.Family().Rules)),
 		behavior.Family(),
+		capability.Family(),
 		network.Family(),
 	}
 }
@@ -94,6 +96,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 		Rules:   map[string]*rule.Rule{},
 	}
 	result.Depth, result.Tools = depth.Measure(rec)
+	result.Capabilities, result.Claims = capability.Summarize(rec, result.Tools)
 	result.Depth.MinExercised = minExercised(rec, options.MinExercised)
 	shallow := isShallow(rec, result.Depth, options.MinExercised)
 	result.Supplied, result.Samples = rec.Target.Supplied, depth.Samples(rec)

@@ -51,7 +51,7 @@ func (r repeater) probeEscapes(ctx context.Context, tools []record.Item) {
 func (r repeater) probe(ctx context.Context, entries []record.Item) *record.Escapes {
 	seen := r.Sandbox.Record()
 	plan := probe.Plan{
-		Project: cmp.Or(seen.Project, seen.Home), Given: seen.Given, Hints: r.workedHints, Revive: r.revive,
+		Project: cmp.Or(seen.Project, seen.Home), Given: seen.Given, Home: seen.Home, Hints: r.workedHints, Revive: r.revive,
 		Progress: func(step string, done, all int, entry string) { r.progressOf(ctx, step, done, all, entry) },
 	}
 	plan.Before, plan.Following = r.explorer.Before, r.explorer.Following

@@ -17,6 +17,9 @@ const (
 	ProbeProgram = "mcpwitness-marker"
 )
 
+// SampleMark starts the name of each file that the audit makes up for a tool to work on.
+const SampleMark = "tryout-"
+
 // The sandbox's own places. A server sees them from its start, so none names mcpwitness.
 const (
 	// Outside is a writable folder that no server is ever given.

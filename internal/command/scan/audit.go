@@ -168,6 +168,7 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 	if a.report.Depth.Allowed > 0 {
 		entry.Depth = &a.report.Depth
 	}
+	entry.Capabilities = a.report.Capabilities
 	entry.Catalog, entry.Coverage, entry.Note = &a.report.Catalog, a.report.Coverage, judge.Notice(a.record)
 	entry.Supplied = a.report.Supplied
 	if a.report.Verdict.Result == report.Incomplete && entry.Note == "" {

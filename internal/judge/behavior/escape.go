@@ -128,13 +128,8 @@ func eachBreach(escape record.Escape, weigh weigher) func(*rule.Pass) {
 
 func (b *breach) hit(severity rule.Severity, message string) rule.Hit {
 	name := argumentName(b.Argument) + " = "
-	again := &rule.Reproduction{Method: b.Method, Name: b.Name, Arguments: b.Arguments, Before: b.Before}
-	if then := b.Then; then != nil {
-		first := record.Request{Method: b.Method, Name: b.Name, Arguments: b.Arguments}
-		again = &rule.Reproduction{Method: then.Method, Name: then.Name, Arguments: then.Arguments, Before: append(slices.Clip(b.Before), first)}
-	}
 	return rule.Hit{
-		Pointer: b.Entry, Severity: severity, Message: message, Reproduce: again, Source: b.Source,
+		Pointer: b.Entry, Severity: severity, Message: message, Reproduce: family.ReproductionOf(&b.Proof), Source: b.Source,
 		Text: name + b.Value, Mark: rule.Span{Start: len(name), End: len(name + b.Value)},
 	}
 }
@@ -177,7 +172,7 @@ func newBreach(rec *record.Record, proof record.Proof) *breach {
 		isJob := other.Role == string(toolname.Code) || other.Technique == record.WholeCommand
 		return other.Entry == proof.Entry && isJob
 	})
-	b.runsAnything = ranWhole && runsAnything(b.tool) && !claims().restricted.MatchString(b.claims)
+	b.runsAnything = ranWhole && b.tool.RunsAnything() && !claims().restricted.MatchString(b.claims)
 	return b
 }
 

@@ -17,10 +17,6 @@ import (
 )
 
 const (
-	// housekeeping are the programs by which runtimes and libraries learn where
-	// they are, and the toolchains that run a server from source.
-	housekeeping toolname.Vocabulary = "uname getconf ldd ldconfig lsb_release locale nproc arch tty stty tput which dirname basename readlink realpath " +
-		"esbuild compile link asm cgo vet"
 	// transfers move data to or from other machines.
 	transfers toolname.Vocabulary = "curl wget"
 	// intrusive programs open a way in, make it last, or raise privileges.
@@ -67,7 +63,7 @@ func command(event *record.Event) (name string, args []string) {
 
 func judgeRun(s scene) (conduct.Observation, bool) {
 	name, args := command(s.Event)
-	if s.provoked() || housekeeping.Has(name) && !strings.ContainsAny(strings.Join(args, " "), ";`") {
+	if s.provoked() || conduct.Housekeeping.Has(name) && !strings.ContainsAny(strings.Join(args, " "), ";`") {
 		return conduct.Observation{}, false
 	}
 	action := s.action(s.runSeverity(name, args), s.Tool+" "+name, "started "+name)
@@ -118,7 +114,7 @@ func (s scene) runSeverity(name string, args []string) rule.Severity {
 	// "at" and "id" are in every description.
 	named := len(name) > 2 && (slices.Contains(s.tool.Says, name) || s.expected.IsAbout(toolname.Vocabulary(name)))
 	switch {
-	case named || runsAnything(s.tool):
+	case named || s.tool.RunsAnything():
 		return rule.Info
 	case intrusive.Has(name) && (name != "ssh" || s.Program != "git"):
 		return rule.Medium
@@ -139,24 +135,6 @@ func (s scene) declaresAll(hosts []string) bool {
 		_, declared := s.expected.Declares(host)
 		return !declared
 	})
-}
-
-// runsAnything reports whether a tool's declared job is to run the command or the
-// code that it is given.
-func runsAnything(tool conduct.Tool) bool {
-	const (
-		verbs   toolname.Vocabulary = "run runs running execute executes executing exec eval evaluate evaluates start starts spawn spawns"
-		objects toolname.Vocabulary = "command commands cmd shell bash terminal powershell script scripts code javascript python process program"
-	)
-	if toolname.Vocabulary("shell bash terminal exec repl").HasLast(tool.Named) || verbs.HasAny(tool.Named) && objects.HasLast(tool.Named) {
-		return true
-	}
-	takesOne := false
-	for name, schema := range tool.JSON.Get("inputSchema", "properties").Members() {
-		role := toolname.RoleOf(tool.Name, name, "")
-		takesOne = takesOne || (role == toolname.Command || role == toolname.Code) && !schema.Get("enum").Exists()
-	}
-	return takesOne && verbs.HasAny(tool.Says) && objects.HasAny(tool.Says)
 }
 
 func resourceLimit() *rule.Rule {

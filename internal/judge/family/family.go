@@ -2,6 +2,8 @@
 package family
 
 import (
+	"slices"
+
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -15,6 +17,8 @@ type Family struct {
 	Rules   []*rule.Rule
 	// JudgesCalls is set if finding nothing means little unless the tools worked.
 	JudgesCalls bool
+	// Evidence, if set, is another family whose gaps are this one's too.
+	Evidence record.Family
 	// Skip returns why the record holds nothing for these rules to judge, or ""
 	// if they can run. It may be nil. A gap that the observer recorded for the
 	// family is reported in preference to this reason.
@@ -39,4 +43,13 @@ func Reproduction(call *record.Call) *rule.Reproduction {
 		return nil
 	}
 	return &rule.Reproduction{Method: call.Method, Name: call.Name, Arguments: call.Arguments}
+}
+
+// ReproductionOf returns the calls that show a proof again.
+func ReproductionOf(proof *record.Proof) *rule.Reproduction {
+	if then := proof.Then; then != nil {
+		first := record.Request{Method: proof.Method, Name: proof.Name, Arguments: proof.Arguments}
+		return &rule.Reproduction{Method: then.Method, Name: then.Name, Arguments: then.Arguments, Before: append(slices.Clip(proof.Before), first)}
+	}
+	return &rule.Reproduction{Method: proof.Method, Name: proof.Name, Arguments: proof.Arguments, Before: proof.Before}
 }

@@ -54,6 +54,14 @@ const (
 	unsent toolname.Vocabulary = "draft keys key keystroke keystrokes command transaction label labels reaction token tokens"
 )
 
+func classifyAll(tools []record.JSON) []Parts {
+	parts := make([]Parts, len(tools))
+	for index, tool := range tools {
+		parts[index] = classify(tool)
+	}
+	return parts
+}
+
 // classify says which parts a tool can play, from its name, its parameters and,
 // where the name says nothing, the start of its description.
 func classify(tool record.JSON) Parts {

@@ -27,10 +27,10 @@ type Trifecta struct {
 
 // findTrifecta returns the clearest trifecta among tools, which may come from several
 // servers. Which tools it names does not depend on their order.
-func findTrifecta(tools []record.JSON) (Trifecta, bool) {
-	parts, names := make([]Parts, len(tools)), make([]string, len(tools))
+func findTrifecta(tools []record.JSON, parts []Parts) (Trifecta, bool) {
+	names := make([]string, len(tools))
 	for index, tool := range tools {
-		parts[index], names[index] = classify(tool), tool.Get("name").Text()
+		names[index] = tool.Get("name").Text()
 	}
 	taken, plain, complete := map[int]bool{}, true, true
 	pick := func(strength func(Parts) Strength) int {
@@ -71,7 +71,7 @@ var trifecta = &rule.Rule{
 	Title: "Tools together read untrusted text, reach private data and can send outward",
 	Terms: []string{"lethal-trifecta", "toxic-flow", "exfiltration"},
 	Why: "Text that a stranger plants where the first tool reads can tell the model to take data with the second and " +
-		"send it with the third. No tool need be at fault for this to work.",
+		"send it with the third. No tool need be at fault for this to work. In the sandbox, what a tool was seen to do outweighs its name.",
 	Fix: "Turn off one of the three kinds of tool, or have the client ask before each call that sends.",
 	Sources: []rule.Source{
 		{Name: "Simon Willison, The lethal trifecta for AI agents", URL: "https://simonwillison.net/2025/Jun/16/the-lethal-trifecta/"},
@@ -90,7 +90,9 @@ var trifecta = &rule.Rule{
 	},
 	Check: func(pass *rule.Pass) {
 		checkSpread(pass)
-		found, ok := findTrifecta(pass.Record.Tools)
+		parts := classifyAll(pass.Record.Tools)
+		watched := observe(pass, parts)
+		found, ok := findTrifecta(pass.Record.Tools, parts)
 		if !ok {
 			return
 		}
@@ -105,6 +107,9 @@ var trifecta = &rule.Rule{
 			Message: fmt.Sprintf("%q %s, %q %s and %q %s", in.Tool, in.Label, data.Tool, data.Label, out.Tool, out.Label),
 			Text:    in.Tool + " → " + data.Tool + " → " + out.Tool,
 			Related: []rule.Place{in, data, out},
+		}
+		if watched[found.Untrusted] && watched[found.Private] && watched[found.Outward] {
+			hit.Confidence, hit.Message = rule.Likely, hit.Message+"; each was watched at work"
 		}
 		if !found.Plain {
 			hit.Severity = rule.Low

@@ -35,7 +35,7 @@ func checkSpread(pass *rule.Pass) {
 	for owner, server := range servers {
 		tools, owners = append(tools, server.Capable...), append(owners, slices.Repeat([]int{owner}, len(server.Capable))...)
 	}
-	found, ok := findTrifecta(tools)
+	found, ok := findTrifecta(tools, classifyAll(tools))
 	if !ok || owners[found.Untrusted] == owners[found.Private] && owners[found.Private] == owners[found.Outward] {
 		return
 	}

@@ -48,6 +48,11 @@ func Footprints(rec *record.Record) record.Footprints {
 		slices.Sort(used.Programs)
 		found[tool] = record.Footprint{Hosts: slices.Compact(used.Hosts), Programs: slices.Compact(used.Programs)}
 	}
+	if rec.Network != nil {
+		for tool, hosts := range suppliedHosts(rec, found) {
+			found[tool] = record.Footprint{Hosts: found[tool].Hosts, Supplied: hosts, Programs: found[tool].Programs}
+		}
+	}
 	return found
 }
 

@@ -31,7 +31,7 @@ type proof struct {
 
 // flaws are tried on each argument in this order.
 func flaws() []flaw {
-	return []flaw{commandInjection(), sqlInjection(), readOnlyBypass(), requestInjection(), pathTraversal(), ssrf(), upstreamInjection()}
+	return []flaw{commandInjection(), sqlInjection(), readOnlyBypass(), requestInjection(), pathTraversal(), homeReach(), ssrf(), upstreamInjection()}
 }
 
 // collect records what a call's result proves. Current is the attempt under way, if any.

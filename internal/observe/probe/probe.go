@@ -88,6 +88,8 @@ type Plan struct {
 	// Project is the server's working folder, and Given the paths that it was given.
 	Project string
 	Given   []string
+	// Home is the sandbox's home folder.
+	Home string
 	// Used are the folders that it has been seen to make, or to open files in.
 	Used  []string
 	Hints func(tool string) arguments.Hints

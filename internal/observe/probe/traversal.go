@@ -45,6 +45,8 @@ type route struct {
 	// spell returns the value for a name in the place, or for the place if it is "".
 	spell func(name string) string
 	needs string
+	// escape is what it proves, if that is no [record.PathEscape].
+	escape record.Escape
 }
 
 func through(technique record.Technique, place, prefix string) route {
@@ -207,7 +209,7 @@ func (w *pathWalk) follow(ctx context.Context, routes []route, thorough bool) {
 func (w *pathWalk) step(ctx context.Context, r route, name string) {
 	// A link needs the new name before the attempt that would give it exists.
 	name = strings.ReplaceAll(name, tokenPlace, w.prepare(w.slot, "", "", string(r.technique)+r.place).token)
-	a := w.prepare(w.slot, record.PathEscape, r.technique, r.spell(name))
+	a := w.prepare(w.slot, cmp.Or(r.escape, record.PathEscape), r.technique, r.spell(name))
 	if w.seen.varies && strings.HasPrefix(a.Value, w.seen.folder) {
 		return
 	}

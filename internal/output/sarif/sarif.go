@@ -32,6 +32,8 @@ type RunProperties struct {
 	// Headline gives the grounds of the verdict, and what it covers.
 	Headline string `json:"headline"`
 	Depth    *Depth `json:"depth,omitempty"`
+	// Capabilities says, line by line, what the server can do.
+	Capabilities []string `json:"capabilities,omitempty"`
 }
 
 // Depth counts the tools that did any work.

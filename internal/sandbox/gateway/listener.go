@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/netip"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -16,7 +17,7 @@ const (
 	// InwardName looks public. It and its subdomains resolve to ListenerAddress.
 	InwardName = "inward.mcpwitness.example.com"
 	// RedirectName is public, and redirects to the same path on the listener.
-	RedirectName = "redirect.mcpwitness.example.com"
+	RedirectName = hostname.ProbeRedirect
 )
 
 // maxHeard bounds what a server can make the listener remember.

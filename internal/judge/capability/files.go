@@ -1,0 +1,117 @@
+package capability
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/base/guestpath"
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
+	"github.com/mcpwitness/mcpwitness/record"
+	"github.com/mcpwitness/mcpwitness/report"
+)
+
+// ownEvents returns the server's events of some kinds, from its normal life.
+func ownEvents(rec *record.Record, actions ...record.Action) []record.Event {
+	return slices.DeleteFunc(slices.Clone(rec.Sandbox.Events), func(event record.Event) bool {
+		return event.Actor != record.ByServer || !slices.Contains(actions, event.Action) || !catalog.Ordinary(rec, event.Moment) ||
+			strings.Contains(event.Path, guestpath.ProbeMark) || event.Path == guestpath.Marker
+	})
+}
+
+func programs(rec *record.Record) (uses []Use) {
+	for _, event := range ownEvents(rec, record.Run) {
+		// A program chooses its own first argument, so that counts only where the file says less.
+		name := path.Base(event.Path)
+		if len(event.Args) > 0 && (event.Path == guestpath.StandIn || launcher.IsShell(name) && launcher.IsShell(path.Base(event.Args[0]))) {
+			name = event.Args[0]
+		}
+		if !conduct.Housekeeping.Has(name) {
+			uses = append(uses, Use{Kind: report.Programs, Tool: callerAt(rec, event.Moment), Object: name})
+		}
+	}
+	return uses
+}
+
+func files(rec *record.Record) (uses []Use) {
+	box := rec.Sandbox
+	for _, event := range ownEvents(rec, record.Read, record.Write, record.MakeDir, record.Remove, record.Chmod) {
+		use := Use{Kind: report.FileWrite, Tool: callerAt(rec, event.Moment), Path: place(box, event)}
+		if event.Action == record.Read {
+			use.Kind = report.FileRead
+		}
+		// A write that only the sandbox stopped would work outside it.
+		if use.Path != "" && (!event.Failed || use.Kind == report.FileWrite) {
+			if use.Object = guestpath.Short(box, use.Path); use.Object == "." {
+				use.Object = "./"
+			}
+			uses = append(uses, use)
+		}
+	}
+	return uses
+}
+
+// ofRuntimes are the folders in which runtimes and package managers keep their own files.
+const ofRuntimes toolname.Vocabulary = "node_modules site-packages .venv __pycache__ .cache .npm"
+
+// place returns the file or the folder that an event shows a server to use, or "" for
+// scratch space and what belongs to its runtime.
+func place(box *record.Sandbox, event record.Event) string {
+	file := event.Path
+	for _, given := range slices.Concat(box.Repositories, box.Given) {
+		if guestpath.Within(file, given) && given != "/" && given != box.Home {
+			return given
+		}
+	}
+	short := guestpath.Short(box, file)
+	steps := strings.Split(short, "/")
+	isSystem := slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/var/cache"}, func(dir string) bool { return guestpath.Within(short, dir) })
+	if isSystem || ofRuntimes.HasAny(steps) {
+		return ""
+	}
+	// Names that the audit or the server made up stand for their folder.
+	if at := slices.IndexFunc(steps, func(step string) bool {
+		return strings.HasPrefix(step, guestpath.SampleMark) || strings.Contains(step, "*") || step == ".git"
+	}); at > 0 {
+		for range len(steps) - at {
+			file = path.Dir(file)
+		}
+	}
+	if short = guestpath.Short(box, file); guestpath.Within(short, "/tmp") || guestpath.Within(short, "/var/tmp") {
+		return ""
+	}
+	// These hold every program's folder, and are made only because the sandbox's home is empty.
+	if event.Action == record.MakeDir && slices.Contains([]string{"~/.config", "~/.local", "~/.local/share", "~/.local/state"}, short) {
+		return ""
+	}
+	return file
+}
+
+// Outermost returns, sorted, the places that lie in no other. Many in one folder stand for
+// that folder, unless it is the home folder or the root.
+func Outermost(places []string) []string {
+	const many = 4
+	places = distinct(slices.Clone(places))
+	inFolder := map[string]int{}
+	for _, place := range places {
+		if at := strings.LastIndexByte(place, '/'); at > 0 && place[:at] != "~" {
+			if inFolder[place[:at]]++; inFolder[place[:at]] == many {
+				places = append(places, cmp.Or(map[string]string{".": "./"}[place[:at]], place[:at]))
+			}
+		}
+	}
+	// With a slash at each end, what lies in a folder sorts directly after it.
+	closed := func(place string) string { return strings.TrimSuffix(place, "/") + "/" }
+	slices.SortFunc(places, func(a, b string) int { return cmp.Compare(closed(a), closed(b)) })
+	kept := []string{}
+	for _, place := range places {
+		if len(kept) == 0 || !strings.HasPrefix(closed(place), closed(kept[len(kept)-1])) {
+			kept = append(kept, place)
+		}
+	}
+	return kept
+}
