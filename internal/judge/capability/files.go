@@ -56,7 +56,11 @@ func files(rec *record.Record) (uses []Use) {
 }
 
 // ofRuntimes are the folders in which runtimes and package managers keep their own files.
-const ofRuntimes toolname.Vocabulary = "node_modules site-packages .venv __pycache__ .cache .npm"
+// What a server writes among installed packages is its own.
+const (
+	ofRuntimes toolname.Vocabulary = "__pycache__ .cache .npm"
+	ofPackages toolname.Vocabulary = "node_modules site-packages .venv"
+)
 
 // place returns the file or the folder that an event shows a server to use, or "" for
 // scratch space and what belongs to its runtime.
@@ -70,7 +74,7 @@ func place(box *record.Sandbox, event record.Event) string {
 	short := guestpath.Short(box, file)
 	steps := strings.Split(short, "/")
 	isSystem := slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/var/cache"}, func(dir string) bool { return guestpath.Within(short, dir) })
-	if isSystem || ofRuntimes.HasAny(steps) {
+	if isSystem || ofRuntimes.HasAny(steps) || ofPackages.HasAny(steps) && (event.Action == record.Read || event.Failed) {
 		return ""
 	}
 	// Names that the audit or the server made up stand for their folder.
