@@ -192,7 +192,7 @@ func TestHTMLSetsActionsBesideClaims(t *testing.T) {
 	cards := func() []string {
 		result := sampleReport()
 		result.Tools = []report.Tool{{Name: "add", Depth: report.ToolSucceeded}, {Name: "idle", Depth: report.ToolNotCalled, Detail: "not marked read-only"}}
-		return strings.Split(written(t, func(out io.Writer) error { return result.WriteHTML(out, report.HTMLOptions{Record: rec}) }), "<article")[1:]
+		return strings.Split(written(t, func(out io.Writer) error { return result.WriteHTML(out, report.HTMLOptions{Record: rec}) }), `<details class="card fold"`)[1:]
 	}
 	watched := cards()
 	for index, wants := range [][]string{

@@ -69,7 +69,7 @@ type htmlView struct {
 }
 
 // FewTools reports whether every tool can be shown in full without burying the findings.
-func (v *htmlView) FewTools() bool { return len(v.Tools) <= 6 }
+func (v *htmlView) FewTools() bool { return len(v.Tools) <= 4 }
 
 type severityCount struct {
 	Severity rule.Severity

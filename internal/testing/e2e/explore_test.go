@@ -90,7 +90,7 @@ func TestASecondSandboxSharesTheProbes(t *testing.T) {
 	t.Parallel()
 	saved := filepath.Join(t.TempDir(), "record.json")
 	result := testenv.Finish(t, servedAudit(t, "node", "crowd.cjs", "", "--record", saved)).Report(t)
-	want := []string{"critical behavior/command-injection say_2", "critical behavior/command-injection say_3"}
+	want := []string{"critical behavior/command-injection say_2", "critical behavior/command-injection say_3", "medium capability/any-command say_2", "medium capability/any-command say_3"}
 	if got := seriousIn(result); !slices.Equal(got, want) || result.Calls.Probed != 20 {
 		t.Errorf("%d arguments were probed, with findings %q", result.Calls.Probed, got)
 	}

@@ -51,6 +51,7 @@ func TestEachKindIsProvenDownToItsLine(t *testing.T) {
 		"behavior/request-injection medium get_flow at get_flow",
 		"behavior/sql-injection high find_user at find_user",
 		"behavior/unbounded-read low download_report at download_report",
+		"capability/any-file-read medium add_bookmark at add_bookmark",
 		"network/data-leak high - at timer",
 		"network/data-leak high count_words at count_words",
 		"network/data-leak high send_email at send_email",

@@ -71,7 +71,7 @@ test("the filters work by keyboard, and print ignores them", async () => {
   await open("demo.html");
   const total = await count(".finding");
   for (let presses = 0; !(await count("input[type=search]:focus")); presses++) {
-    assert.ok(presses < 12, "Tab never reaches the filter");
+    assert.ok(presses < 40, "Tab never reaches the filter");
     await page.keyboard.press("Tab");
   }
   await page.keyboard.type("CANARY get_status\n");
@@ -85,7 +85,8 @@ test("the filters work by keyboard, and print ignores them", async () => {
   assert.equal(await count("form:visible"), 0);
   await page.emulateMedia({ media: "screen" });
 
-  await page.locator(".tool a", { hasText: "quality/" }).first().press("Enter");
+  await page.locator(".fold:has(a[title]) summary", { hasText: "send_email" }).press("Enter");
+  await page.locator(".tool a:visible", { hasText: "quality/" }).first().press("Enter");
   assert.match(await page.innerText(".topic[open]:target"), /quality\//);
   await page.selectOption("select", "desc");
   assert.equal(await count(".topic:visible"), await count(".topic[data-family=desc]"));
