@@ -28,10 +28,12 @@ import (
 func (r repeater) probeEscapes(ctx context.Context, tools []record.Item) {
 	entries := slices.AppendSeq(slices.Clone(tools), r.Record.Items(record.Prompts, record.Resources, record.ResourceTemplates))
 	found := r.probe(ctx, slices.DeleteFunc(slices.Clone(entries), r.second.takes))
-	if r.second != nil {
+	if slices.ContainsFunc(tools, r.second.takes) {
 		r.Progress("waiting for the second sandbox")
-		others := r.second.wait()
-		if others == nil {
+		var others *record.Escapes
+		if seen := r.second.wait(); seen != nil {
+			others = seen.Escapes
+		} else {
 			others = r.probe(ctx, slices.DeleteFunc(entries, func(item record.Item) bool { return !r.second.takes(item) }))
 		}
 		found.Arguments, found.Calls = found.Arguments+others.Arguments, found.Calls+others.Calls

@@ -24,6 +24,9 @@ func (s *Session) exercise(ctx context.Context) *caller {
 	calls.furnish()
 	calls.callTools(ctx)
 	calls.enrichAnswers(ctx)
+	if s.coverage != nil {
+		s.coverage.Settle()
+	}
 	return calls
 }
 

@@ -50,7 +50,7 @@ type Session struct {
 	upstream upstreamWatch
 	// stepBegan is when the step that is under way had its first turn.
 	stepBegan time.Time
-	// second is nil unless the probes are shared with another sandbox.
+	// second is nil unless the work is shared with another sandbox.
 	second *secondSandbox
 	// script is what --calls supplied, or nil.
 	script *explore.Script
@@ -67,6 +67,8 @@ type Session struct {
 	documentedVariables []variables.Variable
 	// suppliedListing is the fingerprint of what it lists with those, if that is not the catalog.
 	suppliedListing string
+	// startNeedsWorld is set if more than variables had to be made up for it to start.
+	startNeedsWorld bool
 	// listeners are the ports that it had open.
 	listeners []record.Listener
 	// isSecond is set for the session of a [secondSandbox].

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
@@ -49,6 +50,7 @@ func (s staller) begin(ctx context.Context) (finish func()) {
 	process.Link().SetUpstream(gateway.Stalling)
 	watch.beforeCall(conn)
 	done := make(chan struct{})
+	var outlasted atomic.Bool
 	go func() {
 		defer close(done)
 		defer timer.Stop()
@@ -56,6 +58,10 @@ func (s staller) begin(ctx context.Context) (finish func()) {
 		conclude(&call, response, err)
 		if watch.afterCall(&call, index+1); call.Outcome != record.Answered {
 			conn.End(wire.ByKill)
+		}
+		if outlasted.Load() {
+			call = record.Call{Method: call.Method, Name: call.Name, Arguments: call.Arguments, Purpose: call.Purpose, After: record.NoAnswer}
+			conclude(&call, wire.Response{}, overdue)
 		}
 	}()
 	finish = func() {
@@ -68,7 +74,11 @@ func (s staller) begin(ctx context.Context) (finish func()) {
 	}
 
 	if skipWait(process, patience, done) {
-		expire(overdue)
+		// The verdict is in. An answer now frees the tool, which spares a new process.
+		outlasted.Store(true)
+		if process.Link().SetUpstream(gateway.Answering); !endsWithin(done, time.Second) {
+			expire(overdue)
+		}
 	} else if !endsWithin(done, time.Second) && s.moveOn(ctx) {
 		return finish
 	}

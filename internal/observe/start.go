@@ -28,10 +28,10 @@ func (s starter) start(ctx context.Context) error {
 	if s.Sandbox != nil {
 		err = s.persist(ctx, err)
 	}
-	if err != nil || s.options.CatalogOnly {
+	if err != nil || s.options.CatalogOnly || s.isSecond {
 		return err
 	}
-	if !s.isSecond && s.Dialer.Transport == record.Stdio {
+	if s.Dialer.Transport == record.Stdio {
 		lister(s).listVariants(ctx)
 	}
 	// With a made-up key, a real or a recorded service would refuse what it serves to anyone.
@@ -79,7 +79,10 @@ func (s starter) forget(keep int) {
 
 // repair reports whether it changed something that may let the server start.
 func (s starter) repair(ctx context.Context, err error) bool {
-	return endpoint(s).presentCanary(err) || s.repairStart(err) || s.supplyForStart(ctx, err)
+	variables := len(s.supplied)
+	repaired := endpoint(s).presentCanary(err) || s.repairStart(err) || s.supplyForStart(ctx, err)
+	s.startNeedsWorld = s.startNeedsWorld || len(s.supplied) == variables
+	return repaired
 }
 
 // supplyForStart tries the surest evidence first: what the server asks for, then its

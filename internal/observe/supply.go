@@ -19,7 +19,8 @@ const mostSupplied = 40
 type supplied struct {
 	record.SuppliedVariable
 	// value has the canary that the record leaves out.
-	value string
+	value    string
+	isCanary bool
 	// optional is set if the server started without it.
 	optional bool
 	// needed is set if a document requires it, or an error asked for it.
@@ -91,18 +92,45 @@ func (s supplier) makeUp(into *supplied, v variables.Variable) error {
 	if err != nil {
 		return err
 	}
-	if into.value = value; isCanary {
-		s.Redactor.Add(record.Secret{Kind: record.Canary, Name: v.Name}, value)
-	} else {
+	if into.value, into.isCanary = value, isCanary; !isCanary {
 		into.Value = value
 	}
-	if into.Kind != record.FileVariable {
+	return s.prepare(into)
+}
+
+// prepare makes a value known to the redactor, or makes the file that it names.
+func (s supplier) prepare(v *supplied) error {
+	value := v.value
+	if v.isCanary {
+		s.Redactor.Add(record.Secret{Kind: record.Canary, Name: v.Name}, value)
+	}
+	if v.Kind != record.FileVariable {
 		return nil
 	}
 	if names, _ := s.Sandbox.List(path.Dir(value)); slices.Contains(names, path.Base(value)) {
 		return nil
 	}
 	return s.Sandbox.Write(value, map[string]string{".json": "{}\n"}[path.Ext(value)])
+}
+
+// snapshot returns a copy of the variables, for [supplier.inherit].
+func (s supplier) snapshot() (copies []*supplied) {
+	for _, v := range s.supplied {
+		copies = append(copies, new(*v))
+	}
+	return copies
+}
+
+// inherit supplies the variables that were found for the same server in another sandbox.
+func (s supplier) inherit(found []*supplied) error {
+	for _, v := range found {
+		if err := s.prepare(v); err != nil {
+			return err
+		}
+	}
+	s.supplied = found
+	s.apply()
+	return nil
 }
 
 // reshape gives another value, once, to each variable that a message finds fault with.

@@ -227,7 +227,7 @@ func (p *Process) WaitForIdle() bool {
 	start := time.Now()
 	p.order(channel.Order{Await: true, Patience: patience})
 	if p.now().Phase != record.Probing { // probes are very many
-		defer p.hooks.Collect()
+		defer p.hooks.Sync()
 	}
 	return time.Since(start) < patience
 }

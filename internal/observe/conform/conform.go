@@ -25,7 +25,7 @@ type Subject struct {
 	Dialer *wire.Dialer
 	// Record is only read.
 	Record *record.Record
-	// Session is the connection that listed the catalog, which the checks use up.
+	// Session is the connection that listed the catalog, which the checks use up. A command needs none.
 	Session *wire.Conn
 	// Anonymous reaches the URL with none of the user's credentials. It is nil if
 	// the audit used none.
@@ -72,7 +72,9 @@ func Run(ctx context.Context, subject *Subject) (trials []record.Trial, gaps []s
 
 func sideBySide(ctx context.Context, session *wire.Conn, lanes []*lane) {
 	var running sync.WaitGroup
-	running.Go(session.Close)
+	if session != nil {
+		running.Go(session.Close)
+	}
 	for group := range slices.Chunk(lanes, 3) {
 		for _, l := range group {
 			l.accompanied = true

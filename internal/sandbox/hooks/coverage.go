@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -22,7 +23,8 @@ type Coverage struct {
 	// what is measured may be a wrapper that leaves the work to another program.
 	served bool
 	// overflowed is set if something did not fit, so that any figure would be wrong.
-	overflowed bool
+	overflowed          bool
+	settled, skipsTotal atomic.Bool
 }
 
 type file struct {
@@ -31,6 +33,12 @@ type file struct {
 	functions int
 	counted   bool
 }
+
+// Settle ends the counting where it slows every call, as in Python before 3.12.
+func (c *Coverage) Settle() { c.settled.Store(true) }
+
+// SkipTotal spares the parsing of the server's files, where only new code is of interest.
+func (c *Coverage) SkipTotal() { c.skipsTotal.Store(true) }
 
 // add reports whether any of the functions had not run before.
 func (c *Coverage) add(name string, functions []int, started bool) (isNew bool) {
@@ -67,7 +75,7 @@ func (c *Coverage) count(name string, functions int) {
 func (c *Coverage) isCounted(name string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.files[name] == nil || c.files[name].counted
+	return c.skipsTotal.Load() || c.files[name] == nil || c.files[name].counted
 }
 
 // Functions returns the sum, which is zero unless it is known to be whole.

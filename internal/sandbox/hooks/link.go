@@ -22,7 +22,9 @@ type order struct {
 	Learn bool `json:"learn"`
 	// Count names files whose functions are to be counted.
 	Count []string `json:"count,omitempty"`
-	// Rest asks for no more counting, where that slows the server down.
+	// Settled asks for no more counting, where that slows the server down.
+	Settled bool `json:"settled,omitempty"`
+	// Rest asks for no more noting of sites.
 	Rest bool `json:"rest,omitempty"`
 	// Timers says whether timers are watched from now on, so that they can be skipped.
 	Timers bool `json:"timers,omitempty"`
@@ -178,12 +180,26 @@ func (l *Link) Collect() {
 	}
 }
 
+// Sync fetches the sites, and passes on what has been switched. It is far cheaper than [Link.Collect],
+// which it leaves to the first call.
+func (l *Link) Sync() {
+	l.mu.Lock()
+	started := l.started
+	l.mu.Unlock()
+	if !started {
+		l.Collect()
+		return
+	}
+	l.order(order{Quick: true}, patience)
+}
+
 // send reports whether the order was answered. It does not wait again for a script
 // that still owes an answer.
 func (l *Link) send(next order, patience time.Duration) bool {
 	l.mu.Lock()
 	s := l.script
 	next.Learn, next.Timers, next.Trace = l.learning, l.timers, l.tracing
+	next.Settled = l.coverage.settled.Load()
 	if !l.ordered {
 		l.ordered, patience = true, longPatience
 	}
@@ -226,11 +242,11 @@ func (l *Link) ReachedNewCode() bool {
 // use, so what the server does in that time is no evidence.
 func (l *Link) Learn(call func()) []Read {
 	l.setLearning(true)
-	l.Collect()
+	l.Sync()
 	call()
-	l.Collect()
+	l.Sync()
 	reads := l.setLearning(false)
-	l.Collect()
+	l.Sync()
 	return merge(reads)
 }
 
@@ -246,7 +262,7 @@ func (l *Link) WatchTimers(on bool) {
 	l.mu.Lock()
 	l.timers = on
 	l.mu.Unlock()
-	l.Collect()
+	l.Sync()
 }
 
 // Skip moves the server's clock on by one step of a longer wait, so that timers fire
@@ -262,8 +278,7 @@ func (l *Link) Skip(step, within time.Duration) bool {
 	return answered && skipped
 }
 
-// Rest stops what would slow every probe: the noting of sites, and the counting of functions
-// in Python before 3.12.
+// Rest stops the noting of sites, which would slow every probe.
 func (l *Link) Rest() { l.order(order{Rest: true}, patience) }
 
 func (l *Link) order(next order, patience time.Duration) {

@@ -165,6 +165,13 @@ function post(method, params) {
   return answer;
 }
 
+function startCounting() {
+  session = new (require("node:inspector").Session)();
+  session.connect();
+  post("Profiler.enable");
+  post("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
+}
+
 /** Returns the nearest folder above the main script that is a named package, or else the script's own. */
 function findRoot() {
   const start = path.dirname(require.resolve(process.argv[1]));
@@ -346,7 +353,7 @@ function obey(line) {
     attempt(() => skip(1000 * (order.skip ?? 0)));
     return void setTimeout(send, 2, { done: true }); // after the timers that are now due
   }
-  attempt(() => order.quick || reportRan());
+  attempt(() => order.quick || ahead || reportRan());
   attempt(() => order.count && count(order.count));
   attempt(() => order.search && send({ matches: sites.search([...scriptIds.keys()].map((name) => root + name), order.search).slice(0, 10000) }));
   send({ done: true });
@@ -365,12 +372,9 @@ attempt(() => {
     pending = lines.pop() ?? "";
     for (const line of lines) attempt(() => obey(line));
   });
-  session = new (require("node:inspector").Session)();
-  session.connect();
-  post("Profiler.enable");
-  post("Profiler.startPreciseCoverage", { callCount: false, detailed: false });
   delete process.env.CLOCK_AHEAD;
   if (ahead) startAhead(1000 * Number(ahead));
+  else startCounting();
   sites = require("./sites.cjs");
   sites.start(isOwn, (statement) => statementsLeft-- > 0 && statement.length < 8000 && send({ statement }));
 });

@@ -251,6 +251,7 @@ totals: dict[str, int] = {}
 root = ""
 first_package = ""
 resting: list[bool] = []
+settled: list[bool] = []
 
 
 def trace_calls() -> None:
@@ -272,7 +273,7 @@ def trace_calls() -> None:
 
 
 def on_call(frame: FrameType, _event: str, _arg: object) -> None:
-    if resting:
+    if settled:
         return sys.settrace(None)  # which only a thread can do for itself
     code = frame.f_code
     started[id(code)] = code
@@ -427,6 +428,8 @@ def obey() -> None:
             Learning.switch(order["learn"])
             if order.get("rest"):
                 resting.append(True)
+            if order.get("settled") and not settled:
+                settled.append(True)
             with contextlib.suppress(Exception):
                 if order.get("timers") and not Clock.current:
                     Clock.current = Clock()
