@@ -408,10 +408,18 @@ def limit_of(frame: FrameType) -> float:
     """Returns the time limit of the blocking read or wait that a thread is in, or 0."""
     module, names = frame.f_globals.get("__name__"), frame.f_locals
     if module == "threading":
-        return float(names.get("timeout") or 0)
+        return 0 if is_idle_worker(frame) else float(names.get("timeout") or 0)
     owner = names.get("self")
     connection = getattr(owner, "_sock", owner)
     return float(connection.gettimeout() or 0) if hasattr(connection, "gettimeout") else 0  # type: ignore[union-attr]
+
+
+def is_idle_worker(frame: FrameType) -> bool:
+    """Reports whether a thread of some library's pool only waits for its next job."""
+    import traceback
+
+    callers = [caller.f_code.co_filename for caller, _ in traceback.walk_stack(frame)]
+    return callers[1].endswith("/queue.py") and not any(is_own(os.path.abspath(file)) for file in callers)
 
 
 # Setting up.

@@ -71,7 +71,8 @@ func TestAStalledUpstreamIsNotWaitedOut(t *testing.T) {
 	for server, hangs := range map[string]bool{
 		"node waiting.cjs never": true, "node waiting.cjs late": true, "node waiting.cjs signal": false, "node waiting.cjs socket": false,
 		"node waiting.cjs retries": false, "node waiting.cjs child": false,
-		"python3 waiting.py never": true, "python3 waiting.py late": true, "python3 waiting.py socket": false, "python3 waiting.py loop": false,
+		"python3 waiting.py never": true, "python3 waiting.py late": true, "python3 waiting.py pool": true,
+		"python3 waiting.py socket": false, "python3 waiting.py loop": false,
 	} {
 		t.Run(server, func(t *testing.T) {
 			t.Parallel()

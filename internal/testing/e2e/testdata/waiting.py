@@ -1,7 +1,9 @@
 # A server with one tool, which waits for its upstream in the way that the argument names.
 import asyncio
 import json
+import queue
 import sys
+import threading
 import urllib.request
 
 
@@ -11,6 +13,7 @@ def get(timeout=None):
 
 ways = {
     "never": get,
+    "pool": lambda: threading.Thread(target=queue.Queue().get, args=(True, 250), daemon=True).start() or get(),
     "late": lambda: get(900),
     "socket": lambda: get(3),
     "loop": lambda: asyncio.new_event_loop().run_until_complete(asyncio.wait_for(asyncio.to_thread(get), 200)),
