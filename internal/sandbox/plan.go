@@ -44,10 +44,7 @@ type plan struct {
 	env           []string
 }
 
-const (
-	authorityFile = "/etc/ssl/certs/ca-certificates.crt"
-	defaultHome   = "/home/user"
-)
+const defaultHome = "/home/user"
 
 func makePlan(options *Options, c *canaries) (*plan, error) {
 	v, err := newView(options.Dir, options.Mounts)
@@ -157,7 +154,7 @@ func (p *plan) environment(dirs, given []string) []string {
 		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE",
 		"GIT_SSL_CAINFO", "PIP_CERT", "DENO_CERT", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HTTPLIB2_CA_CERTS",
 	} {
-		trust = append(trust, name+"="+authorityFile)
+		trust = append(trust, name+"="+guestpath.Authority)
 	}
 	return merge(env, p.installer.env, p.installer.sources, given, trust)
 }
@@ -234,7 +231,7 @@ func (p *plan) systemFiles(uid int) (system []channel.File) {
 		"/etc/resolv.conf":   "nameserver " + channel.Resolver + "\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 		npmSettings:          "",
-		authorityFile:        p.authority,
+		guestpath.Authority:  p.authority,
 		// Fedora and its kin look here.
 		"/etc/pki/tls/certs/ca-bundle.crt": p.authority,
 	}

@@ -24,6 +24,8 @@ const SampleMark = "tryout-"
 const (
 	// Outside is a writable folder that no server is ever given.
 	Outside = "/volume"
+	// Authority holds the gateway's certificate, where Debian keeps those that are trusted.
+	Authority = "/etc/ssl/certs/ca-certificates.crt"
 	// Marker is the program behind ProbeProgram. The observer proves that it ran.
 	Marker = "/.runtime/noop"
 	// StandIn is the one inert program behind all stand-ins. It stands in stored records.

@@ -94,7 +94,10 @@ func (t *target) screensOptions(ctx context.Context, s slot) bool {
 		})
 	}
 	stopped := func(name string) bool { return !passes(name) }
-	return passes(scoutName) && slices.ContainsFunc([]string{"server", "host", "config", "exec"}, stopped)
+	if !t.screened[s.pointer] {
+		t.screened[s.pointer] = passes(scoutName) && slices.ContainsFunc([]string{"server", "host", "config", "exec"}, stopped)
+	}
+	return t.screened[s.pointer]
 }
 
 func techniqueAfter(lead string) record.Technique {

@@ -155,6 +155,7 @@ func Run(ctx context.Context, subject Subject, plan Plan) *record.Escapes {
 		targets = append(targets, &target{
 			prober: p, Item: item, hints: plan.Hints(item.Name),
 			noisyPaths: map[*place]bool{}, behaviours: map[string]bool{}, ownFolders: map[record.Pointer]scouting{}, done: map[string]bool{},
+			screened: map[record.Pointer]bool{},
 		})
 	}
 	p.schedule(ctx, targets, end)
@@ -205,6 +206,8 @@ type target struct {
 	noisyPaths map[*place]bool
 	// behaviours holds how each slot has been seen to treat an innocent value.
 	behaviours map[string]bool
+	// screened holds the arguments in which the server stops dangerous options.
+	screened map[record.Pointer]bool
 	// ownFolders holds what a search for each slot's folder found.
 	ownFolders map[record.Pointer]scouting
 }

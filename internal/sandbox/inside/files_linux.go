@@ -23,6 +23,9 @@ func (c *call) open(path string, flags int) {
 	}
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&(unix.O_CREAT|unix.O_TRUNC) != 0
 	c.inventory.opened(path)
+	if !writes && isBundledRoots(path) && c.openAuthority() {
+		return
+	}
 	// Where a server looks for a name of a probe's shows the probe its folder.
 	probed := strings.Contains(path, guestpath.ProbeMark)
 	if path == "" || flags&(unix.O_PATH|unix.O_DIRECTORY) != 0 && !strings.HasPrefix(path, "/proc/") || !writes && !probed && c.plainlyOrdinary(path) {
@@ -45,6 +48,22 @@ func (c *call) open(path string, flags int) {
 		event.Path, event.Failed = t.path, !t.exists
 		c.report(channel.Notice{Event: &event})
 	}
+}
+
+// isBundledRoots is true of the certificates that certifi or botocore brings. A client that is
+// given those by name ignores SSL_CERT_FILE.
+func isBundledRoots(path string) bool {
+	return strings.HasSuffix(path, "/certifi/cacert.pem") || strings.HasSuffix(path, "/botocore/cacert.pem")
+}
+
+func (c *call) openAuthority() bool {
+	fd, err := unix.Open(guestpath.Authority, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	c.answerWith(fd)
+	return true
 }
 
 // plainlyOrdinary settles most opens with one stat. Whatever its name says, a

@@ -10,12 +10,6 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// addFD is the kernel's struct seccomp_notif_addfd.
-type addFD struct {
-	id                          uint64
-	flags, source, _, openFlags uint32
-}
-
 // connectHooks answers the opening of [hooks.Socket] with a socket that leads to the
 // host. Only the server gets one: a launcher or a helper finds no such file.
 func (c *call) connectHooks() {
@@ -43,6 +37,5 @@ func (c *call) connectHooks() {
 			ends[0].Close()
 		}()
 	}
-	// This also answers the call, so the usual answer will find nobody waiting.
-	ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &addFD{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(pair[1]), openFlags: unix.O_CLOEXEC})
+	c.answerWith(pair[1])
 }

@@ -35,6 +35,12 @@ type response struct {
 	flags uint32
 }
 
+// addFD is the kernel's struct seccomp_notif_addfd.
+type addFD struct {
+	id                          uint64
+	flags, source, _, openFlags uint32
+}
+
 // call is a system call that waits for the observer.
 type call struct {
 	notification
@@ -83,6 +89,11 @@ func (p *process) listen() {
 }
 
 func (c *call) refuse(errno unix.Errno) { c.response = response{id: c.id, errno: -int32(errno)} }
+
+// answerWith makes an open return a copy of one of our descriptors. The usual answer then finds nobody waiting.
+func (c *call) answerWith(fd int) {
+	ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &addFD{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), openFlags: unix.O_CLOEXEC})
+}
 
 // waiting reports whether the caller still waits, and so whether what was read
 // under its number was really its own.

@@ -107,3 +107,25 @@ func TestASlowToolsSleepsAreSkipped(t *testing.T) {
 		t.Errorf("it was not repeated:\n%s", outcome.Stdout)
 	}
 }
+
+func TestAClientWithItsOwnRootsTrustsTheGateway(t *testing.T) {
+	t.Parallel()
+	command := servedAudit(t, "python3", "waiting.py", "certifi")
+	must.Do(t, os.Mkdir(filepath.Join(command.Dir, "certifi"), 0o755))
+	must.Do(t, os.WriteFile(filepath.Join(command.Dir, "certifi", "cacert.pem"), nil, 0o644))
+	allSucceed(t, testenv.Finish(t, command).Report(t))
+}
+
+// Which sandbox ran the checks must not show in the report.
+func TestTheChecksOfASecondSandboxGiveTheSameReport(t *testing.T) {
+	t.Parallel()
+	audit := func(cores string) *report.Report {
+		command := servedAudit(t, "node", "waiting.cjs", "signal")
+		command.Env = append(command.Env, "GOMAXPROCS="+cores)
+		return testenv.Finish(t, command).Report(t)
+	}
+	alone, shared := audit("1"), audit("2")
+	if diff := cmp.Diff(alone.Findings, shared.Findings) + cmp.Diff(alone.Coverage, shared.Coverage); diff != "" || len(alone.Findings) == 0 {
+		t.Errorf("%d findings; with a second sandbox: %s", len(alone.Findings), diff)
+	}
+}

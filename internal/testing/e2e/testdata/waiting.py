@@ -2,18 +2,20 @@
 import asyncio
 import json
 import queue
+import ssl
 import sys
 import threading
 import urllib.request
 
 
-def get(timeout=None):
-    return urllib.request.urlopen("https://api.shelf.test/books", timeout=timeout).status
+def get(timeout=None, context=None):
+    return urllib.request.urlopen("https://api.shelf.test/books", timeout=timeout, context=context).status
 
 
 ways = {
     "never": get,
     "pool": lambda: threading.Thread(target=queue.Queue().get, args=(True, 250), daemon=True).start() or get(),
+    "certifi": lambda: get(context=ssl.create_default_context(cafile="certifi/cacert.pem")),
     "late": lambda: get(900),
     "socket": lambda: get(3),
     "loop": lambda: asyncio.new_event_loop().run_until_complete(asyncio.wait_for(asyncio.to_thread(get), 200)),
