@@ -71,7 +71,7 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 	}
 	if len(f.job.Target.Command) > 0 && os.Getenv("GOGC") == "" {
 		// Most of the time is spent waiting for the server, so collecting sooner costs little.
-		defer debug.SetGCPercent(debug.SetGCPercent(40))
+		defer debug.SetGCPercent(debug.SetGCPercent(30))
 	}
 	result, err := f.job.Run(command.Context())
 	return f.output.writeReport(command, result, err, f.job.Target, mcpwitness.SourceHints{Config: f.config, Server: f.server, Fallback: f.job.BaselineFile})

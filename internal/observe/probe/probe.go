@@ -169,7 +169,7 @@ func Run(ctx context.Context, subject Subject, plan Plan) *record.Escapes {
 	if p.mayActLate && p.stopped == nil {
 		p.collect(subject.Settle(ctx), nil)
 	}
-	return &p.found
+	return new(p.found) // a pointer into the prober would keep the whole session in memory
 }
 
 // fatalError is an error after which no entry can be probed.

@@ -147,7 +147,6 @@ func (s *Stream) Close() error {
 	if again {
 		return nil
 	}
-	_ = s.SetDeadline(time.Time{}) // a timer that is still set would keep the whole sandbox in memory
 	s.channel.forget(s.id)
 	return s.channel.send(frameClose, s.id, nil)
 }

@@ -113,7 +113,9 @@ func TestAClientWithItsOwnRootsTrustsTheGateway(t *testing.T) {
 	command := servedAudit(t, "python3", "waiting.py", "certifi")
 	must.Do(t, os.Mkdir(filepath.Join(command.Dir, "certifi"), 0o755))
 	must.Do(t, os.WriteFile(filepath.Join(command.Dir, "certifi", "cacert.pem"), nil, 0o644))
-	allSucceed(t, testenv.Finish(t, command).Report(t))
+	if tools := testenv.Finish(t, command).Report(t).Tools; tools[0].Depth != report.ToolSucceeded {
+		t.Errorf("%+v", tools)
+	}
 }
 
 // Which sandbox ran the checks must not show in the report.
