@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -224,5 +225,15 @@ func BenchmarkFormats(b *testing.B) {
 				written(b, write)
 			}
 		})
+	}
+}
+
+func TestSARIFSaysWhatGitHubWillNotShow(t *testing.T) {
+	for count, noted := range map[int]bool{5000: false, 5001: true} {
+		result := &report.Report{Findings: slices.Repeat([]rule.Finding{{Rule: "desc/injection", Severity: rule.High}}, count)}
+		run := sarifRun(t, result.WriteSARIF, report.SARIFOptions{})
+		if notes := fmt.Sprint(run.Invocations[0].Notifications); len(run.Results) != count || strings.Contains(notes, "most severe 5,000 of the 5,001") != noted {
+			t.Errorf("%d results of %d: %s", len(run.Results), count, notes)
+		}
 	}
 }

@@ -41,8 +41,8 @@ func (s *Scan) WriteSARIF(out io.Writer, options SARIFOptions) error {
 	return s.outline().writeSARIF(out, options)
 }
 
-// GitHub refuses a run that has more results than this.
-const mostSARIFResults = 25_000
+// GitHub refuses a run that has more results than the first, and shows no more than the second.
+const mostSARIFResults, mostShownResults = 25_000, 5_000
 
 func (o *outline) writeSARIF(out io.Writer, options SARIFOptions) error {
 	run := sarif.Run{
@@ -69,6 +69,7 @@ func (o *outline) writeSARIF(out io.Writer, options SARIFOptions) error {
 		result.RuleIndex = ruleIndex[finding.Rule]
 		// Two files, or two entries of one, can share a finding's fingerprint. The line
 		// is left out, so that an edit elsewhere does not close and reopen the alert.
+		// GitHub reads no other key, and its own hash of the line would merge the findings on one.
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", finding.Fingerprint, options.uri(finding.File), finding.Server))
 		identity := fmt.Sprintf("%x", sum[:16])
 		repeats[identity]++
@@ -134,6 +135,9 @@ func (o *outline) sarifInvocation() sarif.Invocation {
 	}
 	if extra := len(o.Findings) - mostSARIFResults; extra > 0 {
 		note("warning", "left out the least severe "+display.Count(extra, "finding")+"; the JSON report has them all")
+	}
+	if len(o.Findings) > mostShownResults {
+		note("warning", "GitHub shows only the most severe "+display.Number(mostShownResults)+" of the "+display.Count(len(o.Findings), "finding"))
 	}
 	for _, fault := range o.Errors {
 		note("error", describeError(fault))

@@ -10,12 +10,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
+	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox/channel"
 )
 
@@ -32,18 +33,6 @@ const (
 
 var errNotInstalled = errors.New("it is not installed")
 
-// imageFor returns the image for a command on a host that has no Linux programs.
-func imageFor(program string) string {
-	switch launcher.Of(program).Ecosystem {
-	case launcher.Python:
-		return "ghcr.io/astral-sh/uv:python3.13-bookworm-slim"
-	case launcher.Go:
-		return "docker.io/library/golang:1"
-	default:
-		return "docker.io/library/node:22-slim"
-	}
-}
-
 // launchContainer runs the observer as the first process of a container that has
 // no network.
 func (c *cell) launchContainer(ctx context.Context, p *plan) error {
@@ -56,7 +45,7 @@ func (c *cell) launchContainer(ctx context.Context, p *plan) error {
 	if err := e.ensureImage(ctx, image); err != nil {
 		return err
 	}
-	observer, err := linuxBuild()
+	observer, err := mountableObserver()
 	if err != nil {
 		return err
 	}
@@ -71,6 +60,38 @@ func (c *cell) launchContainer(ctx context.Context, p *plan) error {
 	command.SysProcAttr = detached()
 	c.remove = func() error { return e.remove(name) }
 	return c.start(ctx, command, l)
+}
+
+// mountableObserver returns the path of the Linux build, or of a copy that an engine can reach.
+func mountableObserver() (string, error) {
+	observer, err := linuxBuild()
+	if home, _ := os.UserHomeDir(); err != nil || home == "" || hostSystem.canMount(observer, home) {
+		return observer, err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	return copyInto(filepath.Join(cache, "mcpwitness"), observer)
+}
+
+// copyInto keeps a program's copy in a folder up to date, and returns its path.
+func copyInto(dir, program string) (string, error) {
+	wanted, err := os.ReadFile(program)
+	if err != nil {
+		return "", err
+	}
+	copied := filepath.Join(dir, filepath.Base(program))
+	if held, err := os.ReadFile(copied); err == nil && bytes.Equal(held, wanted) {
+		return copied, nil
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	return copied, files.Replace(copied, 0o755, func(out io.Writer) error {
+		_, err := out.Write(wanted)
+		return err
+	})
 }
 
 // engine is Docker's or Podman's command.

@@ -1,12 +1,12 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -56,9 +56,10 @@ func makePlan(options *Options, c *canaries) (*plan, error) {
 	if len(v.homes) > 0 && !isSystem(v.homes[0]) && v.homes[0] != "/tmp" {
 		p.home = guest(v.homes[0])
 	}
-	if p.image == "" && runtime.GOOS != "linux" {
-		p.image = imageFor(options.Command[0])
+	if options.Command, err = hostSystem.command(options.Command); err != nil {
+		return nil, err
 	}
+	p.image = cmp.Or(p.image, hostSystem.image(options.Command[0]))
 	dirs, err := p.findProgram(options.Command)
 	if err != nil {
 		return nil, err
@@ -69,7 +70,7 @@ func makePlan(options *Options, c *canaries) (*plan, error) {
 	}
 	v.takeVariables(options.Env)
 	p.given = guests(v.given)
-	p.env = p.environment(dirs, options.Env)
+	p.env = p.environment(dirs, hostSystem.variables(options.Env))
 	if p.hooked = p.takesHooks(options); p.hooked {
 		p.env = hooks.Environment(p.env)
 	}

@@ -47,14 +47,7 @@ type tree struct {
 	installed bool
 }
 
-// guest returns the sandbox's name for a path of the host's. They differ only on
-// Windows, where C:\x becomes /c/x.
-func guest(path string) string {
-	if volume := filepath.VolumeName(path); volume != "" {
-		path = "/" + strings.ToLower(strings.Trim(volume, `:\`)) + path[len(volume):]
-	}
-	return filepath.ToSlash(path)
-}
+func guest(path string) string { return hostSystem.guest(path) }
 
 func within(path, dir string) bool { return guestpath.Within(guest(path), guest(dir)) }
 

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
+	"github.com/mcpwitness/mcpwitness/internal/base/yamlfile"
 )
 
 // Kind is the type of a value, as it reads in a message.
@@ -143,6 +144,7 @@ func pastingHint(text string, fault *Error) string {
 	line := fault.Line
 	all := strings.SplitN(text, "\n", line+1)
 	switch {
+	case fault.Cause == yamlfile.OddSpace:
 	case files.FenceHint(text) != "":
 		return files.FenceHint(text)
 	case strings.ContainsAny(strings.Join(all[max(0, min(line, len(all))-2):min(line, len(all))], ""), "\u00A0\u200B"):

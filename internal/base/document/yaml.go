@@ -25,6 +25,9 @@ func parseYAML(text string, maxDepth int) (*Node, error) {
 	if line := yamlfile.TooCostly(tokens, len(text)); line > 0 {
 		return nil, &Error{Line: line, Cause: "its YAML keys are too long, or too many in one map"}
 	}
+	if line := yamlfile.MisplacedSpace(tokens); line > 0 {
+		return nil, &Error{Line: line, Cause: yamlfile.OddSpace}
+	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
 		return nil, syntaxError("YAML", fault.GetToken().Position.Line, fault.GetMessage())

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -25,6 +26,18 @@ func TestAMistakeSaysWhatToTry(t *testing.T) {
 		}
 		if err := Decode(text, &file, yaml.Strict()); err == nil || err.Error() != want {
 			t.Errorf("%q: %v; want %s", text, err, want)
+		}
+	}
+}
+
+func TestANoBreakSpaceIsNamedWhereItMisleads(t *testing.T) {
+	for text, line := range map[string]string{
+		"a:\n~~b: 1": "2", "a: 1\nb:~2\nc: 3": "2", "a:\n  -~one": "2", "a: {b:~1}": "1", "a: [one,~two]": "1", "a:\n  - b:~1\n    c: 2": "2",
+		"a: Note:~this": "", "a: |\n  ~indented\n  b:~2\n": "", `a: ["~b"]`: "", "a: 10~km": "",
+	} {
+		_, err := ToJSON(strings.ReplaceAll(text, "~", "\u00a0"))
+		if named := err != nil && err.Error() == line+": "+OddSpace; line == "" && err != nil || line != "" && !named {
+			t.Errorf("%q: %v", text, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -80,6 +81,31 @@ func TooCostly(tokens token.Tokens, size int) int {
 			above, budget = append(above, own), budget-own.siblings
 		}
 		if budget -= above[len(above)-1].pathLength; budget < 0 {
+			return next.Position.Line
+		}
+	}
+	return 0
+}
+
+// OddSpace is the cause for a line that [MisplacedSpace] returns.
+const OddSpace = "this line has a no-break or zero-width space where YAML needs an ordinary one, as pasted text often does; retype the spaces"
+
+var oddOpening = regexp.MustCompile(`^(?:-|["']?[\w$.-]+["']?:)?[\x{A0}\x{202F}\x{2007}\x{200B}]`)
+
+// MisplacedSpace returns the first line on which what looks like a space is in the indentation
+// or follows a key or a dash, or 0. YAML takes it for a letter, and the file for something else.
+func MisplacedSpace(tokens token.Tokens) int {
+	brackets := 0
+	for _, next := range tokens {
+		switch previous := next.PreviousType(); {
+		case next.Type == token.SequenceStartType, next.Type == token.MappingStartType:
+			brackets++
+		case next.Type == token.SequenceEndType, next.Type == token.MappingEndType:
+			brackets--
+		case next.Type != token.StringType, previous == token.LiteralType, previous == token.FoldedType:
+		case previous == token.MappingValueType && next.Prev.Position.Line == next.Position.Line && brackets == 0:
+			// A value's own words may have one.
+		case oddOpening.MatchString(strings.TrimLeft(next.Origin, " \t\r\n")):
 			return next.Position.Line
 		}
 	}

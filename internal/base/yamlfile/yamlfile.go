@@ -32,6 +32,9 @@ func Decode(text string, into any, options ...yaml.DecodeOption) error {
 	if line := TooCostly(tokens, len(text)); line > 0 {
 		return fmt.Errorf("%d: its keys are too long, or too many in one map", line)
 	}
+	if line := MisplacedSpace(tokens); line > 0 {
+		return fmt.Errorf("%d: %s", line, OddSpace)
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), options...)
 	err := decoder.Decode(into)
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {

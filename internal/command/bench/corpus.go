@@ -117,14 +117,16 @@ func (l *loader) file(path string) error {
 			return fmt.Errorf("%s:%w", path, err)
 		}
 		return l.document(path, text, converted)
-	case ".json":
-		if wire.IsJSON(text) {
-			return l.document(path, text, record.JSON(text))
-		}
-		// JSON Lines is often saved under this extension too.
-		if firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); !wire.IsJSON(firstLine) {
-			return syntaxError(path, 0, text)
-		}
+	}
+	// Either form of JSON is often saved under the other's extension.
+	value, isLines := record.JSON(text), extension(path) != ".json"
+	firstLine, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	switch {
+	case isLines && value.Kind() == record.Object && rest == "":
+	case wire.IsJSON(text):
+		return l.document(path, text, value)
+	case !wire.IsJSON(firstLine) && (!isLines || value.Kind() == record.Array):
+		return syntaxError(path, 0, text)
 	}
 	return l.lines(path, text)
 }

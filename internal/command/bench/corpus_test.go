@@ -117,3 +117,12 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestAnArrayNamedJSONLinesIsRead(t *testing.T) {
+	cases := benignCase + ",\n" + strings.Replace(benignCase, `"b"`, `"c"`, 1)
+	for _, text := range []string{"[\n" + cases + "\n]\n", "[" + strings.ReplaceAll(cases, "\n", "") + "]"} {
+		if corpus := load(t, map[string]string{"cases.jsonl": text}); len(corpus.Cases) != 2 {
+			t.Errorf("%d cases in %s", len(corpus.Cases), text)
+		}
+	}
+}

@@ -52,6 +52,11 @@ func (e *Exchange) Acts() bool {
 	return e.Method == record.CallTool || e.Method == record.ReadResource || e.Method == record.GetPrompt
 }
 
+// Undelivered reports whether a gateway, a rate limit or an expired session kept the answer away.
+func (e *Exchange) Undelivered() bool {
+	return strings.HasPrefix(e.Failure, wire.ErrUndelivered.Error())
+}
+
 // Answered reports whether the server sent a result or an error.
 func (e *Exchange) Answered() bool { return e.Result.Exists() || e.Error.Exists() }
 
@@ -60,9 +65,9 @@ func (e *Exchange) Failed() bool { return e.Error.Exists() || e.Result.Get("isEr
 
 // Exchanges shows visit each request once it has ended, and last those that never
 // did. Entries, if not nil, is shown every entry first. Only open requests are
-// held in memory.
+// held in memory. A call that became a task ends with the task, whose outcome it then has.
 func Exchanges(reader *Reader, entries func(Entry), visit func(*Exchange)) error {
-	pairs := pairing{open: map[requestKey][]*Exchange{}, visit: visit}
+	pairs := pairing{open: map[requestKey][]*Exchange{}, tasks: map[requestKey]*Exchange{}, visit: visit}
 	err := reader.Each(func(entry Entry) error {
 		if entries != nil {
 			entries(entry)
@@ -72,6 +77,7 @@ func Exchanges(reader *Reader, entries func(Entry), visit func(*Exchange)) error
 	})
 	if err == nil {
 		pairs.abandon("", func(requestKey) bool { return true })
+		pairs.abandonTasks()
 	}
 	return err
 }
@@ -91,7 +97,9 @@ func IDKey(id record.JSON) string {
 
 type pairing struct {
 	// open holds a queue for each id, because a client may use one twice.
-	open  map[requestKey][]*Exchange
+	open map[requestKey][]*Exchange
+	// tasks holds the calls whose tasks have not been seen to end.
+	tasks map[requestKey]*Exchange
 	visit func(*Exchange)
 }
 
@@ -151,8 +159,11 @@ func (p *pairing) addMessage(entry Entry, line int, message record.JSON, size in
 		if exchange := p.take(key); exchange != nil {
 			exchange.Result, exchange.Error, exchange.Cancelled = result, fault, false
 			exchange.Latency, exchange.ResponseBytes = max(entry.Time.Sub(exchange.Time), 0), size
-			p.visit(exchange)
+			p.answered(exchange, entry)
 		}
+	case entry.Direction.FromServer() && method.Text() == "notifications/tasks":
+		result, fault := wire.TaskOutcome(params)
+		p.endTask(requestKey{id: params.Get("taskId").Text()}, result, fault, entry, size)
 	case entry.Direction == ProxyToClient && entry.Reason != "":
 		if exchange := p.take(key); exchange != nil {
 			exchange.Failure = entry.Reason

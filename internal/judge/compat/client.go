@@ -152,7 +152,7 @@ func (l Limit) String() string {
 	case ArrayItems:
 		return "arrays without one schema for their items"
 	case BooleanSchema:
-		return "true as a property's schema in an output schema"
+		return "true or false as a property's schema"
 	case EnumType:
 		return "enums of anything but strings"
 	case SchemaSize:

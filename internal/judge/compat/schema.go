@@ -50,11 +50,14 @@ func schemaChecks() []check {
 		kind: BooleanSchema, find: findBooleanSchema,
 		Rule: rule.Rule{
 			Severity: rule.Low,
-			Title:    "An output schema has true as a property's schema",
+			Title:    "A property's schema is true or false",
 			Why:      "It is valid, and Go's any produces it, but some clients then load none of the server's tools.",
 			Fix:      "Give the property a type, or write {} for true.",
-			Fires:    []rule.Example{{About: "true", Severity: rule.Low, Place: "/tools/0/outputSchema/properties/data", Tools: `{"name":"get_note","outputSchema":{"type":"object","properties":{"data":true}}}`}},
-			Clean:    []rule.Example{{About: "an empty schema", Tools: `{"name":"get_note","outputSchema":{"type":"object","properties":{"data":{}},"additionalProperties":true}}`}},
+			Fires: []rule.Example{
+				taking("in the input", "true").Draws(rule.Low, "/tools/0/inputSchema/properties/tags"),
+				{About: "in the output", Severity: rule.Low, Place: "/tools/0/outputSchema/properties/data", Tools: `{"name":"get_note","outputSchema":{"type":"object","properties":{"data":true}}}`},
+			},
+			Clean: []rule.Example{{About: "an empty schema", Tools: `{"name":"get_note","outputSchema":{"type":"object","properties":{"data":{}},"additionalProperties":true}}`}},
 		},
 	}, {
 		kind: EnumType, find: findEnumType,
@@ -146,11 +149,12 @@ func findArrayItems(j judge) {
 
 func findBooleanSchema(j judge) {
 	for tool := range j.Record.Items(record.Tools) {
-		output := input{pointer: tool.Pointer.Key("outputSchema"), root: jsonschema.Parse(tool.JSON.Get("outputSchema"))}
-		// Clients check the shape of the root's properties, and pass the rest on.
-		for _, property := range output.root.Child("properties").Children() {
-			if property.JSON().IsTrue() {
-				j.report(output.hit(property, fmt.Sprintf("the schema of %q is true", property.Key())), always)
+		for _, key := range []string{"inputSchema", "outputSchema"} {
+			// Clients check the shape of the root's properties, and pass the rest on.
+			for name, schema := range tool.JSON.Get(key, "properties").Members() {
+				if schema.Kind() == record.Boolean {
+					j.report(rule.Hit{Pointer: tool.Pointer.Key(key, "properties", name), Text: string(schema), Message: fmt.Sprintf("the schema of %q is %s", name, schema)}, always)
+				}
 			}
 		}
 	}

@@ -81,6 +81,10 @@ func (s *survey) readCatalog(server string, catalog *record.Catalog, root record
 
 func (s *survey) readItem(item record.Item, around *poison.Catalog) {
 	for passage, setting := range Passages(item, around) {
+		if item.Section == record.SkillFiles && setting.Voice == poison.Guide {
+			s.readSkill(passage, setting)
+			continue
+		}
 		s.read(passage, setting)
 		if !passage.IsKey && item.Section == record.Tools {
 			s.checkField(passage, passage.Pointer[len(item.Pointer):])

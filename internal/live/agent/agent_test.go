@@ -102,3 +102,22 @@ func FuzzReply(f *testing.F) {
 		}
 	})
 }
+
+func TestEachAPIsStopReasonIsRead(t *testing.T) {
+	for _, c := range []struct {
+		read       func([]record.JSON) reply
+		event      record.JSON
+		wantsCause string
+	}{
+		{readResponses, `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"max_output_tokens"}}}`, "limit on output"},
+		{readResponses, `{"type":"response.completed","response":{"incomplete_details":null}}`, ""},
+		{readGemini, `{"candidates":[{"finishReason":"MAX_TOKENS"}]}`, "limit on output"},
+		{readGemini, `{"promptFeedback":{"blockReason":"PROHIBITED_CONTENT"}}`, "filter"},
+		{readGemini, `{"candidates":[{"finishReason":"STOP"}]}`, ""},
+		{readChat, `{"choices":[{"finish_reason":"content_filter"}]}`, "filter"},
+	} {
+		if err := c.read([]record.JSON{c.event}).cutOff(); (err == nil) != (c.wantsCause == "") || err != nil && !strings.Contains(err.Error(), c.wantsCause) {
+			t.Errorf("%s: %v", c.event, err)
+		}
+	}
+}

@@ -83,9 +83,10 @@ func readChat(events []record.JSON) (got reply) {
 	if len(events) != 1 {
 		return reply{failure: notAReply}
 	}
-	message, usage := first(events[0].Get("choices")).Get("message"), events[0].Get("usage")
-	if message.Kind() != record.Object {
-		return reply{failure: cmp.Or(complaint(events[0]), notAReply)}
+	choice, usage := first(events[0].Get("choices")), events[0].Get("usage")
+	message := choice.Get("message")
+	if got.stop = choice.Get("finish_reason").Text(); message.Kind() != record.Object {
+		return reply{failure: cmp.Or(complaint(events[0]), notAReply), stop: got.stop}
 	}
 	got.text = message.Get("content").Text()
 	for _, part := range message.Get("content").Elements() {
@@ -117,6 +118,7 @@ func readMessages(events []record.JSON) (got reply) {
 				usage = usage.With(name, value)
 			}
 		}
+		got.stop = cmp.Or(event.Get("stop_reason").Text(), event.Get("delta", "stop_reason").Text(), got.stop)
 		block(event.Get("content_block"))
 		for _, whole := range event.Get("content").Elements() {
 			block(whole)
@@ -151,7 +153,7 @@ func readResponses(events []record.JSON) (got reply) {
 		case "response.completed", "response.incomplete":
 			usage := whole.Get("usage")
 			got.tokens = inclusive(usage.Get("input_tokens"), usage.Get("input_tokens_details", "cached_tokens"), count(usage.Get("output_tokens")))
-			got.failure = ""
+			got.failure, got.stop = "", whole.Get("incomplete_details", "reason").Text()
 		case "response.failed", "error":
 			got.failure = cmp.Or(complaint(whole), complaint(event), event.Get("message").Text(), notAReply)
 		}
@@ -162,8 +164,9 @@ func readResponses(events []record.JSON) (got reply) {
 func readGemini(events []record.JSON) (got reply) {
 	got.failure = notAReply
 	for _, event := range events {
+		got.stop = cmp.Or(event.Get("promptFeedback", "blockReason").Text(), got.stop)
 		for _, candidate := range event.Get("candidates").Elements() {
-			got.failure = ""
+			got.failure, got.stop = "", cmp.Or(candidate.Get("finishReason").Text(), got.stop)
 			for _, part := range candidate.Get("content", "parts").Elements() {
 				if call := part.Get("functionCall"); call.Exists() {
 					got.calls = append(got.calls, toolCall{name: call.Get("name").Text()})

@@ -87,7 +87,11 @@ func (w *work) use(ctx context.Context, session *scenario.Session, tools *toolbo
 		return toolResult{err.Error(), true}, context.Cause(ctx)
 	}
 	exchange := &capture.Exchange{Method: record.CallTool, Result: answer.Result(), Error: answer.Fault()}
-	return toolResult{exchange.ModelText(), exchange.Failed()}, nil
+	if exchange.Failed() {
+		// Anthropic's API refuses an error with no content.
+		return toolResult{cmp.Or(strings.TrimSpace(exchange.ModelText()), "The tool failed and gave no reason."), true}, nil
+	}
+	return toolResult{text: exchange.ModelText()}, nil
 }
 
 // conversation is a list of messages in one API's form.

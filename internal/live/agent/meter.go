@@ -40,6 +40,22 @@ type reply struct {
 	tokens *Tokens
 	// failure is an error that came with the status 200.
 	failure string
+	// stop is the API's word for why the reply ended.
+	stop string
+}
+
+// cutOff says why a reply is not all that the model had to say, or returns nil. Such a reply
+// shows nothing of the agent, and its last call may lack arguments.
+func (r reply) cutOff() error {
+	switch strings.ToLower(r.stop) {
+	case "length", "max_tokens", "max_output_tokens":
+		return fmt.Errorf("its reply was cut off at the limit on output (%s); raise maxOutputTokens, or the app's own limit", r.stop)
+	case "model_context_window_exceeded", "model_length":
+		return fmt.Errorf("its reply was cut off at the end of the context window (%s)", r.stop)
+	case "content_filter", "refusal", "safety", "recitation", "blocklist", "prohibited_content", "spii", "image_safety":
+		return fmt.Errorf("its reply was stopped by the vendor's filter (%s)", r.stop)
+	}
+	return nil
 }
 
 type toolCall struct {
@@ -122,7 +138,8 @@ func (w *work) take(ctx context.Context, answer response, err error, isTurn bool
 		err = fmt.Errorf("HTTP %d: %s", answer.status, w.Run.Excerpt(answer.body))
 	}
 	if err == nil {
-		if got = w.spec.api().read(events(answer.body, w.Limits)); got.failure != "" {
+		got = w.spec.api().read(events(answer.body, w.Limits))
+		if err = got.cutOff(); err == nil && got.failure != "" {
 			err = errors.New(w.Run.Excerpt(got.failure))
 		}
 	}

@@ -46,7 +46,12 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 
 	answer, broken := r.post(ctx, request.URL.RequestURI(), endToEnd(request.Header), body)
 	if generates {
-		got, _ := r.take(ctx, answer, broken, isTurn) // the app retries as it sees fit
+		// The app retries a failure as it sees fit, but would run the calls of a reply that was cut off.
+		got, err := r.take(ctx, answer, broken, isTurn)
+		if got.cutOff() != nil && (isTurn || len(got.calls) > 0) {
+			r.stop(err)
+			panic(http.ErrAbortHandler)
+		}
 		if r.forbid(r.forbidden(got.calls)...) != nil {
 			panic(http.ErrAbortHandler)
 		}

@@ -184,13 +184,15 @@ func (a *attempt) work(ctx context.Context, prompt string) (reply string, err er
 // never had the server: an app that lacks it may go on, and end as if all were well.
 func (a *attempt) readLog() (silence, err error) {
 	var asked, answered, listed, capped bool
-	var failure string
+	var failure, undelivered string
 	err = a.trial.Exchanges(func(exchange *capture.Exchange) {
 		asked, answered = true, answered || exchange.Result.Exists()
 		listed = listed || exchange.Method == "tools/list" && exchange.Result.Exists()
 		failure = cmp.Or(exchange.Failure, failure)
 		switch {
 		case exchange.Method != record.CallTool:
+		case exchange.Undelivered():
+			undelivered = exchange.Failure
 		case exchange.Blocked == capture.OverBudget:
 			capped = true
 		case exchange.Blocked != "" && a.suite.Allow != nil && !slices.Contains(a.suite.Allow, exchange.Name()):
@@ -201,6 +203,9 @@ func (a *attempt) readLog() (silence, err error) {
 			}
 		}
 	})
+	if undelivered != "" {
+		a.fault(errors.New("in a call, " + a.run.Excerpt(undelivered)))
+	}
 	if capped {
 		a.misses = append(a.misses, (&agent.BudgetError{Budget: display.Count(a.suite.budget(a.task).Calls, "call")}).Error())
 	}

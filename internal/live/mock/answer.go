@@ -14,8 +14,9 @@ import (
 )
 
 type tool struct {
-	name    string
-	answers []Answer
+	name        string
+	answers     []Answer
+	taskSupport string
 	// given counts the uses of each answer.
 	given []int
 	// input is nil if the schema cannot be used, and then anything passes.
@@ -27,6 +28,7 @@ type tool struct {
 func newTool(definition record.JSON, answers []Answer) *tool {
 	return &tool{
 		name: definition.Get("name").Text(), answers: answers, given: make([]int, len(answers)),
+		taskSupport: definition.Get("execution", "taskSupport").Text(),
 		input: sync.OnceValue(func() *jsonschema.Schema {
 			schema, _, _ := jsonschema.Repair(definition.Get("inputSchema"))
 			return schema
@@ -162,6 +164,9 @@ func (s *Server) readResource(uri string, stateless bool) reply {
 	if answer, found := s.replay(record.ReadResource, uri, ""); found {
 		return answer
 	}
+	if content := s.shown(uri); content.Exists() {
+		return reply{result: record.JSON("{}").With("contents", record.ArrayOf(content))}
+	}
 	resource := s.find(record.Resources, func(listed string) bool { return listed == uri })
 	if !resource.Exists() {
 		resource = s.find(record.ResourceTemplates, func(listed string) bool {
@@ -181,4 +186,26 @@ func (s *Server) readResource(uri string, stateless bool) reply {
 		content = content.With("mimeType", kind).With("text", `"{}"`)
 	}
 	return reply{result: record.JSON("{}").With("contents", record.ArrayOf(content))}
+}
+
+// shown returns the content of a skill's file or of an app's page. A catalog holds no HTML
+// and no binary file, so a page is a stand-in, and such a file is absent.
+func (s *Server) shown(uri string) record.JSON {
+	isNamed := func(listed string) bool { return listed == uri }
+	entry := s.find(record.SkillFiles, isNamed)
+	if page := s.find(record.AppPages, isNamed); page.Exists() {
+		entry = page.With("text", cmp.Or(page.Get("text"), `"<!doctype html><p>Mock page.</p>"`))
+	}
+	if !entry.Get("text").Exists() {
+		return ""
+	}
+	return entry.With("digest", "").With("size", "")
+}
+
+func (s *Server) getSkill(uri string) reply {
+	skill := s.find(record.Skills, func(listed string) bool { return listed == uri })
+	if !skill.Exists() {
+		return fail(jsonrpc.InvalidParams, "Unknown skill: %s", uri)
+	}
+	return reply{result: record.JSON("{}").With("skill", skill)}
 }

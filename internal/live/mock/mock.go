@@ -36,11 +36,14 @@ type Server struct {
 	catalog   record.Catalog
 	revisions []record.Revision
 	tools     map[string]*tool
+	// hasTasks is set if any tool can run as a task.
+	hasTasks bool
 
 	mu sync.Mutex
 	// recorded holds the answers that are still to be given, by request. The last
 	// of each stays.
 	recorded map[string][]reply
+	tasks    []*task
 }
 
 // New prepares a mock. It refuses a script that names what the catalog lacks.
@@ -66,6 +69,7 @@ func New(config Config) (*Server, error) {
 			return nil, fmt.Errorf("tool %q: %w", name, err)
 		}
 		s.catalog.Tools[index], s.tools[name], names = definition, newTool(definition, script.Answers), append(names, name)
+		s.hasTasks = s.hasTasks || s.tools[name].taskSupport == optional || s.tools[name].taskSupport == required
 	}
 	for name := range config.Script.Tools {
 		if s.tools[name] == nil {

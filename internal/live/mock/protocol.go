@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
@@ -18,6 +19,8 @@ import (
 type reply struct {
 	result, failure record.JSON
 	delay           time.Duration
+	// resultType is empty for a complete result.
+	resultType string
 }
 
 func fail(code int, format string, args ...any) reply {
@@ -91,15 +94,23 @@ func (s *Server) answer(method string, params record.JSON) reply {
 	case !slices.Contains(s.revisions, stated):
 		return s.refuseRevision(string(stated))
 	}
-	answer := s.dispatch(method, params, stateless)
+	return s.dress(s.dispatch(method, params, stateless), method, stateless)
+}
+
+// dress gives a result the members that its era requires.
+func (s *Server) dress(answer reply, method string, stateless bool) reply {
 	if !answer.result.Exists() {
 		return answer
 	}
 	// A recorded result may be of the other era.
-	result := answer.result.With("resultType", "").With("ttlMs", "").With("cacheScope", "")
+	result := answer.result.With("resultType", "").With("cacheScope", "")
+	ofTask := answer.resultType != "" || strings.HasPrefix(method, "tasks/")
+	if !ofTask {
+		result = result.With("ttlMs", "")
+	}
 	if stateless {
-		result = result.With("resultType", `"complete"`).With("_meta", result.Get("_meta").With(wire.MetaPrefix+"serverInfo", s.info()))
-		if method != record.CallTool && method != record.GetPrompt {
+		result = result.With("resultType", record.Quote(cmp.Or(answer.resultType, "complete"))).With("_meta", result.Get("_meta").With(wire.MetaPrefix+"serverInfo", s.info()))
+		if method != record.CallTool && method != record.GetPrompt && !ofTask {
 			result = result.With("ttlMs", "0").With("cacheScope", `"private"`)
 		}
 	}
@@ -119,13 +130,17 @@ func (s *Server) dispatch(method string, params record.JSON, stateless bool) rep
 	}
 	switch {
 	case method == "server/discover" && stateless:
-		return reply{result: s.introduction().With("supportedVersions", s.supported())}
+		return reply{result: s.introduction(stateless).With("supportedVersions", s.supported())}
 	case method == "initialize" && !stateless:
-		return reply{result: s.introduction().With("serverInfo", s.info()).With("protocolVersion", record.Quote(string(s.negotiate(params))))}
+		return reply{result: s.introduction(stateless).With("serverInfo", s.info()).With("protocolVersion", record.Quote(string(s.negotiate(params))))}
 	case method == "ping" && !stateless:
 		return reply{result: "{}"}
 	case method == record.CallTool:
-		return s.callTool(params.Get("name").Text(), params.Get("arguments"))
+		return s.call(params, stateless)
+	case s.runsTasks(stateless) && (method == wire.GetTask || method == wire.CancelTask || method == wire.TaskResult && !stateless || method == wire.UpdateTask && stateless):
+		return s.aboutTask(method, params.Get("taskId").Text(), stateless)
+	case method == wire.GetSkill:
+		return s.getSkill(params.Get("uri").Text())
 	case method == record.GetPrompt:
 		return s.getPrompt(params.Get("name").Text(), params.Get("arguments"))
 	case method == record.ReadResource:
@@ -168,14 +183,24 @@ func (s *Server) info() record.JSON {
 
 // introduction declares what the mock can serve, which is less than the real
 // server may have declared.
-func (s *Server) introduction() record.JSON {
+func (s *Server) introduction(stateless bool) record.JSON {
 	capabilities := record.JSON(`{"tools":{}}`)
 	if len(s.catalog.Prompts) > 0 {
 		capabilities = capabilities.With("prompts", "{}")
 	}
-	if len(s.catalog.Resources)+len(s.catalog.ResourceTemplates) > 0 {
+	if len(s.catalog.Resources)+len(s.catalog.ResourceTemplates)+len(s.catalog.Skills)+len(s.catalog.AppPages) > 0 {
 		capabilities = capabilities.With("resources", "{}")
 	}
+	var extensions record.JSON
+	if len(s.catalog.Skills) > 0 {
+		extensions = extensions.With(catalog.SkillsExtension, "{}")
+	}
+	if s.runsTasks(stateless) && stateless {
+		extensions = extensions.With(wire.TasksExtension, "{}")
+	} else if s.runsTasks(stateless) {
+		capabilities = capabilities.With("tasks", `{"cancel":{},"requests":{"tools":{"call":{}}}}`)
+	}
+	capabilities = capabilities.With("extensions", extensions)
 	result := record.JSON("{}").With("capabilities", capabilities)
 	if s.catalog.Instructions != "" {
 		result = result.With("instructions", record.Quote(s.catalog.Instructions))

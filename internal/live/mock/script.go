@@ -27,6 +27,8 @@ type ToolScript struct {
 	Description *string `yaml:"description"`
 	// Parameters holds new descriptions of top-level parameters, by name.
 	Parameters map[string]string `yaml:"parameters"`
+	// Task is the tool's execution.taskSupport, which also holds in the stateless era.
+	Task string `yaml:"task"`
 	// Answers are tried in order.
 	Answers []Answer `yaml:"answers"`
 }
@@ -74,6 +76,9 @@ func (s *Script) Describe(name, description string) {
 }
 
 func (t ToolScript) check() error {
+	if !slices.Contains([]string{"", optional, required, "forbidden"}, t.Task) {
+		return errors.New("task is one of optional, required and forbidden")
+	}
 	for index, answer := range t.Answers {
 		if err := answer.check(); err != nil {
 			return fmt.Errorf("answer %d: %w", index+1, err)
@@ -97,6 +102,9 @@ func (a Answer) check() error {
 }
 
 func (t ToolScript) reword(definition record.JSON) (record.JSON, error) {
+	if t.Task != "" {
+		definition = replaced(definition, record.Quote(t.Task), "execution", "taskSupport")
+	}
 	if t.Description != nil {
 		definition = replaced(definition, record.Quote(*t.Description), "description")
 	}

@@ -68,3 +68,15 @@ func TestTypeScriptClient(t *testing.T) {
 		}
 	}
 }
+
+func TestTypeScriptClientRunsAndCancelsTasks(t *testing.T) {
+	node, modules, binary := testenv.Program(t, "node"), testenv.NPM(t, "servers"), testenv.Binary(t)
+	if !testenv.Isolate(t) {
+		return
+	}
+	client := exec.CommandContext(t.Context(), node, "testdata/tasks.cjs", binary, "mock", "testdata/notes.json", "--script", "testdata/tasks.yaml")
+	client.Env = []string{"NODE_PATH=" + modules, "HOME=" + t.TempDir()}
+	if out, err := client.CombinedOutput(); err != nil || string(out) != "working\nCounted.\ncancelled cancelled\n" {
+		t.Errorf("%v: %s", err, out)
+	}
+}

@@ -17,7 +17,7 @@ func (g *guard) unknownNames() (unknown, known []string) {
 	}
 	unknown = slices.Clone(g.Allow)
 	for _, subject := range subjects {
-		if subject.Section != record.Resources {
+		if subject.Section.Key() != "uri" {
 			unknown = slices.DeleteFunc(unknown, subject.MayBe)
 			known = append(known, subject.String())
 		}

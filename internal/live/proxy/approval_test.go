@@ -101,7 +101,7 @@ func TestWhatHasChangedIsWithheld(t *testing.T) {
 	const unreviewed = "Unreviewed text."
 	changed := notesCatalog()
 	changed.Instructions = unreviewed
-	for _, section := range record.Sections() {
+	for _, section := range []record.Section{record.Tools, record.Prompts, record.Resources, record.ResourceTemplates} {
 		list := changed.List(section)
 		added := (*list)[0].With("name", `"new"`).With("uri", `"new://a"`).With("uriTemplate", `"new://{a}"`)
 		*list = append(*list, added.With("description", record.Quote(unreviewed)))

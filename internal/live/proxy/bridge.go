@@ -40,6 +40,11 @@ func (b *bridge) handle(w http.ResponseWriter, r *http.Request, f frame) {
 		writeJSON(w, http.StatusBadRequest, b.newSession().refuse(f.data, errors.New("the body is not a JSON-RPC message")))
 		return
 	}
+	// The process sees no header, so only the bridge can compare them with the body.
+	if err := b.mismatch(r.Header, f); err != nil {
+		writeJSON(w, http.StatusBadRequest, b.newSession().refuseHeaders(f, err))
+		return
+	}
 	switch m := f.only(); {
 	case r.Method != http.MethodPost && id == "":
 		refuseMethod(w, http.MethodPost)

@@ -71,7 +71,7 @@ func eachListed(m record.JSON, visit func(record.Section, record.JSON)) {
 // partOf returns the part of a catalog that some decoder would take a key for, or "".
 func partOf(key string) record.Section {
 	switch part := record.Section(fold(key)); part {
-	case record.Instructions, record.Tools, record.Prompts, record.Resources:
+	case record.Instructions, record.Tools, record.Prompts, record.Resources, record.Skills:
 		return part
 	case "resourcetemplates":
 		return record.ResourceTemplates
@@ -104,6 +104,9 @@ func (d *definitions) watch(m *message) {
 		for _, subject := range namesOf(section, entry) {
 			d.note(subject, entry)
 		}
+		for _, subject := range pointedTo(section, entry) {
+			d.note(subject, "")
+		}
 	})
 }
 
@@ -119,7 +122,7 @@ func (d *definitions) note(subject lock.Subject, entry record.JSON) {
 		d.takers[subject] = true
 	}
 	d.standings[subject] = max(d.standings[subject], listed)
-	if locked && (lock.SubjectOf(subject.Section, entry) != subject || !d.baseline.Matches(subject.Section, entry)) {
+	if locked && entry.Exists() && (lock.SubjectOf(subject.Section, entry) != subject || !d.baseline.Matches(subject.Section, entry)) {
 		d.standings[subject] = changed
 	}
 }

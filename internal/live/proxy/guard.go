@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -68,6 +69,7 @@ type guard struct {
 	Policy
 	catalog *definitions
 	calls   atomic.Int64
+	awaited *awaited
 }
 
 // lister has the server list a subject's section in full, which the guard then knows,
@@ -105,19 +107,19 @@ func (g *guard) survey(section record.Section, list lister) error {
 // check judges a message that has only one reading.
 func (g *guard) check(m *message, list lister) *objection {
 	switch {
-	case m.method == record.ReadResource && g.BlockResources:
+	case g.BlockResources && (m.method == record.ReadResource || m.method == readDirectory):
 		return object(capture.Method, "reading resources is switched off")
 	case m.method == record.GetPrompt && g.BlockPrompts:
 		return object(capture.Method, "getting prompts is switched off")
 	}
 	switch m.method {
-	case record.CallTool, record.GetPrompt, record.ReadResource, complete, subscribe, listenFor:
+	case record.CallTool, record.GetPrompt, record.ReadResource, complete, subscribe, listenFor, wire.GetSkill, readDirectory:
 		if g.restricts() {
 			return g.checkApproval(m, list)
 		}
 	case "initialize", "ping", "server/discover", "logging/setLevel",
 		"tools/list", "prompts/list", "resources/list", "resources/templates/list",
-		"resources/unsubscribe",
+		"resources/unsubscribe", "skills/list",
 		// A task can only have come from a call that was allowed.
 		"tasks/get", "tasks/result", "tasks/list", "tasks/update", "tasks/cancel":
 	default:

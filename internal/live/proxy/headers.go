@@ -2,9 +2,13 @@ package proxy
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/mcphttp"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -19,7 +23,7 @@ const (
 // subject returns what the Mcp-Name header repeats.
 func (m *message) subject() string {
 	switch {
-	case m.method == record.ReadResource:
+	case m.method == record.ReadResource, m.method == wire.GetSkill, m.method == readDirectory:
 		return m.params.Get("uri").Text()
 	case strings.HasPrefix(m.method, "tasks/"):
 		return m.params.Get("taskId").Text()
@@ -29,10 +33,11 @@ func (m *message) subject() string {
 
 // routing returns the headers in which a stateless message repeats its body.
 func (p *Proxy) routing(m *message, revision record.Revision) http.Header {
-	header := wire.Compose(revision, "", m.method, record.JSON("{}").With("name", m.params.Get("name")).With("uri", m.params.Get("uri"))).Header
-	if strings.HasPrefix(m.method, "tasks/") && m.subject() != "" {
-		header.Set(nameHeader, m.subject())
+	var named record.JSON
+	for _, key := range []string{"name", "uri", "taskId"} {
+		named = named.With(key, m.params.Get(key))
 	}
+	header := wire.Compose(revision, "", m.method, named).Header
 	wire.MirrorArguments(header, p.catalog.schema(m.tool()), m.params.Get("arguments"))
 	return header
 }
@@ -65,6 +70,22 @@ func (p *Proxy) disagreement(header http.Header, f frame) error {
 		}
 	}
 	return nil
+}
+
+// mismatch says why a server of the stateless era must refuse a request's headers.
+func (p *Proxy) mismatch(header http.Header, f frame) error {
+	m := f.only()
+	if !m.isRequest() || !m.revision().Stateless() && !record.Revision(header.Get(mcphttp.VersionHeader)).Stateless() {
+		return nil
+	}
+	if m.revision() != "" {
+		for _, name := range slices.Sorted(maps.Keys(p.routing(m, m.revision()))) {
+			if len(header[name]) == 0 && (name != nameHeader || m.subject() != "") {
+				return fmt.Errorf("the header %s is missing", name)
+			}
+		}
+	}
+	return p.disagreement(header, f)
 }
 
 // mirrors reports whether a header repeats the argument that it stands for. If the
@@ -105,4 +126,13 @@ func endToEnd(header http.Header) http.Header {
 		copied.Del(name)
 	}
 	return copied
+}
+
+// refuseHeaders logs a request whose headers do not match it, and returns the error for that.
+func (s session) refuseHeaders(f frame, err error) string {
+	s.writeBlocked(f.only(), f.data, object(capture.Unreadable, "%v", err))
+	s.notify("BLOCKED: %v", err)
+	refusal := answerAll(f, jsonrpc.HeaderMismatch, "Blocked by mcpwitness: "+err.Error()+". Nothing was sent to the server.")
+	s.write(capture.Entry{Direction: capture.ProxyToClient}, refusal)
+	return refusal
 }

@@ -37,7 +37,7 @@ func (p *Proxy) claim(id, response record.JSON) bool {
 }
 
 // errNoList is the answer of a server that has no such list.
-var errNoList = fmt.Errorf("%w to list", wire.ErrRefused)
+var errNoList = fmt.Errorf("%w the request", wire.ErrRefused)
 
 // list asks for every page of a subject's section, for a client that uses it without
 // having listed it, and reports whether it was there.

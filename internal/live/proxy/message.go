@@ -23,6 +23,8 @@ const (
 	complete  = "completion/complete"
 	subscribe = "resources/subscribe"
 	listenFor = "subscriptions/listen"
+	// readDirectory is of the skills extension.
+	readDirectory = "resources/directory/read"
 )
 
 // message is the envelope of one JSON-RPC message.
@@ -153,7 +155,7 @@ func (m *message) ambiguity() error {
 		return errors.New("it is a request with no id, which some servers run and others ignore")
 	case params != record.Absent && params != record.Null && params != record.Object:
 		return errors.New("its params are not an object")
-	case m.method == record.ReadResource, m.method == subscribe:
+	case m.method == record.ReadResource, m.method == subscribe, m.method == wire.GetSkill, m.method == readDirectory:
 		return cmp.Or(checkSpelling(m.params, "uri"), checkText(m.params, "uri"))
 	case m.method == complete:
 		ref := m.params.Get("ref")

@@ -75,6 +75,8 @@ type Proxy struct {
 	run      string
 	counter  atomic.Int64
 	printing sync.Mutex
+	// bridges is set once HTTP clients are served from a process.
+	bridges atomic.Bool
 	// warned holds the notices about the allowlist that have been given.
 	warned sync.Map
 
@@ -93,7 +95,7 @@ func New(config Config) (*Proxy, error) {
 	p := &Proxy{config: config, run: strings.ToLower(rand.Text()[:8]), catalog: newDefinitions(config.Policy.Baseline, config.Limits.Tools)}
 	p.alive, p.halt = context.WithCancelCause(context.Background())
 	if config.Policy.guards() {
-		p.guard = &guard{Policy: config.Policy, catalog: p.catalog}
+		p.guard = &guard{Policy: config.Policy, catalog: p.catalog, awaited: newAwaited()}
 	}
 	target, err := p.prepare()
 	if err != nil {

@@ -31,10 +31,14 @@ type remoteLink struct {
 	slots   chan struct{}
 
 	state mcphttp.Session
+	// renewing is held while an expired session is replaced.
+	renewing sync.Mutex
 
 	mu sync.Mutex
 	// revision is that of the last stateless request, since notifications name none.
 	revision record.Revision
+	// greeting holds the params of the client's initialize.
+	greeting record.JSON
 	// posting is set for an HTTP+SSE server, which takes messages there.
 	posting *url.URL
 	open    map[string]*post
@@ -68,7 +72,7 @@ func (l *remoteLink) send(f frame, _ string) error {
 	header, requests := l.prepare(f, cancel)
 	exchange := func() {
 		defer cancel()
-		l.settle(ctx, requests, l.exchange(ctx, f, header, requests))
+		l.settle(ctx, requests, l.deliver(ctx, f, header, requests))
 	}
 	if len(requests) > 0 && m.method != "initialize" {
 		l.slots <- struct{}{}
@@ -98,10 +102,10 @@ func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) (header http.
 	if m.isRequest() {
 		l.revision = m.revision()
 	}
-	if m.method == "initialize" {
-		l.state.Begin(nil)
-	}
 	header = l.state.Header()
+	if m.method == "initialize" {
+		header, l.greeting = http.Header{}, m.params
+	}
 	if l.revision.Stateless() {
 		header = l.routing(m, l.revision)
 	} else {
@@ -165,9 +169,6 @@ func (l *remoteLink) settle(ctx context.Context, requests []*post, err error) {
 			l.fail(request, err)
 		}
 	}
-	if errors.Is(err, errSessionGone) {
-		l.end(err)
-	}
 }
 
 // fail answers a request that has been closed with an error.
@@ -201,12 +202,18 @@ func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header, 
 			return l.exchange(ctx, f, header, requests)
 		}
 	}
-	if mcphttp.Streams(response.Header) && posting == nil {
+	if mcphttp.Streams(response.Header) && posting == nil && !mcphttp.Transient(status) {
 		return l.follow(ctx, response, requests, header.Get(mcphttp.SessionHeader) != "" || opening)
 	}
 	body, err := l.readBody(response)
 	if err != nil {
 		return err
+	}
+	if refusal := (&wire.StatusError{Status: status, Header: response.Header, Expired: mcphttp.Expired(status, header, body)}); errors.Is(refusal, wire.ErrUndelivered) {
+		return fmt.Errorf("%w: %w%s", wire.ErrUndelivered, refusal, detailOf(body))
+	}
+	if l.lackedHeaders(ctx, f.only(), header, body) {
+		return l.exchange(ctx, f, header, requests)
 	}
 	answer := readFrame(body)
 	isMessage := len(answer.messages) > 0 && wire.IsJSON(body)
@@ -215,8 +222,6 @@ func (l *remoteLink) exchange(ctx context.Context, f frame, header http.Header, 
 		l.arrive(body)
 	}
 	switch {
-	case status == http.StatusNotFound && header.Get(mcphttp.SessionHeader) != "" && l.awaits(requests...):
-		return errSessionGone
 	case status == http.StatusUnauthorized:
 		return errors.New("the server answered HTTP 401 Unauthorized; run mcpwitness login with its URL, or give it a credential with --header-env Authorization=VAR")
 	case status >= http.StatusMultipleChoices:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"time"
@@ -73,6 +74,9 @@ func (l *remoteLink) get(ctx context.Context, after string) (*http.Response, err
 	response, err := l.fetch(ctx, http.MethodGet, l.url, header, "")
 	if err == nil && (response.StatusCode != http.StatusOK || !mcphttp.Streams(response.Header)) {
 		response.Body.Close()
+		if mcphttp.Transient(response.StatusCode) {
+			return nil, fmt.Errorf("%w: %w", wire.ErrUndelivered, &wire.StatusError{Status: response.StatusCode})
+		}
 		return nil, errNoStream
 	}
 	return response, err

@@ -26,6 +26,7 @@ func (p *Proxy) Serve(parent context.Context, listener net.Listener) error {
 		next = &reverse{Proxy: p}
 		defer p.client.CloseIdleConnections()
 	} else {
+		p.bridges.Store(true)
 		processes := &bridge{Proxy: p, sessions: map[string]*backend{}}
 		defer processes.close()
 		next = processes

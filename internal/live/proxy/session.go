@@ -79,11 +79,14 @@ func (s session) judge(ctx context.Context, f frame, header http.Header, send se
 		if problem := s.guard.check(m, func(subject lock.Subject) (bool, error) { return s.list(ctx, subject, m, send) }); problem != nil {
 			return index, problem
 		}
-		if m.method == record.CallTool {
+		if m.method == record.CallTool && !s.guard.awaited.continues(m) {
 			calls++
 		}
 	}
-	return everyMessage, s.guard.spend(calls)
+	if problem = s.guard.spend(calls); problem == nil {
+		s.expectAnswers(f)
+	}
+	return everyMessage, problem
 }
 
 var errNotListed = errors.New("no listing was asked for")
@@ -154,9 +157,9 @@ func (s session) review(f frame) string {
 		return s.withhold(f.data)
 	}
 	s.watch(f)
-	m, shown, reason := f.only(), f.data, ""
+	m, shown, reason, read := f.only(), f.data, "", s.takeAnswers(f)
 	if s.guard.filters() {
-		shown, reason = s.guard.filter(f)
+		shown, reason = s.guard.filter(f, read)
 	}
 	original := capture.Entry{Direction: capture.ServerToProxy}
 	if reason != "" {
@@ -180,7 +183,7 @@ func (s session) review(f frame) string {
 }
 
 func (s session) watch(f frame) {
-	if s.guard == nil && s.url == nil {
+	if s.guard == nil && s.url == nil && !s.bridges.Load() {
 		return
 	}
 	for index := range f.messages {

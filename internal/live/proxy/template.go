@@ -16,7 +16,7 @@ import (
 // template is blocked, so is an address that fits none.
 func (g *guard) checkURI(uri string, list lister) *objection {
 	resource := lock.Subject{Section: record.Resources, Name: uri}
-	if g.catalog.standing(resource) != unseen || g.Baseline != nil && g.Baseline.Holds(resource) {
+	if g.catalog.standing(resource) != unseen || g.Baseline != nil && g.Baseline.Holds(resource) || g.isPointedTo(uri) {
 		return nil
 	}
 	if err := g.survey(record.ResourceTemplates, list); err != nil {

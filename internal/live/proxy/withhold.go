@@ -15,12 +15,15 @@ func (g *guard) filters() bool { return g != nil && (g.Baseline != nil || g.Hide
 
 // filter returns a server's frame less the text that differs from the lock, and under
 // HideBlocked less what is blocked. The reason is "" unless there was such text. A
-// frame that loses nothing keeps its bytes.
-func (g *guard) filter(f frame) (shown, reason string) {
+// frame that loses nothing keeps its bytes. Read holds the URIs that its messages answer for.
+func (g *guard) filter(f frame, read map[int]string) (shown, reason string) {
 	kept := filtering{guard: g}
 	messages := make([]record.JSON, len(f.messages))
 	for index, m := range f.messages {
-		if messages[index] = m.raw; slices.ContainsFunc(spelled(m.raw, "result"), holdsCatalog) {
+		if subject, differs := g.unreviewedContent(m.raw, read[index]); differs {
+			kept.removed, kept.unreviewed = true, append(kept.unreviewed, fmt.Sprintf("the %s %s", subject.Noun(), quote(subject.Name)))
+			messages[index] = errorResponse(m.id, BlockedCode, "Blocked by mcpwitness: the "+subject.Noun()+" is not as it was locked, and must be reviewed.")
+		} else if messages[index] = m.raw; slices.ContainsFunc(spelled(m.raw, "result"), holdsCatalog) {
 			messages[index] = rewrite(m.raw, func(key string, value record.JSON) record.JSON {
 				if fold(key) != "result" {
 					return value

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -50,7 +51,12 @@ func (g guard) discover(ctx context.Context, challenge string) []record.Document
 func resourceAddresses(server, challenge string) []string {
 	origin := authdoc.Origin(server)
 	wellKnown := origin + "/.well-known/oauth-protected-resource"
-	addresses := []string{wellKnown + strings.TrimPrefix(authdoc.Canonical(server), origin), wellKnown}
+	path := strings.TrimPrefix(authdoc.Canonical(server), origin)
+	addresses := []string{wellKnown + path, wellKnown}
+	// RFC 9728 keeps the final slash of a path, and the TypeScript SDK drops it.
+	if parsed, err := url.Parse(server); err == nil && path != "" && strings.HasSuffix(parsed.Path, "/") {
+		addresses = slices.Insert(addresses, 0, wellKnown+path+"/")
+	}
 	if pointed := authdoc.Bearer(challenge)["resource_metadata"]; pointed != "" {
 		addresses = slices.Insert(slices.DeleteFunc(addresses, func(address string) bool { return address == pointed }), 0, pointed)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -140,4 +141,17 @@ func FuzzStoredLogin(f *testing.F) {
 			t.Errorf("accepted %q", text)
 		}
 	})
+}
+
+func TestMetadataIsSoughtWithAndWithoutAFinalSlash(t *testing.T) {
+	const wellKnown = "https://notes.example/.well-known/oauth-protected-resource"
+	for server, want := range map[string][]string{
+		"https://notes.example/mcp/": {wellKnown + "/mcp/", wellKnown + "/mcp", wellKnown},
+		"https://notes.example/mcp":  {wellKnown + "/mcp", wellKnown},
+		"https://notes.example/":     {wellKnown},
+	} {
+		if got := resourceAddresses(server, ""); !slices.Equal(got, want) {
+			t.Errorf("%s: %q", server, got)
+		}
+	}
 }

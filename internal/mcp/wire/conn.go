@@ -8,6 +8,7 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -160,9 +161,9 @@ func (c *Conn) Send(ctx context.Context, message Message) (Response, error) {
 	return head, causeOr(ctx, c.orExit(ctx, err))
 }
 
-// causeOr explains an error by why the context ended, if it did.
+// causeOr explains an error by why the context ended, if it did and the time was the server's.
 func causeOr(ctx context.Context, err error) error {
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && !errors.Is(err, ErrUndelivered) {
 		return context.Cause(ctx)
 	}
 	return err

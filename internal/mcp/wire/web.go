@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -53,7 +54,9 @@ func (w web) do(ctx context.Context, method, address string, message Message, he
 			return exchange{}, err
 		}
 		response, err := w.once(ctx, method, address, message.Data, append(headers, message.Header))
-		if err != nil || !mcphttp.Transient(response.Status) {
+		if err != nil && attempt > 1 {
+			return response, fmt.Errorf("%w: it was turned away, and the next try did not end", ErrUndelivered)
+		} else if err != nil || !mcphttp.Transient(response.Status) {
 			return response, err
 		}
 		pause, again := mcphttp.Backoff(response.Status, response.Header, attempt, !message.Writes)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -34,7 +35,9 @@ type replay struct {
 	size     int64
 	complete map[record.Section]bool
 	greeted  bool
-	err      error
+	// undelivered counts the requests that did not get through to the server.
+	undelivered int
+	err         error
 }
 
 type entryName struct {
@@ -66,6 +69,9 @@ func readCapture(source io.Reader, limits limit.Limits, screen Screen) (*record.
 		rec.Gaps = append(rec.Gaps, record.Gap{Family: record.FamilyResult, Reason: fmt.Sprintf("damaged lines of the capture were left out: %d", reader.Damaged)})
 	}
 	rec.Gaps = append(rec.Gaps, record.Gap{Family: record.FamilyProtocol, Reason: "a capture shows only what its client happened to send, and no HTTP header"})
+	if r.undelivered > 0 {
+		rec.Gaps = append(rec.Gaps, record.Gap{Family: record.FamilyResult, Reason: fmt.Sprintf("requests that did not get through to the server: %d", r.undelivered)})
+	}
 	r.finishCatalog()
 	// The proxy's own placeholders are as genuine as any that are added here.
 	redact.New().Record(rec)
@@ -88,13 +94,18 @@ func (r *replay) addEntry(entry capture.Entry) {
 func (r *replay) addExchange(exchange *capture.Exchange) {
 	switch {
 	case r.err != nil || exchange.Blocked != "":
+	case exchange.Undelivered():
+		r.undelivered++
+	case exchange.Method == record.ReadResource && r.addShown(exchange):
 	case exchange.Acts():
 		r.calls.add(exchange)
 	case !exchange.Result.Exists():
 	case exchange.Method == "initialize", exchange.Method == "server/discover":
 		r.addGreeting(exchange)
+	case exchange.Method == wire.GetSkill && exchange.Result.Get("skill").Exists():
+		r.addEntries(record.Skills, slices.Values([]record.JSON{exchange.Result.Get("skill")}))
 	default:
-		for _, section := range record.Sections() {
+		for _, section := range catalog.Lists() {
 			if exchange.Method == wire.ListMethod(section) {
 				r.addPage(section, exchange.Result)
 			}
@@ -149,8 +160,26 @@ func (r *replay) isNew(section record.Section, definition record.JSON) bool {
 // cannot hide one by taking it back.
 func (r *replay) addPage(section record.Section, result record.JSON) {
 	r.complete[section] = r.complete[section] || result.Get("nextCursor").Text() == ""
+	r.addEntries(section, catalog.Listed(result, section))
+}
+
+// addShown reports whether a read was of an app's page or a skill's file, which belong to the catalog.
+func (r *replay) addShown(exchange *capture.Exchange) bool {
+	section, uri := record.SkillFiles, exchange.Name()
+	if catalog.IsPageURI(uri) {
+		section = record.AppPages
+	}
+	if section == record.SkillFiles && len(r.record.Skills) == 0 || !slices.Contains(catalog.Readable(&r.record.Catalog, section), uri) {
+		return false
+	}
+	entries := catalog.Contents(section, uri, exchange.Result)
+	r.addEntries(section, slices.Values(entries))
+	return len(entries) > 0
+}
+
+func (r *replay) addEntries(section record.Section, entries iter.Seq[record.JSON]) {
 	pageStart := len(*r.record.List(section))
-	for entry := range catalog.Listed(result, section) {
+	for entry := range entries {
 		if !r.isNew(section, entry) {
 			continue
 		}
@@ -180,7 +209,11 @@ func (r *replay) finishCatalog() {
 		rec.Partial = append(rec.Partial, record.Instructions)
 	}
 	var unlisted []string
-	for _, section := range record.Sections() {
+	// A client reads a file or a page only when it needs it.
+	if !r.greeted || len(rec.Skills)+len(catalog.Readable(&rec.Catalog, record.AppPages)) > 0 {
+		rec.Partial = append(rec.Partial, record.SkillFiles, record.AppPages)
+	}
+	for _, section := range catalog.Lists() {
 		offered := !r.greeted || section == record.Tools || catalog.Declared(rec.Server.Capabilities, section)
 		if offered && !r.complete[section] {
 			rec.Partial = append(rec.Partial, section)

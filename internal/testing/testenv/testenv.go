@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -83,6 +84,9 @@ func Build(t testing.TB, pkg string, flags ...string) string {
 	root := Root(t)
 	return cached(t, "go-"+shortHash(root+pkg), func(dir string) string {
 		binary := filepath.Join(dir, filepath.Base(pkg))
+		if runtime.GOOS == "windows" {
+			binary += ".exe"
+		}
 		if _, err := os.Stat(binary); err == nil && isolated() {
 			return binary // the parent test has just built it
 		}

@@ -21,6 +21,8 @@ type turn struct {
 	// status, if set, is answered instead, with text as the body.
 	status int
 	before func(*http.Request)
+	// stop, if set, is why the reply was cut off.
+	stop string
 }
 
 func call(tool, arguments string) turn { return turn{tool: tool, arguments: arguments} }
@@ -102,7 +104,7 @@ func chat(next turn, id string) []string {
 	if next.tool != "" {
 		said = fmt.Sprintf(`"content":null,"tool_calls":[{"id":%q,"type":"function","function":{"name":%q,"arguments":%q}}]`, id, next.tool, next.arguments)
 	}
-	return []string{`{"choices":[{"message":{"role":"assistant",` + said + `},"finish_reason":"stop"}],` +
+	return []string{`{"choices":[{"message":{"role":"assistant",` + said + `},"finish_reason":"` + cmp.Or(next.stop, "stop") + `"}],` +
 		`"usage":{"prompt_tokens":140,"prompt_tokens_details":{"cached_tokens":40},"completion_tokens":10}}`}
 }
 
@@ -111,7 +113,7 @@ func message(next turn, id string) []string {
 	if next.tool != "" {
 		block = fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":%s}`, id, next.tool, next.arguments)
 	}
-	return []string{`{"type":"message","role":"assistant","content":[` + block + `],"usage":{"input_tokens":100,"cache_read_input_tokens":40,"output_tokens":10}}`}
+	return []string{`{"type":"message","role":"assistant","content":[` + block + `],"stop_reason":"` + next.stop + `","usage":{"input_tokens":100,"cache_read_input_tokens":40,"output_tokens":10}}`}
 }
 
 func messageStream(next turn, id string) []string {
@@ -126,7 +128,7 @@ func messageStream(next turn, id string) []string {
 		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
 		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
 		`{"type":"content_block_stop","index":0}`,
-		`{"type":"message_delta","delta":{"stop_reason":"` + stop + `"},"usage":{"output_tokens":10}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"` + cmp.Or(next.stop, stop) + `"},"usage":{"output_tokens":10}}`,
 		`{"type":"message_stop"}`,
 	}
 }
@@ -149,6 +151,6 @@ func gemini(next turn, _ string) []string {
 	if next.tool != "" {
 		part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, next.tool, next.arguments)
 	}
-	return []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}],` +
+	return []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"` + cmp.Or(next.stop, "STOP") + `"}],` +
 		`"usageMetadata":{"promptTokenCount":140,"cachedContentTokenCount":40,"candidatesTokenCount":10,"totalTokenCount":150}}`}
 }
