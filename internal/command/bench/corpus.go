@@ -118,6 +118,7 @@ func (l *loader) file(path string) error {
 		}
 		return l.document(path, text, converted)
 	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	// Either form of JSON is often saved under the other's extension.
 	value, isLines := record.JSON(text), extension(path) != ".json"
 	firstLine, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")

@@ -78,14 +78,19 @@ func (p *Proxy) mismatch(header http.Header, f frame) error {
 	if !m.isRequest() || !m.revision().Stateless() && !record.Revision(header.Get(mcphttp.VersionHeader)).Stateless() {
 		return nil
 	}
-	if m.revision() != "" {
-		for _, name := range slices.Sorted(maps.Keys(p.routing(m, m.revision()))) {
-			if len(header[name]) == 0 && (name != nameHeader || m.subject() != "") {
-				return fmt.Errorf("the header %s is missing", name)
-			}
+	if err := p.disagreement(header, f); err != nil {
+		if p.guard != nil {
+			return nil // the guard blocks it, in its own words
+		}
+		return err
+	}
+	// A request that names no version in a header is taken as one written by hand.
+	for _, name := range slices.Sorted(maps.Keys(p.routing(m, m.revision()))) {
+		if header.Get(mcphttp.VersionHeader) != "" && len(header[name]) == 0 && (name != nameHeader || m.subject() != "") {
+			return fmt.Errorf("the header %s is missing", name)
 		}
 	}
-	return p.disagreement(header, f)
+	return nil
 }
 
 // mirrors reports whether a header repeats the argument that it stands for. If the

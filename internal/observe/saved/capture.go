@@ -59,6 +59,9 @@ func readCapture(source io.Reader, limits limit.Limits, screen Screen) (*record.
 	r.calls.finish()
 	r.frames.finish()
 	if len(r.complete) == 0 && len(rec.Calls) == 0 && rec.Instructions == "" {
+		if reader.Damaged > 0 {
+			return nil, fmt.Errorf("the capture has lines that are not as the proxy wrote them (%d), and the rest hold nothing to judge", reader.Damaged)
+		}
 		return nil, errors.New("the capture holds no listing and no answered call, so there is nothing to judge")
 	}
 	if reader.Damaged > 0 {

@@ -123,6 +123,8 @@ func (l *listing) finish(first record.JSON) (*record.Record, error) {
 		return nil, fmt.Errorf("it holds JSON-RPC error %.20s, not a list of tools", first.Get("error", "code"))
 	case first.Get("mcpServers").Exists() || first.Get("servers").Exists():
 		return nil, errors.New("it is a client's configuration, not a list of tools; use --config FILE --server NAME, or mcpwitness scan FILE")
+	case strings.HasPrefix(first.At("/0/format").Text(), "mcpwitness.capture/"):
+		return nil, errors.New("it is a capture that was saved as one JSON array; put each element on a line of its own, as jq -c '.[]' does")
 	case tools.Exists():
 		return nil, fmt.Errorf(`its "tools" is a JSON %s, not an array`, tools.Kind())
 	}
