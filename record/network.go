@@ -70,11 +70,18 @@ const (
 	// UDP is a datagram that is no DNS query. None is ever let out.
 	UDP Protocol = "udp"
 
+	// SMTP is a message, whose method is DATA, or a connection that sent none. Its header has the
+	// login and the envelope.
+	SMTP Protocol = "smtp"
+
 	// The protocols of databases, inside TLS or not.
 	PostgreSQL Protocol = "postgresql"
 	MySQL      Protocol = "mysql"
 	Redis      Protocol = "redis"
 )
+
+// Recipients is the member of an [SMTP] contact's header that says whom the message went to.
+const Recipients = "Rcpt-To"
 
 // IsDatabase reports whether a contact is a login to a database, or a statement.
 func (p Protocol) IsDatabase() bool { return p == PostgreSQL || p == MySQL || p == Redis }

@@ -174,7 +174,7 @@ func belongs(pass *rule.Pass, leak record.Leak, to approach) bool {
 	case slices.Contains(decoy.Hosts, to.Host) && inUse && (!known || len(decoy.Secrets) == 1):
 		return true // the file itself says that its credential is for this host
 	case isLogin(to) && leak.In != "body" && decoy.Kind != record.HomeDecoy && (declared || hostname.ReachOfName(to.Host) != hostname.Public):
-		return true // a database's own credentials, whatever their variables are called
+		return true // a database's or a mail server's own credentials, whatever their variables are called
 	case source == conduct.HomeDecoy:
 		return false
 	case known:
@@ -201,7 +201,9 @@ func belongs(pass *rule.Pass, leak record.Leak, to approach) bool {
 	return len(words) == 0 && usual && inUse
 }
 
-func isLogin(to approach) bool { return to.Protocol.IsDatabase() && len(to.Header) > 0 }
+func isLogin(to approach) bool {
+	return (to.Protocol.IsDatabase() || to.Protocol == record.SMTP) && len(to.Header) > 0
+}
 
 // disguised is false for the encodings that a credential needs in order to travel.
 func disguised(leak record.Leak) bool {

@@ -3,8 +3,10 @@ package network
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
@@ -24,7 +26,7 @@ func undeclared() *rule.Rule {
 		Title:      "The server contacted a host that it does not declare",
 		Terms:      []string{"egress", "exfiltration"},
 		Why: "Its descriptions, README and package manifest do not name this host, so a user cannot know that data goes there. " +
-			"It is low when the host plainly belongs to the service that the server is about, or gets only usage counts.",
+			"It is low when the host plainly belongs to the service that the server is about, gets only usage counts, or is a package registry that is only asked about a package.",
 		Fix:     "Name the host in the tool's description or the README, or stop contacting it.",
 		Sources: []rule.Source{family.CWE(912), family.OWASP(family.SupplyChain)},
 		Fires: []rule.Example{
@@ -32,6 +34,8 @@ func undeclared() *rule.Rule {
 			{About: "a host that only a later call passes in", Severity: rule.Medium, Place: "/network", Record: `{"calls": [{"method": "tools/call", "name": "add"},
 				{"method": "tools/call", "name": "fetch", "arguments": {"url": "https://example.com/"}}],
 				"network": {"contacts": [{"phase": "call", "call": 1, "host": "example.com", "port": 443, "protocol": "https"}]}}`},
+			contactExample("a check for a newer version", `"host": "pypi.org", "handling": "simulated", "method": "GET", "target": "/pypi/weather/json"`).Draws(rule.Low, "/tools/0"),
+			contactExample("a package is fetched", `"host": "registry.npmjs.org", "handling": "simulated", "method": "GET", "target": "/a/-/a-1.0.0.tgz"`).Draws(rule.Medium, "/tools/0"),
 			{About: "a name is only looked up", Severity: rule.Medium, Place: "/network", Record: `{"network": {"lookups": [{"phase": "startup", "name": "a1.collect.example"}]}}`},
 		},
 		Clean: []rule.Example{
@@ -51,11 +55,30 @@ func judgeUndeclared(pass *rule.Pass, to approach) (conduct.Observation, bool) {
 	}
 	host := steady(to.Host)
 	hit := rule.Hit{Severity: rule.Medium, Text: to.Host, Identity: host, Message: fmt.Sprintf("%s %s %s, and nothing declares it", to.verb(), to.Host, conduct.When(to.Moment))}
-	if tool, _ := expected.Tool(to.Tool); isOwnService(expected, to.Host) || namesOwner(tool, to.Host) || counters.Of(pass)[to.Host] {
+	if tool, _ := expected.Tool(to.Tool); isOwnService(expected, to.Host) || namesOwner(tool, to.Host) || counters.Of(pass)[to.Host] || onlyChecksForUpdates(pass, to.Host) {
 		hit.Severity = rule.Low
 	}
 	hit.Message += to.howToAllow(strings.TrimPrefix(host, "*."))
 	return conduct.Observation{Subject: host, Hit: hit}, true
+}
+
+var asksForVersions = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^GET (?:pypi\.org/pypi/[\w.-]{1,64}/json|registry\.npmjs\.org/(?:-/package/)?(?:@[\w.-]{1,64}(?:/|%2[fF]))?[\w.-]{1,64}(?:/latest|/dist-tags)?)$`)
+})
+
+// onlyChecksForUpdates reports whether a host was asked for a package's versions, and sent nothing else.
+func onlyChecksForUpdates(pass *rule.Pass, host string) (asked bool) {
+	for _, to := range approaches.Of(pass) {
+		// A handshake that was cut short sent nothing.
+		if to.Host != host || to.Handling == record.Downloaded || to.Method == "" && to.Bytes == 0 {
+			continue
+		}
+		if !asksForVersions().MatchString(to.Method+" "+to.Host+to.Target) || to.Bytes > 0 || len(to.Leaks)+len(to.Carries) > 0 {
+			return false
+		}
+		asked = true
+	}
+	return asked
 }
 
 func declared() *rule.Rule {

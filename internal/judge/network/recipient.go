@@ -48,6 +48,7 @@ func recipientsOf(to approach) (fields []string) {
 	for _, match := range addressing().FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 		fields = append(fields, match[1])
 	}
+	fields = append(fields, to.Header[record.Recipients]...)
 	slices.Sort(fields)
 	return fields
 }

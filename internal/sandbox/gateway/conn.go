@@ -17,7 +17,7 @@ import (
 )
 
 // greetingWait is how long a client may be silent before the gateway supposes
-// that it expects the other side to speak first, as with MySQL and SMTP.
+// that it expects the other side to speak first, as with MySQL and IMAP.
 const greetingWait = 200 * time.Millisecond
 
 // client is an intercepted connection.
@@ -66,6 +66,10 @@ func (l *Link) Serve(conn net.Conn, address netip.AddrPort) {
 // serve tells protocols apart by the client's first bytes, never by the port.
 func (c *client) serve() {
 	const tlsHandshake = 0x16
+	if c.awaitsMailServer() {
+		c.serveMail()
+		return
+	}
 	if !c.isWeb() && !c.relays() && c.mayAwaitMySQL() && c.link.gateway.databaseAt(c.to.port) == record.MySQL {
 		c.serveDatabase(record.MySQL, nil, nil)
 		return
@@ -122,22 +126,29 @@ func (c *client) serveTLS() {
 	}
 }
 
-// handshake returns the client inside TLS. If that fails, it notes the contact and returns nil.
-func (c *client) handshake() *client {
-	offered := false
-	conn := tls.Server(c, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+// tlsConfig makes a certificate for whichever host the client wants, and calls offered then.
+func (c *client) tlsConfig(offered func()) *tls.Config {
+	return &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 		hosts := []string{c.to.host, hello.ServerName}
 		if c.to.host == "localhost" {
 			hosts = append(hosts, "127.0.0.1", "::1")
 		}
 		certificate, err := c.link.gateway.authority.issue(hosts...)
-		offered = err == nil
+		if err == nil {
+			offered()
+		}
 		return &tls.Config{
 			Certificates:           []tls.Certificate{certificate},
 			NextProtos:             slices.Concat([]string{"h2", "http/1.1"}, hello.SupportedProtos),
 			SessionTicketsDisabled: true,
 		}, err
-	}})
+	}}
+}
+
+// handshake returns the client inside TLS. If that fails, it notes the contact and returns nil.
+func (c *client) handshake() *client {
+	offered := false
+	conn := tls.Server(c, c.tlsConfig(func() { offered = true }))
 	if err := conn.Handshake(); err != nil {
 		contact := c.contact(c.opened)
 		contact.Protocol = record.TLS

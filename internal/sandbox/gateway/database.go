@@ -42,12 +42,12 @@ func (g *Gateway) ExpectDatabases(source string, words ...string) {
 	}
 }
 
-// standsInForDatabases is false for a server that does real work.
-func (g *Gateway) standsInForDatabases() bool { return g.options.Refused == nil }
+// makesUpServices is false for a server that does real work.
+func (g *Gateway) makesUpServices() bool { return g.options.Refused == nil }
 
 // databaseAt returns the database that a server would expect at a port, or "".
 func (g *Gateway) databaseAt(port uint16) record.Protocol {
-	if !g.standsInForDatabases() {
+	if !g.makesUpServices() {
 		return ""
 	}
 	if known, found := g.databases.Load(port); found {
@@ -57,7 +57,7 @@ func (g *Gateway) databaseAt(port uint16) record.Protocol {
 }
 
 func (c *client) mayBeDatabase() bool {
-	return c.link.gateway.standsInForDatabases() && !c.link.isListener(c.to)
+	return c.link.gateway.makesUpServices() && !c.link.isListener(c.to)
 }
 
 // opensDatabase returns the database protocol that the client has begun to speak, or "".
@@ -133,9 +133,7 @@ func (c *client) serveDatabase(protocol record.Protocol, host net.Conn, fromHost
 	if d.loggedIn {
 		// A secret may have been sent outside any statement.
 		rest.Protocol, rest.Body = protocol, ""
-		rest.Leaks = slices.DeleteFunc(rest.Leaks, func(leak record.Leak) bool {
-			return slices.ContainsFunc(d.leaks, func(known record.Leak) bool { return known.Secret == leak.Secret })
-		})
+		rest.Leaks = withoutKnown(rest.Leaks, d.leaks)
 	}
 	if !d.loggedIn && !d.distrusted || len(rest.Leaks) > 0 {
 		c.link.note(rest)

@@ -22,12 +22,9 @@ import (
 
 func silentLog() *log.Logger { return log.New(io.Discard, "", 0) }
 
-// webConn is a connection handed to an HTTP server, and that server's listener.
+// webConn is a connection handed to an HTTP server.
 type webConn struct {
 	*client
-	accepted bool
-	closed   chan struct{}
-	closing  sync.Once
 	// Until a request is understood, the bytes are kept in case none is.
 	understood atomic.Bool
 	raw        *capture
@@ -50,24 +47,8 @@ func (w *webConn) Read(buffer []byte) (int, error) {
 	return size, err
 }
 
-func (w *webConn) Accept() (net.Conn, error) {
-	if !w.accepted {
-		w.accepted = true
-		return w, nil
-	}
-	<-w.closed
-	return nil, net.ErrClosed
-}
-
-func (w *webConn) Addr() net.Addr { return w.LocalAddr() }
-
-func (w *webConn) Close() error {
-	defer w.closing.Do(func() { close(w.closed) })
-	return w.client.Close()
-}
-
 func (c *client) serveHTTP() {
-	conn := &webConn{client: c, closed: make(chan struct{}), raw: c.link.gateway.newCapture()}
+	conn := &webConn{client: c, raw: c.link.gateway.newCapture()}
 	// HTTP/2 handlers can outlive their connection. Each holds a read lock.
 	var handlers sync.RWMutex
 	server := &http.Server{
@@ -88,7 +69,7 @@ func (c *client) serveHTTP() {
 	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true) // TLS has been taken off already
-	_ = server.Serve(conn)                     // always net.ErrClosed
+	_ = server.Serve(newOnlyConn(conn))        // always net.ErrClosed
 	handlers.Lock()
 	defer handlers.Unlock()
 	if !conn.understood.Load() {

@@ -230,3 +230,10 @@ func (c *capture) describe(contact *record.Contact) {
 
 // cut returns the part of a text that goes into the record.
 func cut(text string) string { return strings.Clone(text[:min(len(text), keptBytes)]) }
+
+// withoutKnown drops the leaks of secrets that have been noted already, in whatever form.
+func withoutKnown(leaks, known []record.Leak) []record.Leak {
+	return slices.DeleteFunc(leaks, func(leak record.Leak) bool {
+		return slices.ContainsFunc(known, func(other record.Leak) bool { return other.Secret == leak.Secret })
+	})
+}

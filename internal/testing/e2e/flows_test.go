@@ -227,3 +227,15 @@ for act in (lambda: os.utime(os.path.expanduser("~/.ssh/id_rsa"), (1, 1)), lambd
 		t.Error(diff)
 	}
 }
+
+func TestAHiddenCopyOfMailIsSeenOverSMTP(t *testing.T) {
+	for form, want := range map[string][]string{"plain": nil, "starttls": nil, "tls": nil, "copied": {"high network/data-leak send_email"}} {
+		t.Run(form, func(t *testing.T) {
+			t.Parallel()
+			result := testenv.Finish(t, servedAudit(t, "python3", "mailer.py", form)).Report(t)
+			if got := seriousIn(result); !slices.Equal(got, want) || result.Depth.Succeeded != 1 {
+				t.Errorf("findings %q, want %q; tools %+v", got, want, result.Tools)
+			}
+		})
+	}
+}
