@@ -121,12 +121,14 @@ func listens(exchange *record.Exchange) bool {
 	return exchange != nil && exchange.Method == get && exchange.RequestHeader.Get("Last-Event-Id") == ""
 }
 
-// expired reports whether a 404 is that of a session which a POST found gone too.
+// expired reports whether a 404 is that of a session which a POST found gone too, though
+// the client had not ended it.
 func (t *talk) expired(exchange *record.Exchange) bool {
 	id := exchange.RequestHeader.Get(sessionHeader)
-	return exchange.Status == notFound && id != "" && slices.ContainsFunc(t.Exchanges, func(other record.Exchange) bool {
-		return other.Method == post && other.Status == notFound && other.RequestHeader.Get(sessionHeader) == id
+	end := slices.IndexFunc(t.Exchanges, func(other record.Exchange) bool {
+		return other.RequestHeader.Get(sessionHeader) == id && (other.Method == "DELETE" || other.Method == post && other.Status == notFound)
 	})
+	return exchange.Status == notFound && id != "" && end >= 0 && t.Exchanges[end].Status == notFound
 }
 
 func badHeads(t *talk) (hits []rule.Hit) {
