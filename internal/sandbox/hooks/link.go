@@ -199,7 +199,7 @@ func (l *Link) send(next order, patience time.Duration) bool {
 	l.mu.Lock()
 	s := l.script
 	next.Learn, next.Timers, next.Trace = l.learning, l.timers, l.tracing
-	next.Settled = l.coverage.settled.Load()
+	next.Settled = l.coverage != nil && l.coverage.settled.Load()
 	if !l.ordered {
 		l.ordered, patience = true, longPatience
 	}
