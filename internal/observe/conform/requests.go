@@ -109,7 +109,7 @@ func (l *lane) unknownThings(ctx context.Context, capabilities record.JSON) {
 		l.ask(ctx, conformance.BarePrompt, record.GetPrompt, `{"name":`+prompt+`,"arguments":{}}`)
 		l.ask(ctx, conformance.Completion, "completion/complete", completion(prompt, argument))
 	}
-	if l.revision == record.Revision20251125 {
+	if l.revision == record.Revision20251125 && capabilities.Get("tasks").Exists() {
 		if call, _ := l.called(func(tool record.JSON) bool { return tool.Get("execution", "taskSupport").Text() == "required" }); call != nil {
 			l.try(ctx, conformance.TaskRequired, "a plain call of "+call.Name+", which requires a task", l.repeat(call))
 		}
