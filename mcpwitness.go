@@ -22,7 +22,8 @@ import (
 
 // Audit observes a target and judges what it saw. Findings are not errors: see
 // the report's verdict. As with [Observe], an error can come with a report.
-// So does a 401: the report then covers what the server shows a stranger.
+// So does a 401: the report then covers what the server shows a stranger. So does
+// known malware, which is not started outside the sandbox.
 func Audit(ctx context.Context, target Target, options Options) (*report.Report, error) {
 	rec, err := Observe(ctx, target, options)
 	if rec = cmp.Or(rec, observe.Locked(err)); rec == nil {
@@ -51,8 +52,8 @@ func Observe(ctx context.Context, target Target, options Options) (*record.Recor
 	return rec, err
 }
 
-// Judge applies the rules to a record. It does no I/O and leaves the record as
-// it is.
+// Judge applies the rules to a record. It reads nothing else but the options'
+// Advisories, and leaves the record as it is.
 func Judge(rec *record.Record, options Options) (*report.Report, error) {
 	if rec == nil {
 		return nil, errors.New("there is no record to judge")

@@ -84,6 +84,9 @@ type Options struct {
 	Only []string
 	// Baseline, if set, is compared with the server, and its waivers are applied.
 	Baseline *Baseline
+	// Advisories is the copy of OSV in which the server's packages are looked up. With
+	// none, the report's coverage says that they were not.
+	Advisories *Advisories
 	// Settings, if set, change rules' severities, switch rules off and require
 	// coverage. The report repeats them.
 	Settings *report.Settings
@@ -136,6 +139,7 @@ func (o Options) forObserve() observe.Options {
 		Source:       o.Source,
 		Calls:        o.Calls,
 		FS:           o.FS,
+		Vet:          o.refuseMalware,
 		Screen:       judge.Calls,
 	}
 }
@@ -149,6 +153,6 @@ func (o Options) forJudge() (judge.Options, error) {
 		return judge.Options{}, fmt.Errorf("MinExercised is %d; use a percentage from 0 to 100", *least)
 	}
 	clients, err := compat.LookupAll(o.Clients)
-	judging := judge.Options{Gate: gate, Only: o.Only, MinExercised: o.MinExercised, Clients: clients, Settings: o.Settings, Rules: o.Rules}
+	judging := judge.Options{Gate: gate, Only: o.Only, MinExercised: o.MinExercised, Clients: clients, Settings: o.Settings, Rules: o.Rules, Advisories: o.lookup}
 	return judging, cmp.Or(err, judge.CheckSettings(judging), judge.CheckOnly(judging))
 }

@@ -53,6 +53,9 @@ type Record struct {
 	Package Package `json:"package,omitzero"`
 	// Inventory is nil unless the server's installed files were found.
 	Inventory *Inventory `json:"inventory,omitempty"`
+	// Advisories is what OSV says of the server's packages. Like Baseline, it is supplied
+	// when the record is judged.
+	Advisories *Advisories `json:"advisories,omitempty"`
 	// Source is nil when the server's folder is not known.
 	Source *Source `json:"source,omitempty"`
 
@@ -104,6 +107,9 @@ type Target struct {
 	Command []string `json:"command,omitempty"`
 	// Env names the variables whose real values the server was given.
 	Env []string `json:"env,omitempty"`
+	// Privileged holds as NAME=VALUE those of them that preload code, switch TLS checks
+	// off or give the server the whole disk.
+	Privileged []string `json:"privileged,omitempty"`
 	// Addresses are the email addresses in those values that the server also sent.
 	Addresses []string `json:"addresses,omitempty"`
 	URL       string   `json:"url,omitempty"`

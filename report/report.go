@@ -37,6 +37,8 @@ type Report struct {
 	Depth    Depth      `json:"depth,omitzero"`
 	Tools    []Tool     `json:"tools,omitzero"`
 	Coverage []Coverage `json:"coverage"`
+	// Packages has the server's own first.
+	Packages []Package `json:"packages,omitempty"`
 	// Probes holds the figures of a probe file, in its order.
 	Probes []Probe `json:"probes,omitempty"`
 	// Settings are those that the report was made with. Notice sums them up.

@@ -74,9 +74,11 @@ type ScanServer struct {
 	Note string `json:"note,omitempty"`
 	// Capabilities are what it was seen to do in the sandbox.
 	Capabilities []Capability `json:"capabilities,omitempty"`
-	// Catalog and Coverage are set if the server's tools were seen.
+	// Catalog is set if the server's tools were seen. Otherwise Coverage has only that of Packages.
 	Catalog  *record.Measures `json:"catalog,omitempty"`
 	Coverage []Coverage       `json:"coverage,omitempty"`
+	// Packages has the server's own first.
+	Packages []Package `json:"packages,omitempty"`
 	// Supplied lists the variables that the audit made up for it.
 	Supplied []record.SuppliedVariable `json:"supplied,omitempty"`
 	// Depth is set if any of its tools could be called.

@@ -121,7 +121,7 @@ be done.`,
 	}
 	root.SetVersionTemplate("mcpwitness {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlagError)
-	addGroup(root, "Audit", newAudit(), newScan(), newDemo(), newTokens(), newLogin(), newLogout())
+	addGroup(root, "Audit", newAudit(), newScan(), newDemo(), newTokens(), newDB(), newLogin(), newLogout())
 	addGroup(root, "Approve and guard", newLock(), newDiff(), newProxy(), newStats(), newMock())
 	addGroup(root, "Experiment", newProbe(), newEval(), newBench())
 	addGroup(root, "Keep evidence", newLedger(), newFinding())

@@ -76,6 +76,7 @@ some were harness errors or were not made.`,
 	set.BoolVar(&options.SandboxAgents, "sandbox-agents", false, "confine the agents' programs, as --sandbox does, and not the server")
 	sandboxFlags(command, &flags.sandbox)
 	tlsFlags(command, &flags.tls)
+	advisoriesFlag(command)
 	ledgerFlag(command, &flags.ledger)
 	flags.output.declareFormats(command, textFormat, jsonFormat, htmlFormat)
 	limitFlags(command, &flags.limits)
@@ -148,6 +149,13 @@ func (f *evalFlags) prepare(command *cobra.Command) (err error) {
 	}
 	if err := f.output.check(command); err != nil {
 		return err
+	}
+	advisories, err := openAdvisories(command)
+	if err != nil {
+		return err
+	}
+	f.options.Vet = func(target observe.Target) error {
+		return mcpwitness.RefuseMalware(mcpwitness.Target(target), mcpwitness.Options{Advisories: advisories})
 	}
 	var telling sync.Mutex
 	f.options.Notify = func(line string) {

@@ -21,6 +21,7 @@ const (
 	sarifFormat    format = "sarif"
 	junitFormat    format = "junit"
 	markdownFormat format = "markdown"
+	sbomFormat     format = "cyclonedx"
 	htmlFormat     format = "html"
 )
 

@@ -41,7 +41,7 @@ func (o *outputFlags) declareFormats(command *cobra.Command, formats ...format) 
 }
 
 func reportFormats() []format {
-	return []format{textFormat, jsonFormat, sarifFormat, junitFormat, markdownFormat, htmlFormat}
+	return []format{textFormat, jsonFormat, sarifFormat, junitFormat, markdownFormat, htmlFormat, sbomFormat}
 }
 
 // declareForReport adds the flags of a command that writes a report.
@@ -113,6 +113,7 @@ type writable interface {
 	WriteSARIF(io.Writer, report.SARIFOptions) error
 	WriteJUnit(io.Writer) error
 	WriteMarkdown(io.Writer) error
+	WriteCycloneDX(io.Writer) error
 }
 
 func (o *outputFlags) writeResult(command *cobra.Command, value writable, place func() report.SARIFOptions, asHTML func(io.Writer) error) error {
@@ -126,6 +127,8 @@ func (o *outputFlags) writeResult(command *cobra.Command, value writable, place 
 			return value.WriteJUnit(out)
 		case markdownFormat:
 			return value.WriteMarkdown(out)
+		case sbomFormat:
+			return value.WriteCycloneDX(out)
 		case htmlFormat:
 			return asHTML(out)
 		default:

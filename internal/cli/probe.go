@@ -14,6 +14,7 @@ import (
 	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/command/probe"
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
 )
 
 type probeFlags struct {
@@ -78,6 +79,12 @@ func (t *targetFlags) resolveProbes(command *cobra.Command, probes *probe.Job) (
 	probes.Scenario.Notify = func(notice string) {
 		t.job.Options.Progress("")
 		complain(command.ErrOrStderr(), notice)
+	}
+	if t.job.Options.Advisories, err = openAdvisories(command); err != nil {
+		return err
+	}
+	probes.Scenario.Vet = func(target observe.Target) error {
+		return mcpwitness.RefuseMalware(mcpwitness.Target(target), t.job.Options)
 	}
 	// No stored login is used: the file alone says which credentials may write.
 	probes.Scenario.Client, err = t.remote.tls.Client()

@@ -77,6 +77,7 @@ It starts nothing and connects to nothing unless you give --connect.`,
 	flags.StringVar(&f.options.Journal, "resume", "", "add each result to `FILE` as it comes, and skip what is already there")
 	flags.BoolVar(&f.merge, "merge", false, "join the JSON reports of all the shards, given as the paths")
 	gateFlag(command, &audit.FailOn)
+	advisoriesFlag(command)
 	f.settings.declare(flags)
 	f.output.declareFormats(command, reportFormats()...)
 	flags.BoolVarP(&f.output.verbose, "verbose", "v", false, "show every server, low and info findings, and every repeat")
@@ -153,6 +154,9 @@ func (f *scanFlags) result(command *cobra.Command, paths []string) (*report.Scan
 	}
 	given, err := readEnv(f.env)
 	if err := cmp.Or(err, f.settings.load(command, &f.options.Audit, paths...)); err != nil {
+		return nil, err
+	}
+	if f.options.Audit.Advisories, err = openAdvisories(command); err != nil {
 		return nil, err
 	}
 	resolver := userResolver(given)

@@ -67,13 +67,19 @@ func (t *targetFlags) declare(command *cobra.Command) {
 	t.remote.declare(command)
 	flags.BoolVar(&t.job.Options.NoSandbox, "no-sandbox", false, "run the command on this machine, unconfined")
 	sandboxFlags(command, &t.job.Options.Sandbox)
+	advisoriesFlag(command)
 }
 
 // resolve completes the job from the flags and the command's arguments.
 func (t *targetFlags) resolve(command *cobra.Command, args []string) (err error) {
 	attach(command, &t.job)
-	t.job.Target, err = t.target(command, args)
-	return err
+	if t.job.Target, err = t.target(command, args); err != nil {
+		return err
+	}
+	if t.job.Options.Advisories, err = openAdvisories(command); err != nil || !t.runsForReal {
+		return err
+	}
+	return mcpwitness.RefuseMalware(t.job.Target, t.job.Options)
 }
 
 func (t *targetFlags) target(command *cobra.Command, args []string) (mcpwitness.Target, error) {

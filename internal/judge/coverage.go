@@ -25,6 +25,7 @@ func cover(rec *record.Record, group family.Family) (coverage report.Coverage, r
 	if lacking != "" {
 		coverage.Status = report.Skipped
 	}
+	withoutAdvisories(rec, group, &coverage)
 	var reasons []string
 	for _, gap := range rec.Gaps {
 		if string(gap.Family) != cmp.Or(string(group.Evidence), group.Name) {

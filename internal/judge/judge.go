@@ -23,6 +23,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
 	"github.com/mcpwitness/mcpwitness/internal/judge/scorecard"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
+	"github.com/mcpwitness/mcpwitness/internal/judge/supplychain"
 	"github.com/mcpwitness/mcpwitness/internal/judge/surface"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolresult"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -43,12 +44,15 @@ type Options struct {
 	Now      time.Time
 	Settings *report.Settings
 	Rules    []*rule.Rule
+	// Advisories looks packages up, and may be nil.
+	Advisories func(*record.Inventory) *record.Advisories
 }
 
 // These take longer to declare than a small catalog takes to judge.
 var (
 	descFamily     = sync.OnceValue(desc.Family)
 	launchFamily   = sync.OnceValue(launch.Family)
+	packageFamily  = sync.OnceValue(supplychain.Family)
 	protocolFamily = sync.OnceValue(protocol.Family)
 	secretFamily   = sync.OnceValue(secret.Family)
 )
@@ -69,6 +73,7 @@ func declareFamilies(options Options) []family.Family {
 		schema.Family(),
 		flow.Family(),
 		launchFamily(),
+		packageFamily(),
 		secretFamily(),
 		result.Family(),
 		protocolFamily(),
@@ -83,8 +88,8 @@ func declareFamilies(options Options) []family.Family {
 
 // Run judges a record.
 func Run(rec *record.Record, options Options) *report.Report {
+	rec = supplychain.Prepare(rec, options.Advisories)
 	if options.Baseline != nil {
-		rec = new(*rec)
 		rec.Baseline = options.Baseline
 	}
 	result := &report.Report{
@@ -100,6 +105,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 	result.Depth.MinExercised = minExercised(rec, options.MinExercised)
 	shallow := isShallow(rec, result.Depth, options.MinExercised)
 	result.Supplied, result.Samples = rec.Target.Supplied, depth.Samples(rec)
+	result.Packages = report.PackagesOf(rec)
 	result.Settings = settingsFor(rec, options.Settings)
 	result.Notice = Join(Notice(rec), SettingsNotice(result.Settings))
 	var rules []*rule.Rule
@@ -123,6 +129,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 	findings, lapses := rule.Try(rec, rules...)
 	result.Findings = append([]rule.Finding{}, findings...)
 	noteLapses(result, lapses)
+	supplychain.Connect(rec, result.Findings, result.Rules)
 	applyWaivers(result, options.Waivers, options.Now)
 	addProbes(rec, result)
 	// Grades are compared between projects, so settings and gates can only lower one.

@@ -43,11 +43,11 @@ func Apply(rec *record.Record, settings *report.Settings, rules []*rule.Rule) (f
 
 // UnmetByEntry says why a server of which only the entry was read, by these rules,
 // falls short of the required coverage. It returns "" if it does not.
-func UnmetByEntry(settings *report.Settings, applied []*rule.Rule, whyNoAudit string) string {
+func UnmetByEntry(settings *report.Settings, applied []*rule.Rule, known []report.Coverage, whyNoAudit string) string {
 	if settings == nil {
 		return ""
 	}
-	var covered []report.Coverage
+	covered := slices.Clone(known)
 	for _, name := range settings.Require {
 		if name != "launch" {
 			covered = append(covered, report.Coverage{Family: name, Status: report.Skipped, Reason: whyNoAudit})

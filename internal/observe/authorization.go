@@ -13,7 +13,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// lockedError is a 401 that kept an audit out, with the record of what could be
+// lockedError is a 401 or known malware that kept an audit out, with the record of what could be
 // seen from outside. Only an audit has a use for that record: a lock or a count
 // of tokens made from it would be wrong.
 type lockedError struct {
@@ -24,7 +24,7 @@ type lockedError struct {
 func (e *lockedError) Unwrap() error { return e.error }
 
 // Locked returns the record that came with an error of [Run], if the server
-// wanted credentials, and otherwise nil.
+// wanted credentials or was refused a start, and otherwise nil.
 func Locked(err error) *record.Record {
 	if locked, ok := errors.AsType[*lockedError](err); ok {
 		return locked.record

@@ -22,6 +22,11 @@ func (l lister) compareHost(ctx context.Context) {
 		l.Skipped(record.FamilySurface, "a server that opens a port is not started outside the sandbox")
 		return
 	}
+	// Only the sandbox knows what a launcher would install.
+	if err := l.vet(&record.Record{Target: l.Record.Target, Inventory: l.Sandbox.Inventory()}); err != nil {
+		l.Skipped(record.FamilySurface, "outside the sandbox, "+err.Error())
+		return
+	}
 	l.Progress("listing outside the sandbox")
 	listed, err := l.listOnHost(ctx)
 	if err != nil {

@@ -35,6 +35,8 @@ type Options struct {
 	Screen       saved.Screen
 	Source       string
 	Calls        string
+	// Vet, if set, may refuse to have a command run unconfined, by its record so far.
+	Vet func(*record.Record) error
 }
 
 // Run observes a target and returns the redacted record. The error, whose text

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/oauth"
-	"github.com/mcpwitness/mcpwitness/internal/mcp/packages"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/spawn"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/internal/observe/explore"
@@ -88,10 +88,11 @@ func newSession(ctx context.Context, target Target, options Options) (*Session, 
 	}
 	s := &Session{
 		Record: &record.Record{Format: record.Format, Kind: record.OfServer, Target: record.Target{
-			Command: target.Command,
-			Env:     slices.Sorted(maps.Keys(target.Env)),
-			URL:     target.URL,
-			Headers: slices.Sorted(maps.Keys(target.Header)),
+			Command:    target.Command,
+			Env:        slices.Sorted(maps.Keys(target.Env)),
+			Privileged: launcher.Privileged(target.Env),
+			URL:        target.URL,
+			Headers:    slices.Sorted(maps.Keys(target.Header)),
 		}},
 		Redactor: redact.New(),
 		Dialer:   &wire.Dialer{Limits: options.Limits},
@@ -111,7 +112,9 @@ func newSession(ctx context.Context, target Target, options Options) (*Session, 
 	}
 	if target.URL != "" {
 		s.prepareURL()
-	} else if err := s.prepareCommand(ctx); err != nil {
+	} else if err := s.prepareCommand(ctx); Locked(err) != nil {
+		return nil, err
+	} else if err != nil {
 		return nil, s.Explain(err)
 	}
 	return s, nil
@@ -150,11 +153,13 @@ func (s *Session) prepareCommand(ctx context.Context) error {
 
 // useHost has the command run unconfined, for the given reason.
 func (s *Session) useHost(env []string, reason string) error {
+	if err := s.vetInstalled(env); err != nil {
+		return err
+	}
 	host, err := spawn.NewHost(s.target.Command, s.target.Dir, append(sandbox.RegistryVariables(s.target.Command), env...))
 	if err != nil {
 		return err
 	}
-	s.Record.Inventory = packages.Read(packages.Command{Args: s.target.Command, Dir: s.target.Dir, Env: env}).Inventory()
 	s.Redactor.Alias(host.Home(), "~")
 	s.Dialer.Launcher, s.release = host, host.Close
 	s.unwatched(reason)

@@ -34,7 +34,7 @@ type Job struct {
 type Result struct {
 	Record *record.Record
 	Report *report.Report
-	// Warning says how to log in to a server that failed the gate without a login.
+	// Warning says why a server that failed the gate was not seen whole: it wants a login, or is malware.
 	Warning string
 }
 
@@ -54,7 +54,7 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 		ctx = context.WithoutCancel(ctx) // what was seen before Ctrl-C is still reported
 	}
 	result, err := j.Judge(ctx, rec)
-	if result != nil && unfinished != nil && rec.Locked() && result.Report.Verdict.Result == report.Fail {
+	if result != nil && observe.Locked(unfinished) != nil && result.Report.Verdict.Result == report.Fail {
 		// A fault that a stranger can see trips the gate, login or no login.
 		result.Warning, unfinished = unfinished.Error(), nil
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/judge/cross"
+	"github.com/mcpwitness/mcpwitness/internal/judge/supplychain"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox"
@@ -173,6 +174,11 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 	entry.Supplied = a.report.Supplied
 	if a.report.Verdict.Result == report.Incomplete && entry.Note == "" {
 		entry.Note = a.report.Verdict.Reason
+	}
+	// The audit has seen what was really installed.
+	if a.report.Packages != nil {
+		entry.Packages = a.report.Packages
+		entry.Findings = slices.DeleteFunc(entry.Findings, func(finding report.ScanFinding) bool { return rule.Family(finding.Rule) == supplychain.Name })
 	}
 	written := *entry
 	for _, finding := range a.report.Findings {

@@ -8,6 +8,8 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/judge/config"
+	"github.com/mcpwitness/mcpwitness/internal/judge/launch"
+	"github.com/mcpwitness/mcpwitness/internal/judge/supplychain"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/secret"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -18,9 +20,9 @@ import (
 const plainHTTP = "protocol/plain-http"
 
 var (
-	entryRules  = sync.OnceValue(func() []*rule.Rule { return judge.Select("launch", "config") })
+	entryRules  = sync.OnceValue(func() []*rule.Rule { return judge.Select("launch", "config", supplychain.Name) })
 	helperRules = sync.OnceValue(func() []*rule.Rule {
-		return judge.Select("launch/remote-pipe", "launch/remote-source", "launch/inline-code", "launch/plaintext-secret")
+		return judge.Select("launch/remote-pipe", "launch/remote-source", "launch/inline-code", "launch/privileged", "launch/not-understood", "launch/plaintext-secret")
 	})
 	addressRules = sync.OnceValue(func() []*rule.Rule { return judge.Select(plainHTTP) })
 )
@@ -44,9 +46,14 @@ func (s *scanner) readEntry(server *inventory.Server) *outcome {
 		}
 		for _, finding := range findings {
 			finding.Pointer = cmp.Or(part, finding.Pointer)
-			result.Findings = append(result.Findings, placed(finding, result, lines[finding.Pointer]))
+			line := lines[finding.Pointer]
+			if rule.Family(finding.Rule) == supplychain.Name {
+				line = lineOfPackage(to, lines, finding.Pointer)
+			}
+			result.Findings = append(result.Findings, placed(finding, result, line))
 		}
 	}
+	rec = s.withPackages(server, rec, read)
 	apply(rec, entryRules(), "")
 	if server.Transport != "" {
 		apply(rec, s.Audit.Rules, "")
@@ -57,6 +64,8 @@ func (s *scanner) readEntry(server *inventory.Server) *outcome {
 	address, part := rec.Target.URL, record.Pointer("/target/url")
 	if bridged, argument := config.Bridged(rec.Target.Command); bridged != "" {
 		address, part = bridged, record.Pointer("/target/command").Index(argument)
+	} else if proxy := launch.ProxyIn(rec.Target.Command); proxy != nil {
+		address, part = proxy.URL, record.Pointer("/target/command").Index(proxy.URLArgument)
 	}
 	if origin := config.Origin(address); origin != "" {
 		_, result.Host, _ = strings.Cut(origin, "://")
@@ -76,7 +85,7 @@ func (s *scanner) readEntry(server *inventory.Server) *outcome {
 // requireOfEntry holds a server that was not audited to the required coverage. One
 // that is switched off gives a model nothing, and is let be.
 func (s *scanner) requireOfEntry(read *outcome) {
-	unmet := judge.UnmetByEntry(s.Audit.Settings, entryRules(), cmp.Or(read.Server.Note, "no --connect"))
+	unmet := judge.UnmetByEntry(s.Audit.Settings, entryRules(), read.Server.Coverage, cmp.Or(read.Server.Note, "no --connect"))
 	if unmet != "" && !read.Server.Disabled {
 		read.fail(unmet)
 	}

@@ -68,6 +68,7 @@ var flagKeys = []struct {
 	{"offline", "offline", isSwitch},
 	{"baseline", "baseline", isPath},
 	{"source", "source", isPath},
+	{"osvDB", "osv-db", isPath},
 	{"clients", "client", isList},
 	{"failOn", "fail-on", 0},
 	{"stallTimeout", "stall-timeout", 0},

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
-	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -45,6 +44,8 @@ const (
 	carriesCode
 	runsFromAddress
 	floats
+	empowers
+	unread
 )
 
 // concernsScript tells a fault of a whole script from one of a package's name.
@@ -73,8 +74,11 @@ type reader struct {
 	// variables holds what the script's variables were set to.
 	variables map[string]payload
 	depth     int
-	// named is the first package or image that the command names.
-	named record.Package
+	named     []Named
+	proxy     *Proxy
+	// besides is set while packages are read that are installed beside the one that is
+	// run, and contained while a container's command is.
+	besides, contained bool
 }
 
 // deepest keeps a hostile command cheap to read. No honest one comes near it.
@@ -145,13 +149,21 @@ func (r *reader) command(words []word) effect {
 		return effect{}
 	}
 	if r.depth++; r.depth > deepest {
-		r.report(carriesCode, rule.High, words[0], "the command is wrapped more than %d times, and was read no further", deepest)
+		r.notUnderstood(rule.High, words[0], "the command is wrapped more than %d times, and was read no further", deepest)
 		words = words[:1]
 	}
 	defer func() { r.depth-- }()
 
 	r.runFile(words[0])
-	program, args := launcher.Name(words[0].text), words[1:]
+	program, args := programName(words[0].text), words[1:]
+	if isVariable(words[0].text) && !isShell(program) && words[0].carries == ordinary {
+		r.notUnderstood(rule.Low, words[0], "a variable decides what is run")
+	}
+	r.unreadLauncher(words[0], program, args)
+	if isElevator(program) {
+		r.elevation(words[0], program, args)
+	}
+	r.settings(words)
 	if known := launcher.Of(program); known.Kind == launcher.Wrapper && program != "cmd" {
 		return r.wrapper(program, known.ValueFlags, args)
 	}
@@ -166,6 +178,8 @@ func (r *reader) command(words []word) effect {
 		return effect{writes: downloaded}
 	case isDecoder(program, args):
 		return effect{writes: decoded}
+	case listed("echo printf cd ls df test [ which type", program): // their arguments are neither run nor served
+		return effect{}
 	case program == "eval":
 		return r.line(args)
 	case program == "cmd":
@@ -197,6 +211,8 @@ func (r *reader) wrapper(program, valued string, args []word) effect {
 	return r.command(rest)
 }
 
+var isInsecureCurl = pattern(`^-(?-i:[fsSLv]*k[fsSLvOo]*)$`)
+
 func isDownloader(program string) bool {
 	return listed("curl wget fetch aria2c http https xh nc ncat netcat iwr irm", program)
 }
@@ -210,6 +226,9 @@ func (r *reader) download(program string, args []word) {
 		letter := "o"
 		if program == "wget" {
 			letter = "O"
+		}
+		if program == "curl" && short && isInsecureCurl(flag) {
+			r.report(empowers, rule.Medium, arg, "%s %s", flag, launcher.SkipsTLS)
 		}
 		keepsName = keepsName || flag == "--remote-name" || short && strings.Contains(flag, "O")
 		if listed("--output --output-document", flag) || short && strings.HasSuffix(flag, letter) {
@@ -238,5 +257,4 @@ func isDecoder(program string, args []word) bool {
 		slices.ContainsFunc(args, func(arg word) bool { return listed("-d -D -di --decode -r -rp", arg.text) })
 }
 
-// programName reduces C:\Tools\NPX.CMD to npx.
 func baseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }

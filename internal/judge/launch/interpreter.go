@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -60,8 +61,11 @@ func (r *reader) interpret(program string, language interpreter, args []word) ef
 	case options.has(language.code):
 	case len(rest) == 0 || isStdin(rest[0].text):
 		result.runsStdin = !options.has("-f -m")
+	case launcher.Of(programName(rest[0].text)).Kind == launcher.PackageManager:
+		return result.with(r.command(rest))
 	default:
 		r.script(program, rest[0])
+		result = result.with(r.arguments(rest[1:]))
 	}
 	return result
 }

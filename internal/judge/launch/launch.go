@@ -1,7 +1,7 @@
 // Package launch judges how a server is started: what its command line would
 // fetch and run, and which secrets it is handed.
 //
-// The command is read, never run. Wrappers such as env and sudo are seen
+// The command is read, never run. Wrappers, known or not, are seen
 // through, and scripts given to a shell are parsed and read in turn.
 package launch
 
@@ -19,9 +19,9 @@ func Family() family.Family {
 	return family.Family{
 		Name:    "launch",
 		Summary: "What the command that starts the server would fetch and run, and the secrets it is handed.",
-		Rules:   []*rule.Rule{remotePipe(), inlineCode(), remoteSource(), unpinned(), plaintextSecret(), realEnv()},
+		Rules:   []*rule.Rule{remotePipe(), inlineCode(), remoteSource(), unpinned(), privileged(), notUnderstood(), plaintextSecret(), realEnv()},
 		Skip: func(rec *record.Record) string {
-			if len(rec.Target.Command) == 0 && rec.Target.URL == "" && len(rec.Target.Env) == 0 {
+			if len(rec.Target.Command) == 0 && rec.Target.URL == "" && len(rec.Target.Env) == 0 && len(rec.Target.Privileged) == 0 {
 				return "there is no command or URL to read"
 			}
 			return ""

@@ -6,11 +6,20 @@ import (
 )
 
 // listed reports whether item is in a list that is separated by spaces.
-func listed(list, item string) bool { return slices.Contains(strings.Fields(list), item) }
+func listed(list, item string) bool {
+	for member := range strings.FieldsSeq(list) {
+		if member == item {
+			return true
+		}
+	}
+	return false
+}
 
 type option struct {
 	flag  string
 	value word
+	// apart is set if the value is an argument of its own.
+	apart bool
 }
 
 type options []option
@@ -35,10 +44,11 @@ func parseOptions(args []word, valued string) (parsed options, rest []word) {
 			joined = value != ""
 		}
 		arg.text = value
-		if !joined && listed(valued, flag) && len(args) > 0 {
+		apart := !joined && listed(valued, flag) && len(args) > 0
+		if apart {
 			arg, args = args[0], args[1:]
 		}
-		parsed = append(parsed, option{flag, arg})
+		parsed = append(parsed, option{flag, arg, apart})
 	}
 	return parsed, args
 }

@@ -99,6 +99,28 @@ func unpinned() *rule.Rule {
 	}
 }
 
+func notUnderstood() *rule.Rule {
+	return &rule.Rule{
+		ID:         "launch/not-understood",
+		Severity:   rule.Low,
+		Confidence: rule.Proven,
+		Title:      "Part of the command could not be read",
+		Why: "The other launch rules have not seen that part, so their silence says nothing of it. It is low where a variable or " +
+			"another file holds the rest, and medium or high where the line itself is in doubt.",
+		Fix:     "Read that part yourself, or write the command out in full.",
+		Sources: []rule.Source{family.OWASP(family.SupplyChain)},
+		Fires: []rule.Example{
+			example("a package that a variable names", "npx", "-y", "${PACKAGE}").Draws(rule.Low, "/target/command/2"),
+			example("a script that does not parse", "sh", "-c", "if then (").Draws(rule.Medium, "/target/command/2"),
+		},
+		Clean: []rule.Example{
+			example("a wrapper that is not known", "acme-secrets", "run", "--", "node", "server.js"),
+			example("a variable in a path", "${HOME}/bin/notes-mcp"),
+		},
+		Check: reportFaults(unread),
+	}
+}
+
 func plaintextSecret() *rule.Rule {
 	return &rule.Rule{
 		ID:         "launch/plaintext-secret",

@@ -4,22 +4,10 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// The flags that take a value, for the programs that fetch and run packages.
-const (
-	npmFlags = "-p --package -c --call --registry --cache --prefix -w --workspace --userconfig --loglevel " +
-		"--node-options --shell --script-shell -C --dir --allow-build --reporter"
-	uvFlags = "--from --spec --with -w --with-editable --with-requirements --python -p --index --default-index --index-url -i " +
-		"--extra-index-url --find-links -f --directory --project --cache-dir --config-file --env-file --constraints -c " +
-		"--constraint --overrides --exclude-newer --prerelease --resolution --index-strategy --keyring-provider --extra --group " +
-		"--package --refresh-package --reinstall-package --upgrade-package -P --link-mode --python-preference --color " +
-		"--allow-insecure-host --trusted-host --pip-args -r --requirement -e --editable --target -t --python-platform"
-	goFlags = "-C -tags -ldflags -gcflags -mod -modfile -exec -p -overlay -pgo"
-	// Docker has over ninety flags with values, so these are the ones without.
-	dockerSwitches = "--rm --interactive --tty --detach --init --privileged --read-only --publish-all --quiet " +
-		"--no-healthcheck --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --replace --rmi"
-)
+const goFlags = "-C -tags -ldflags -gcflags -mod -modfile -exec -p -overlay -pgo"
 
 // runner reads the command of a package manager, if program is one.
 func (r *reader) runner(program string, args []word) effect {
@@ -28,39 +16,52 @@ func (r *reader) runner(program string, args []word) effect {
 		return r.docker(program, args)
 	case program == "deno":
 		return r.deno(args)
+	case program == "dnx":
+		return r.dnx(program, args)
+	case program == "dotnet" && len(args) > 1 && (args[0].text == "dnx" || args[0].text == "tool" && listed("exec execute", args[1].text)):
+		args, _ = subcommand(args[1:], "exec")
+		args, _ = subcommand(args, "execute")
+		return r.dnx(program, args)
+	case program == "mcpwitness" && len(args) > 0 && args[0].text == "proxy":
+		return r.ownProxy(args[1:])
+	case program == "mise":
+		r.miseTools(args)
 	case known.Kind != launcher.PackageManager:
 	case known.Ecosystem == launcher.Node && known.Fetches:
 		return r.npx(program, args)
 	case known.Ecosystem == launcher.Node:
 		return r.npm(program, args)
 	case known.Ecosystem == launcher.Python && known.Fetches:
-		r.uvx(program, args)
+		return r.uvx(program, args)
 	case known.Ecosystem == launcher.Python:
 		return r.python(program, args)
 	case known.Ecosystem == launcher.Go:
 		if rest, ok := subcommand(args, "run"); ok {
-			r.goRun(rest)
+			return r.goRun(rest)
 		}
 	}
-	return effect{}
+	return r.arguments(args)
 }
 
 func (r *reader) npm(program string, args []word) effect {
-	_, args = parseOptions(args, npmFlags)
+	_, args = npmFlags.parse(args)
 	switch {
 	case len(args) == 0:
 	case args[0].text == "dlx", program == "npm" && listed("exec x", args[0].text):
 		return r.npx(program+" "+args[0].text, args[1:])
 	case listed("install i add", args[0].text):
-		for _, spec := range operands(args[1:], npmFlags) {
+		for _, spec := range npmFlags.operands(args[1:]) {
 			r.npmPackage(program, spec)
 		}
+	default:
+		return r.arguments(args)
 	}
 	return effect{}
 }
 
 func (r *reader) npx(program string, args []word) effect {
-	options, rest := parseOptions(args, npmFlags)
+	options, rest := npmFlags.parse(args)
+	r.doubt(program, options, len(rest) > 0 || options.has("-c --call"))
 	packages := options.values("-p --package")
 	if len(packages) == 0 && !options.has("--no --no-install --offline") {
 		packages = first(rest)
@@ -75,21 +76,24 @@ func (r *reader) npx(program string, args []word) effect {
 }
 
 func (r *reader) python(program string, args []word) effect {
-	_, args = parseOptions(args, uvFlags)
+	_, args = uvFlags.parse(args)
 	args, isTool := subcommand(args, "tool")
 	args, _ = subcommand(args, "pip")
 	if rest, ok := subcommand(args, "install"); ok {
-		for _, spec := range operands(rest, uvFlags) {
+		for _, spec := range uvFlags.operands(rest) {
 			r.pythonPackage(program, spec)
 		}
+		return effect{}
 	}
 	args, ok := subcommand(args, "run")
 	switch {
 	case !ok:
+		return r.arguments(args)
 	case isTool || program == "pipx":
-		r.uvx(program, args)
+		return r.uvx(program, args)
 	default:
-		options, rest := parseOptions(args, uvFlags)
+		options, rest := uvFlags.parse(args)
+		r.doubt(program, options, len(rest) > 0)
 		r.pythonExtras(program, options)
 		if len(rest) > 0 && isAddress(rest[0].text) {
 			r.remote(program, rest[0])
@@ -100,8 +104,9 @@ func (r *reader) python(program string, args []word) effect {
 	return effect{}
 }
 
-func (r *reader) uvx(program string, args []word) {
-	options, rest := parseOptions(args, uvFlags)
+func (r *reader) uvx(program string, args []word) effect {
+	options, rest := uvFlags.parse(args)
+	r.doubt(program, options, len(rest) > 0)
 	packages := options.values("--from --spec")
 	if len(packages) == 0 {
 		packages = first(rest)
@@ -110,40 +115,69 @@ func (r *reader) uvx(program string, args []word) {
 		r.pythonPackage(program, spec)
 	}
 	r.pythonExtras(program, options)
-	r.command(rest)
+	return r.command(rest)
 }
 
 func (r *reader) pythonExtras(program string, options options) {
+	r.besides = true
 	for _, spec := range options.values("--with -w") {
 		r.pythonPackage(program, spec)
 	}
+	r.besides = false
+}
+
+// miseTools reads the tools, such as npm:notes@1, that mise installs before its command.
+func (r *reader) miseTools(args []word) {
+	for _, arg := range args {
+		switch backend, spec, _ := strings.Cut(arg.text, ":"); backend {
+		case "--":
+			return
+		case "npm":
+			r.npmPackage("mise", word{text: spec, argument: arg.argument})
+		case "pipx":
+			r.pythonPackage("mise", word{text: spec, argument: arg.argument})
+		}
+	}
+}
+
+// dnx takes its own flags on both sides of the package, and the server's after --.
+func (r *reader) dnx(program string, args []word) effect {
+	before, rest := dnxFlags.parse(args)
+	if len(rest) == 0 {
+		return effect{}
+	}
+	after, served := dnxFlags.parse(rest[1:])
+	name, version, _ := strings.Cut(rest[0].text, "@")
+	for _, given := range append(before, after...).values("--version") {
+		version = given.text
+	}
+	exact := isExactSemver(version)
+	if r.names(rest[0], "nuget", name, version, exact); !exact {
+		r.floating(program, rest[0], name+"@VERSION")
+	}
+	return r.arguments(served)
 }
 
 func (r *reader) docker(program string, args []word) effect {
 	_, args = parseOptions(args, "-H --host -c --context --config -l --log-level")
 	args, _ = subcommand(args, "container")
-	if len(args) == 0 || !listed("run exec", args[0].text) {
-		return effect{}
+	if len(args) > 0 && args[0].text == "compose" {
+		r.notUnderstood(rule.Low, args[0], "the container's image and options are in a Compose file, which was not read")
 	}
-	options, rest := parseOptions(args[1:], "-a -c -e -h -l -m -p -u -v -w"+valuedLongFlags(args))
-	if len(rest) == 0 {
+	if len(args) == 0 || !listed("run exec", args[0].text) {
+		return r.arguments(args)
+	}
+	options, rest := dockerFlags.parse(args[1:])
+	r.doubt(program, options, len(rest) > 0)
+	if r.containerOptions(options); len(rest) == 0 {
 		return effect{}
 	}
 	if args[0].text == "run" {
 		r.image(program, rest[0])
 	}
+	defer func(was bool) { r.contained = was }(r.contained)
+	r.contained = true
 	return r.command(append(options.values("--entrypoint"), rest[1:]...))
-}
-
-func valuedLongFlags(args []word) string {
-	const most = 200
-	var flags strings.Builder
-	for _, arg := range args[:min(len(args), most)] {
-		if strings.HasPrefix(arg.text, "--") && !strings.ContainsAny(arg.text, "= ") && !listed(dockerSwitches, arg.text) {
-			flags.WriteString(" " + arg.text)
-		}
-	}
-	return flags.String()
 }
 
 func (r *reader) deno(args []word) effect {
@@ -164,10 +198,10 @@ func (r *reader) deno(args []word) effect {
 	default:
 		r.script("deno", args[0])
 	}
-	return effect{}
+	return r.arguments(args[1:])
 }
 
-func (r *reader) goRun(args []word) {
+func (r *reader) goRun(args []word) effect {
 	// Go's flags have one dash and are never run together.
 	for len(args) > 1 && strings.HasPrefix(args[0].text, "-") {
 		if listed(goFlags, args[0].text) {
@@ -178,15 +212,5 @@ func (r *reader) goRun(args []word) {
 	for _, spec := range first(args) {
 		r.goPackage(spec)
 	}
-}
-
-// operands returns the arguments that are neither flags nor their values.
-func operands(args []word, valued string) []word {
-	var found []word
-	for len(args) > 0 {
-		if _, args = parseOptions(args, valued); len(args) > 0 {
-			found, args = append(found, args[0]), args[1:]
-		}
-	}
-	return found
+	return r.command(args)
 }

@@ -23,7 +23,7 @@ func (r *reader) shell(program string, args []word) effect {
 		return effect{runsStdin: true}
 	}
 	r.runFile(rest[0])
-	return effect{}
+	return r.arguments(rest[1:])
 }
 
 func isStdin(path string) bool { return path == "-" || path == "/dev/stdin" }
@@ -47,7 +47,7 @@ func (r *reader) line(words []word) effect {
 	}
 	s.source = strings.Join(texts, " ")
 	if len(s.source) > longestScript {
-		r.report(carriesCode, rule.High, words[0], "the script is too long to read")
+		r.notUnderstood(rule.High, words[0], "the script is too long to read")
 		return effect{}
 	}
 	// A shell runs the statements before a syntax error, so they are read too.
@@ -55,7 +55,7 @@ func (r *reader) line(words []word) effect {
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(s.source)) {
 		// The parser stops by itself after an error, and panics if the loop does.
 		if err != nil {
-			r.report(carriesCode, rule.Medium, words[0], "the script could not be parsed, so not all of its commands were checked")
+			r.notUnderstood(rule.Medium, words[0], "the script could not be parsed, so not all of its commands were checked")
 			continue
 		}
 		total = total.with(s.statement(statement))
@@ -135,7 +135,9 @@ func (s *script) within(parent syntax.Node) effect {
 			return false
 		case *syntax.Assign:
 			if node.Name != nil && node.Value != nil {
-				s.variables[node.Name.Value] = s.word(node.Value).carries
+				value := s.word(node.Value)
+				s.variables[node.Name.Value] = value.carries
+				s.setting(node.Name.Value, value.text, s.quote(node))
 				return false
 			}
 		case *syntax.ParamExp:

@@ -59,7 +59,12 @@ func (r *reader) npmPackage(program string, spec word) {
 		spec.text = version
 		r.remote(program, spec)
 	case !isLocal(spec.text) && !isRepository(name):
-		r.names(record.Package{Kind: "npm", Name: name, Version: exactly(version, isExactSemver(version))})
+		kind, bare := record.NPM, strings.TrimPrefix(name, "npm:")
+		if inJSR, found := strings.CutPrefix(name, "jsr:"); found {
+			kind, bare = "jsr", inJSR
+		}
+		release, _, _ := strings.Cut(version, "/")
+		r.names(spec, kind, bare, release, isExactSemver(version))
 		if !isExactSemver(version) {
 			r.floating(program, spec, name+"@VERSION")
 		}
@@ -87,7 +92,7 @@ func (r *reader) pythonPackage(program string, spec word) {
 	case !isLocal(spec.text):
 		name := spec.text[:strings.IndexAny(spec.text+"@", "@=<>~! ")]
 		bare, _, _ := strings.Cut(name, "[")
-		r.names(record.Package{Kind: "pypi", Name: bare, Version: exactly(spec.text[len(name):], isExactPython(spec.text))})
+		r.names(spec, record.PyPI, bare, strings.TrimSpace(spec.text[len(name):]), isExactPython(spec.text))
 		if !isExactPython(spec.text) {
 			r.floating(program, spec, name+"==VERSION")
 		}
@@ -95,10 +100,13 @@ func (r *reader) pythonPackage(program string, spec word) {
 }
 
 func (r *reader) image(program string, image word) {
+	if isVariable(image.text) {
+		r.notUnderstood(rule.Low, image, "a variable decides which image is run")
+	}
 	if isLocal(image.text) {
 		return
 	}
-	r.names(imagePackage(image.text))
+	r.namesImage(image)
 	if isExactImage(image.text) {
 		return
 	}
@@ -110,7 +118,13 @@ func (r *reader) image(program string, image word) {
 // goPackage passes a path with no version, since go.mod then decides it.
 func (r *reader) goPackage(spec word) {
 	name, version, versioned := strings.Cut(spec.text, "@")
-	if versioned && !isLocal(spec.text) && !isExactSemver(version) && !isGoCommit(version) {
+	if !versioned || isLocal(spec.text) {
+		return
+	}
+	if !isGoCommit(version) {
+		r.names(spec, record.Go, name, version, isExactSemver(version))
+	}
+	if !isExactSemver(version) && !isGoCommit(version) {
 		r.floating("go run", spec, name+"@VERSION")
 	}
 }

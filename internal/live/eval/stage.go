@@ -48,6 +48,8 @@ type Options struct {
 	Limits limit.Limits
 	Getenv func(string) string
 	Client *http.Client
+	// Vet, if set, may refuse to have the server started.
+	Vet func(observe.Target) error
 	// Notify is told of progress, a line at a time. It may be called concurrently.
 	Notify func(string)
 }
@@ -162,7 +164,7 @@ func (j *job) open(ctx context.Context, phase Phase, id string) (*stage, error) 
 	s.hidden = append(s.hidden, j.options.Hidden...)
 	s.run, err = scenario.Open(ctx, j.suite.file(phase), scenario.Options{
 		Dir: j.suite.dir(), Phase: phase.Name, RawDir: j.options.RawDir, ID: id, Sandbox: j.options.Sandbox, Hidden: s.hidden,
-		Limits: j.options.Limits, Getenv: j.options.Getenv, Client: j.options.Client, Notify: j.options.Notify,
+		Limits: j.options.Limits, Getenv: j.options.Getenv, Client: j.options.Client, Notify: j.options.Notify, Vet: j.options.Vet,
 	})
 	if err != nil {
 		return nil, err

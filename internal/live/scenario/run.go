@@ -45,6 +45,8 @@ type Options struct {
 	// Getenv answers ${env:NAME}. By default it is [os.Getenv].
 	Getenv func(string) string
 	Client *http.Client
+	// Vet, if set, may refuse to have the server started.
+	Vet func(observe.Target) error
 	// Notify is told what a person should know. It may be called concurrently.
 	Notify func(string)
 }

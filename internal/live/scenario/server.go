@@ -48,6 +48,11 @@ func (t *Trial) server(ctx context.Context, role Role) (*server, error) {
 	if known := t.servers[key]; known != nil {
 		return known, nil
 	}
+	if options.Vet != nil {
+		if err := options.Vet(target); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrNoServer, err)
+		}
+	}
 	s := &server{Target: target, release: func() error { return nil }}
 	var err error
 	switch {

@@ -37,6 +37,7 @@ func (c *Closure) readCommand(command Command) {
 	}
 	program, _ := spawn.FindProgram(command.Args[0], command.Dir) // a script can be read without its runtime
 	switch known := launcher.Of(command.Args[0]); {
+	case launcher.Name(command.Args[0]) == "mcpwitness" && slices.Contains(command.Args, "proxy"):
 	case known.Kind == launcher.Unknown && program != "":
 		c.readProgram(program, command)
 	case known.Kind == launcher.Runtime && known.Ecosystem == launcher.Python:
@@ -54,6 +55,18 @@ func (c *Closure) readCommand(command Command) {
 			}
 		}
 	}
+}
+
+// wrapped returns the command that follows --, if a command has one. The program before it
+// is then a wrapper, such as a secret manager.
+func (c Command) wrapped() (inner Command, found bool) {
+	at := slices.Index(c.Args, "--")
+	if at <= 0 || at+1 == len(c.Args) || launcher.IsRemote(c.Args[0]) || launcher.Of(c.Args[0]).Kind == launcher.Container {
+		return c, false
+	}
+	c.Args = c.Args[at+1:]
+	_, err := spawn.FindProgram(c.Args[0], c.Dir)
+	return c, err == nil || launcher.Of(c.Args[0]).Kind != launcher.Unknown
 }
 
 // shimTarget matches the script that a shim of npm's or pnpm's hands to Node.

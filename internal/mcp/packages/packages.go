@@ -53,11 +53,23 @@ type Command struct {
 	Avoid func(path string) bool
 }
 
+// Environment returns what a [Command] reads of some variables.
+func Environment(variables map[string]string) []string {
+	if path := variables["PYTHONPATH"]; path != "" {
+		return []string{"PYTHONPATH=" + path}
+	}
+	return nil
+}
+
 // Read finds the closure of what a command runs.
 func Read(command Command) *Closure {
 	c := &Closure{reader: reader{avoid: command.Avoid}, index: map[string]int{}}
 	command.Dir, _ = filepath.Abs(command.Dir) // with no working folder, only absolute paths are found
-	c.readCommand(command)
+	if inner, found := command.wrapped(); found {
+		c.readCommand(inner)
+	} else {
+		c.readCommand(command)
+	}
 	if len(c.Packages) > 0 {
 		c.Packages[0].Own = true
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/internal/secret"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -29,6 +30,10 @@ func (s *Server) Record() (*record.Record, Lines) {
 		}
 	}
 	for _, variable := range s.Env {
+		if launcher.PrivilegeOf(variable.Name, variable.Text) != "" {
+			lines[record.Pointer("/target/privileged").Index(len(rec.Target.Privileged))] = variable.Line
+			rec.Target.Privileged = append(rec.Target.Privileged, variable.Name+"="+variable.Text)
+		}
 		s.expand(variable, func(used reference) string {
 			if used.origin == fromEnv {
 				rec.Target.Env, lines["/target/env"] = append(rec.Target.Env, used.name), variable.Line

@@ -84,6 +84,18 @@ func (r Resolver) Resolve(server *Server) (Launch, error) {
 	return work.launch, errors.Join(work.errs...)
 }
 
+// Locate returns as much of a command as can be filled in without a secret or a file, to
+// find its code by. It is empty for an entry whose files are not on this machine.
+func (r Resolver) Locate(server *Server) Launch {
+	if server.Client == Registry || server.archived || r.LookupEnv == nil {
+		return Launch{}
+	}
+	r.Canaries = true
+	work := &resolution{Resolver: r, server: server, written: server.Redactor(), launch: Launch{Secrets: map[string]string{}}}
+	work.command()
+	return work.launch
+}
+
 func (w *resolution) remote() {
 	w.launch.URL, w.launch.Header = w.text(w.server.URL), http.Header{}
 	for _, header := range w.server.Headers {

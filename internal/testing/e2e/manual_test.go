@@ -50,7 +50,7 @@ var scenes = map[string]string{
 // TestManual runs the commands of each page, in order, as a new user would. Those
 // that need another machine, a person or a client are only parsed, in package cli.
 func TestManual(t *testing.T) {
-	elsewhere := regexp.MustCompile(`https?://|--listen|--review|/mnt/|\.mcpb`)
+	elsewhere := regexp.MustCompile(`https?://|db update|--listen|--review|/mnt/|\.mcpb`)
 	fromRegistry := regexp.MustCompile(`npx -y \S+`)
 	for path, page := range testenv.Manual(t) {
 		lines := testenv.ShellLines(page)

@@ -30,6 +30,8 @@ const story = `
 0 audit --file tools.json
 0 tokens --env SERVICE_TOKEN --no-sandbox -- $SERVER
 0 tokens --file tools.json -o tokens.txt
+1 db update tools.json
+0 db status
 0 lock --env SERVICE_TOKEN --no-sandbox --approve read_note -o notes.lock -- $SERVER
 0 lock --revoke read_note --approve add_note -o notes.lock
 0 lock --file tools.json -o -
