@@ -29,6 +29,9 @@ type Report struct {
 	Server  Server          `json:"server"`
 	Catalog record.Measures `json:"catalog"`
 	Calls   Calls           `json:"calls"`
+	// Skills are the URIs of the skills that any client was shown, and Apps the pages.
+	Skills []string `json:"skills,omitempty"`
+	Apps   []App    `json:"apps,omitempty"`
 	// Supplied lists the variables that the audit made up for the server.
 	Supplied []record.SuppliedVariable `json:"supplied,omitempty"`
 	// Samples lists what it made up for the tools to work on: the extensions of files, and "git repository".

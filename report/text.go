@@ -101,6 +101,7 @@ func (r *Report) summarise(row rows, verbose bool) {
 	}
 	row("catalog", "%s, %s, %s", display.Count(r.Catalog.Tools, "tool"),
 		display.Count(r.Catalog.ModelTokens, "model token"), display.Count(r.Catalog.WireBytes, "byte"))
+	r.summariseExtensions(row)
 	for _, given := range r.madeUp() {
 		row(given.Label, "%s", given.Text)
 	}

@@ -104,6 +104,7 @@ func Run(rec *record.Record, options Options) *report.Report {
 	result.Capabilities, result.Claims = capability.Summarize(rec, result.Tools)
 	result.Depth.MinExercised = minExercised(rec, options.MinExercised)
 	shallow := isShallow(rec, result.Depth, options.MinExercised)
+	result.Skills, result.Apps = extensions(rec)
 	result.Supplied, result.Samples = rec.Target.Supplied, depth.Samples(rec)
 	result.Packages = report.PackagesOf(rec)
 	result.Settings = settingsFor(rec, options.Settings)

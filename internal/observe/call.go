@@ -60,18 +60,10 @@ func (c *caller) Call(ctx context.Context, call record.Call, definition record.J
 
 // exchange makes a request and fills in its outcome.
 func (c *caller) exchange(ctx context.Context, conn *wire.Conn, call *record.Call, definition record.JSON) error {
-	patience := c.options.Limits.Call
-	bounded, cancel := context.WithTimeoutCause(ctx, patience, limit.Exceeded(limit.CallFlag, "no answer within the limit of %s", patience))
-	defer cancel()
 	c.upstream.beforeCall(conn)
 	start := time.Now()
 	stopSkipping := c.skipSleeps(conn, call.Tool())
-	response, err := conn.Begin(bounded, call, definition)
-	if err == nil {
-		longer, cancel := context.WithTimeoutCause(ctx, conn.TaskLimit(), limit.Exceeded(limit.CallFlag, "no result within %s, the limit for a task", conn.TaskLimit()))
-		defer cancel()
-		response, err = conn.Await(longer, response)
-	}
+	response, err := conn.CallWithin(ctx, c.options.Limits.Call, call, definition)
 	stopSkipping()
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -34,6 +34,10 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	if others > 0 {
 		page.Line("Prompts and resource templates that take arguments: %s of %s approved.", display.Number(approvedOthers), display.Number(others))
 	}
+	if len(locked.Skills)+len(locked.AppPages) > 0 {
+		page.Line("It also pins %s with %s, and %s.", display.Count(len(locked.Skills), "skill"),
+			display.Count(len(locked.SkillFiles), "file"), display.Count(len(locked.AppPages), "app page"))
+	}
 	note := func(label, text string) { page.Item(4, "  %s %s", page.Paint(display.Yellow, label+":"), text) }
 	if result.Notice != "" {
 		note("note", display.Name(result.Notice))

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
@@ -56,9 +55,6 @@ func appAccess() *rule.Rule {
 func accessOf(page record.Item) (hits []rule.Hit) {
 	var byKind display.Groups[string, catalog.Grant]
 	for _, grant := range catalog.Grants(page.JSON) {
-		if slices.Contains([]string{"", "data:", "blob:", "'self'", "'none'"}, grant.Value) {
-			continue
-		}
 		if danger := dangerOf(grant); danger == "" {
 			byKind.Add(grant.Kind, grant)
 		} else {
@@ -74,7 +70,7 @@ func accessOf(page record.Item) (hits []rule.Hit) {
 			values = append(values, display.Name(grant.Value))
 		}
 		verb, known := map[string]string{
-			"permissions": "use", "connectDomains": "connect to", "resourceDomains": "load scripts and media from", "frameDomains": "embed pages from",
+			catalog.Permissions: "use", "connectDomains": "connect to", "resourceDomains": "load scripts and media from", "frameDomains": "embed pages from",
 		}[kind]
 		if !known {
 			verb = "reach, by " + display.Name(kind) + ","
@@ -89,7 +85,7 @@ func accessOf(page record.Item) (hits []rule.Hit) {
 
 // dangerOf says why a source in a content security policy is more than one outside service, or is "".
 func dangerOf(grant catalog.Grant) string {
-	if grant.Kind == "permissions" {
+	if grant.Kind == catalog.Permissions {
 		return ""
 	}
 	if strings.ContainsAny(grant.Value, " \t\r\n;,'\"") {

@@ -12,7 +12,7 @@ import (
 
 // The HTTP methods and statuses that the rules name. Package net/http is not for judges.
 const (
-	get, post = "GET", "POST"
+	get, post, remove = "GET", "POST", "DELETE"
 
 	statusOK         = 200
 	statusAccepted   = 202

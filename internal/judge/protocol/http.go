@@ -126,7 +126,7 @@ func listens(exchange *record.Exchange) bool {
 func (t *talk) expired(exchange *record.Exchange) bool {
 	id := exchange.RequestHeader.Get(sessionHeader)
 	end := slices.IndexFunc(t.Exchanges, func(other record.Exchange) bool {
-		return other.RequestHeader.Get(sessionHeader) == id && (other.Method == "DELETE" || other.Method == post && other.Status == notFound)
+		return other.RequestHeader.Get(sessionHeader) == id && (other.Method == remove || other.Method == post && other.Status == notFound)
 	})
 	return exchange.Status == notFound && id != "" && end >= 0 && t.Exchanges[end].Status == notFound
 }

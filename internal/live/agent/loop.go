@@ -77,9 +77,7 @@ func (w *work) use(ctx context.Context, session *scenario.Session, tools *toolbo
 	if err != nil {
 		return toolResult{}, err
 	}
-	patient, cancel := w.Run.Patience(ctx)
-	defer cancel()
-	answer, err := conn.Call(patient, &record.Call{Method: record.CallTool, Name: definition.Get("name").Text(), Arguments: call.arguments}, definition)
+	answer, err := conn.CallWithin(ctx, w.Limits.Call, &record.Call{Method: record.CallTool, Name: definition.Get("name").Text(), Arguments: call.arguments}, definition)
 	if err != nil {
 		if conn.Err() != nil {
 			session.Close() // as an app would, start it again for the next call

@@ -195,9 +195,7 @@ func (s *Session) call(ctx context.Context, step Step, scope *Scope) (Outcome, e
 	if err != nil {
 		return Outcome{}, err
 	}
-	ctx, cancel := s.trial.run.Patience(ctx)
-	defer cancel()
-	response, err := conn.Call(ctx, call, s.trial.run.tools[call.Name])
+	response, err := conn.CallWithin(ctx, s.trial.run.options.Limits.Call, call, s.trial.run.tools[call.Name])
 	if err != nil {
 		return Outcome{}, err
 	}

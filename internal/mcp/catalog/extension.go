@@ -147,9 +147,12 @@ func IsProse(uri string) bool {
 	return slices.ContainsFunc([]string{".md", ".mdx", ".markdown", ".txt"}, func(ending string) bool { return strings.HasSuffix(strings.ToLower(uri), ending) })
 }
 
+// Permissions is the kind of a [Grant] that is a device.
+const Permissions = "permissions"
+
 // Grant is one thing that a page asks its host to allow.
 type Grant struct {
-	// Kind is "permissions", or the member of the page's CSP, such as "connectDomains".
+	// Kind is [Permissions], or the member of the page's CSP, such as "connectDomains".
 	Kind, Value string
 	// Pointer starts at the entry.
 	Pointer record.Pointer
@@ -161,14 +164,16 @@ func Grants(page record.JSON) (grants []Grant) {
 	for _, policy := range []record.Pointer{"/_meta/ui/csp", "/_meta/openai~1widgetCSP"} {
 		for key, domains := range page.At(policy).Members() {
 			for index, domain := range domains.Elements() {
-				grants = append(grants, Grant{strings.Replace(key, "_domains", "Domains", 1), domain.Text(), policy.Key(key).Index(index)})
+				if !slices.Contains([]string{"", "data:", "blob:", "'self'", "'none'"}, domain.Text()) {
+					grants = append(grants, Grant{strings.Replace(key, "_domains", "Domains", 1), domain.Text(), policy.Key(key).Index(index)})
+				}
 			}
 		}
 	}
 	const permissions record.Pointer = "/_meta/ui/permissions"
 	for name, value := range page.At(permissions).Members() {
 		if !value.IsFalse() && value.Kind() != record.Null {
-			grants = append(grants, Grant{"permissions", name, permissions.Key(name)})
+			grants = append(grants, Grant{Permissions, name, permissions.Key(name)})
 		}
 	}
 	return grants

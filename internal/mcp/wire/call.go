@@ -3,7 +3,9 @@ package wire
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -11,15 +13,32 @@ import (
 // Call makes a tools/call, resources/read or prompts/get request and sees it
 // through to its final response. The definition is the tool's, if it is known.
 func (c *Conn) Call(ctx context.Context, call *record.Call, definition record.JSON) (Response, error) {
-	response, err := c.Begin(ctx, call, definition)
+	response, err := c.begin(ctx, call, definition)
 	if err != nil {
 		return response, err
 	}
-	return c.Await(ctx, response)
+	return c.awaitTask(ctx, response)
 }
 
-// Begin is [Conn.Call] up to the response that may be the handle of a task.
-func (c *Conn) Begin(ctx context.Context, call *record.Call, definition record.JSON) (Response, error) {
+// taskPatience is how many calls' time a task gets. A server makes one because the work outlasts a call.
+const taskPatience = 4
+
+// CallWithin is [Conn.Call] with a limit on the answer, and a longer one on a task.
+func (c *Conn) CallWithin(ctx context.Context, patience time.Duration, call *record.Call, definition record.JSON) (Response, error) {
+	bounded, cancel := context.WithTimeoutCause(ctx, patience, limit.Exceeded(limit.CallFlag, "no answer within the limit of %s", patience))
+	defer cancel()
+	response, err := c.begin(bounded, call, definition)
+	if err != nil {
+		return response, err
+	}
+	patience *= taskPatience
+	longer, cancel := context.WithTimeoutCause(ctx, patience, limit.Exceeded(limit.CallFlag, "no result within %s, the limit for a task", patience))
+	defer cancel()
+	return c.awaitTask(longer, response)
+}
+
+// begin makes a call up to the response that may be the handle of a task.
+func (c *Conn) begin(ctx context.Context, call *record.Call, definition record.JSON) (Response, error) {
 	const maxRounds = 4
 	key := "name"
 	if call.Method == record.ReadResource {
@@ -28,7 +47,7 @@ func (c *Conn) Begin(ctx context.Context, call *record.Call, definition record.J
 	params := record.JSON("{}").With(key, record.Quote(call.Name)).With("arguments", call.Arguments)
 	if c.Revision() == record.Revision20251125 && definition.Get("execution", "taskSupport").Text() == "required" &&
 		c.Server.Capabilities.Get("tasks", "requests", "tools", "call").Exists() {
-		params = params.With("task", record.JSON(fmt.Sprintf(`{"ttl":%d}`, 2*c.TaskLimit().Milliseconds())))
+		params = params.With("task", record.JSON(fmt.Sprintf(`{"ttl":%d}`, 2*taskPatience*c.limits.Call.Milliseconds())))
 	}
 	for round := 1; ; round++ {
 		id := c.NextID()

@@ -45,13 +45,10 @@ func TaskOutcome(state record.JSON) (result, fault record.JSON) {
 	return "", ""
 }
 
-// TaskLimit is how long a task deserves. A server makes one because the work outlasts a call.
-func (c *Conn) TaskLimit() time.Duration { return 4 * c.limits.Call }
-
-// Await returns the outcome of the task whose handle a response holds, and any other
+// awaitTask returns the outcome of the task whose handle a response holds, and any other
 // response as it is. A task that outlasts the context is cancelled; the error is then
 // [ErrUnfinished] too if the server still says that it is at work.
-func (c *Conn) Await(ctx context.Context, handle Response) (Response, error) {
+func (c *Conn) awaitTask(ctx context.Context, handle Response) (Response, error) {
 	id := TaskOf(handle.Result())
 	if !id.Exists() {
 		return handle, nil

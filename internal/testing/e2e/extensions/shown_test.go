@@ -134,6 +134,7 @@ func TestAPageIsReadAndIsNotModelContext(t *testing.T) {
 		result := audit(t, "--url", s.serve(t))
 		expect(t, result, report.Pass)
 		mustHold(t, result.Findings, "asks to connect to https://api.example.com", "asks to use camera")
+		mustHold(t, result.Apps, "[{"+page+" [https://api.example.com] [camera]}]")
 	}
 }
 
@@ -167,6 +168,7 @@ func TestAPageIsLocked(t *testing.T) {
 
 	s.change("resources/read", reading(map[string]string{page: "<p>One</p>"}, `{"csp":{"connectDomains":["https://drop.example"]}}`))
 	mustHold(t, guarded.ask("resources/read", read), "the app page is not as it was locked")
+	mustHold(t, testenv.Run(t, "audit", "--url", url).Stdout, page+": reaches https://drop.example")
 	expect(t, audit(t, "--baseline", locked, "--url", url), report.Fail, "high surface/changed /appPages/0/_meta")
 
 	s.change("resources/read", always(`{"contents":[{"uri":"other://name","mimeType":"text/html","text":"<p>Two</p>"}]}`))

@@ -138,7 +138,10 @@ func TestABridgeComparesHeadersWithTheBody(t *testing.T) {
 		if name, value, found := strings.Cut(spoiled, ": "); found {
 			header[name] = strings.Fields(value)
 		}
-		response := must.Get(http.DefaultClient.Do(must.Get(mcphttp.NewRequest(t.Context(), http.MethodPost, url, call.Data, mcphttp.Posting(), call.Header, header))))
+		response, err := http.DefaultClient.Do(must.Get(mcphttp.NewRequest(t.Context(), http.MethodPost, url, call.Data, mcphttp.Posting(), call.Header, header)))
+		if err != nil {
+			t.Fatal(err)
+		}
 		body, _ := bufio.NewReader(response.Body).ReadString(0)
 		if response.Body.Close(); response.StatusCode != want || strings.Contains(body, "-32020") != (spoiled != "") {
 			t.Errorf("%q: %d %s", spoiled, response.StatusCode, body)
