@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/net/publicsuffix"
-
 	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
@@ -36,6 +34,7 @@ func appAccess() *rule.Rule {
 			asking("map tiles", `{"csp":{"connectDomains":["https://*.tiles.example.com"]}}`).Draws(rule.Low, "/appPages/0/_meta/ui/csp/connectDomains/0"),
 			asking("a microphone", `{"permissions":{"microphone":{}}}`).Draws(rule.Low, "/appPages/0/_meta/ui/permissions/microphone"),
 			asking("any host", `{"csp":{"connectDomains":["https://*"]}}`).Draws(rule.Medium, "/appPages/0/_meta/ui/csp/connectDomains/0"),
+			asking("any host of a country", `{"csp":{"connectDomains":["https://*.co.uk"]}}`).Draws(rule.Medium, "/appPages/0/_meta/ui/csp/connectDomains/0"),
 			asking("a further directive", `{"csp":{"resourceDomains":["https://example.com; connect-src *"]}}`).Draws(rule.Medium, "/appPages/0/_meta/ui/csp/resourceDomains/0"),
 		},
 		Clean: []rule.Example{asking("its own data", `{"csp":{"connectDomains":[],"resourceDomains":["data:","blob:"]},"prefersBorder":true}`)},
@@ -98,10 +97,10 @@ func dangerOf(grant catalog.Grant) string {
 	rest, _, _ = strings.Cut(rest, "/")
 	host := parseRedacted("//" + strings.TrimSuffix(rest, ":*")).Hostname()
 	domain, isPattern := strings.CutPrefix(hostname.Normal(host), "*.")
-	// A hosting service's suffix is open to anyone too, but honest pages have their files there.
-	suffix, isRegistry := publicsuffix.PublicSuffix(domain)
+	// A suffix such as com or co.uk. A hosting service's is open to anyone too, but honest pages have their files there.
+	isSuffix := hostname.Site("x."+domain) == "x."+domain
 	switch reach := hostname.ReachOfName(domain); {
-	case host == "*", strings.HasSuffix(grant.Value, ":"), isPattern && isRegistry && suffix == domain:
+	case host == "*", strings.HasSuffix(grant.Value, ":"), isPattern && isSuffix && reach != hostname.Loopback:
 		return "lets it reach anyone's host"
 	case reach != hostname.Public && reach != hostname.Loopback && host != "":
 		return "is inside the user's network"
