@@ -39,7 +39,7 @@ type host struct {
 func newHost(t *testing.T) *host {
 	testenv.OwnCache(t)
 	firstPause = time.Millisecond
-	h := &host{T: t, files: map[string]string{"/npm/all.zip": string(testenv.OSVArchive(t, flaw("A", ""), flaw("B", "")))}}
+	h := &host{T: t, files: map[string]string{"/npm/all.zip": string(testenv.OSVArchive(flaw("A", ""), flaw("B", "")))}}
 	server := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, request *http.Request) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -119,14 +119,14 @@ func TestPassingTroubleIsRetried(t *testing.T) {
 func TestABadArchiveLeavesTheCopy(t *testing.T) {
 	h := newHost(t)
 	h.expect("", "A B")
-	sound := string(testenv.OSVArchive(t, flaw("C", "")))
+	sound := string(testenv.OSVArchive(flaw("C", "")))
 	var bomb bytes.Buffer
 	writer := zip.NewWriter(&bomb)
 	must.Get(writer.CreateRaw(&zip.FileHeader{Name: "C.json", UncompressedSize64: 1 << 40}))
 	must.Do(t, writer.Close())
 	for failure, archive := range map[string]string{
 		"cut short": sound[:len(sound)-10], "not a zip archive": "<html>", "is damaged": sound[:50] + "damage" + sound[56:],
-		"no OSV record for npm": string(testenv.OSVArchive(t)), "for one record": bomb.String(), "--max-file raises it": strings.Repeat("x", 1<<20+1),
+		"no OSV record for npm": string(testenv.OSVArchive()), "for one record": bomb.String(), "--max-file raises it": strings.Repeat("x", 1<<20+1),
 	} {
 		h.files["/npm/all.zip"] = archive
 		h.expect(failure, "A B")
@@ -141,7 +141,7 @@ func TestALocalSource(t *testing.T) {
 	// One record of another ecosystem does not make it that one's archive.
 	records := append(slices.Repeat([]string{testenv.Advisory("G", "Go", "example.com/a", `"versions": []`, "")}, 20), flaw("B", ""))
 	h.update.Source = filepath.Join(t.TempDir(), "download.zip")
-	must.Do(t, os.WriteFile(h.update.Source, testenv.OSVArchive(t, records...), 0o644))
+	must.Do(t, os.WriteFile(h.update.Source, testenv.OSVArchive(records...), 0o644))
 	h.expect("", "A")
 	status := must.Get(Describe(t.Context(), h.update.DB, time.Now()))
 	if h.update.DB.Close(); status.Ecosystems[2].Records != 20 || status.Ecosystems[1].Path != "" {

@@ -175,6 +175,7 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 	if a.report.Verdict.Result == report.Incomplete && entry.Note == "" {
 		entry.Note = a.report.Verdict.Reason
 	}
+	entry.Note = judge.Join(entry.Note, ignoredNote(server))
 	// The audit has seen what was really installed.
 	if a.report.Packages != nil {
 		entry.Packages = a.report.Packages

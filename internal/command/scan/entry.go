@@ -2,6 +2,7 @@ package scan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +37,7 @@ func (s *scanner) readEntry(server *inventory.Server) *outcome {
 	*result = report.ScanServer{
 		Name: redactor.Text(server.Name), Client: server.Client, File: server.File, Line: server.Line, ReadBy: server.ReadBy,
 		Scope: server.Scope, Project: server.Project, Transport: server.Transport, Disabled: server.Disabled,
-		Note: redactor.Text(server.Note), Findings: []report.ScanFinding{},
+		Note: judge.Join(redactor.Text(server.Note), ignoredNote(server)), Findings: []report.ScanFinding{},
 	}
 	// A finding about part of the entry is moved to where that part is.
 	apply := func(to *record.Record, rules []*rule.Rule, part record.Pointer) {
@@ -80,6 +81,13 @@ func (s *scanner) readEntry(server *inventory.Server) *outcome {
 	}
 	worstFirst(result.Findings)
 	return read
+}
+
+func ignoredNote(server *inventory.Server) string {
+	if server.Ignored == "" || server.Disabled {
+		return ""
+	}
+	return fmt.Sprintf("its client does not obey %q here, so it counts as switched on", server.Ignored)
 }
 
 // requireOfEntry holds a server that was not audited to the required coverage. One

@@ -119,7 +119,7 @@ error mcp.json:2 the entry has neither a command nor a url
 finding mcp.json:2 launch/plaintext-secret
 finding settings.json:1 config/auto-approve
 gemini-cli gemini-extension stdio launch/real-env:low:1
-gemini-cli gemini-old sse off
+gemini-cli gemini-old http off
 gemini-cli gemini-wiki http launch/plaintext-secret:medium:5 config/auto-approve:medium:4
 goose developer
 goose goose-notes stdio launch/plaintext-secret:medium:10

@@ -77,6 +77,9 @@ func Run(ctx context.Context, found *inventory.Inventory, options Options) (*rep
 	}
 	result := &report.Scan{Verdict: report.Verdict{Gate: cmp.Or(options.Audit.FailOn, rule.Medium)}, Settings: options.Audit.Settings}
 	result.Notice = judge.Join(s.notice(), judge.SettingsNotice(result.Settings))
+	if found.Unfinished != "" {
+		result.Notice = judge.Join(result.Notice, rule.Visible(found.Unfinished)+" has a nextCursor, so the registry's list goes on in pages that were not given")
+	}
 	if len(found.Servers) == 0 {
 		result.Searched = found.Searched
 	}

@@ -159,6 +159,9 @@ func (r *reader) command(words []word) effect {
 	if isVariable(words[0].text) && !isShell(program) && words[0].carries == ordinary {
 		r.notUnderstood(rule.Low, words[0], "a variable decides what is run")
 	}
+	if r.depth == 1 && isAddress(words[0].text) {
+		r.remote("the client", words[0])
+	}
 	r.unreadLauncher(words[0], program, args)
 	if isElevator(program) {
 		r.elevation(words[0], program, args)

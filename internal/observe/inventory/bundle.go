@@ -64,10 +64,30 @@ func parseManifest(path string, limits limit.Limits) (*document.Node, error) {
 	return document.Parse("manifest.json", text, limits.Depth)
 }
 
+func isManifest(root *document.Node) bool {
+	return root.Get("server").Get("mcp_config") != nil || root.Get("server") != nil && root.Get("manifest_version", "dxt_version") != nil
+}
+
+// uvLaunch returns the launch line of a bundle that leaves it to its host to run uv, or nil.
+func uvLaunch(server *document.Node) *document.Node {
+	script := server.Get("entry_point")
+	if !server.Get("type").Says("uv") || !script.Is(document.String) {
+		return nil
+	}
+	command := &document.Node{Kind: document.List, Key: "command", Line: script.Line}
+	for _, word := range []string{"uv", "run", "--directory", "${__dirname}", script.Text} {
+		command.Children = append(command.Children, &document.Node{Kind: document.String, Text: word, Line: script.Line})
+	}
+	return &document.Node{Kind: document.Map, Line: server.Line, Children: append(server.Get("mcp_config").Members(), command)}
+}
+
 // readManifest makes an entry of a bundle's launch line, and one of each
 // system's own. Only the one that this system would use can be started.
 func (r *reader) readManifest(from source, root *document.Node, archived bool) {
 	name, launch := cmp.Or(root.Get("name").Scalar(), filepath.Base(from.file)), root.Get("server").Get("mcp_config")
+	if launch.Get("command") == nil {
+		launch = cmp.Or(uvLaunch(root.Get("server")), launch)
+	}
 	if !launch.Is(document.Map) {
 		r.fail(from.file, cmp.Or(root.Get("server"), root).Line, name, "the manifest has no server.mcp_config, so its command is not known")
 		return

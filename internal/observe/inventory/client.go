@@ -37,6 +37,10 @@ type client struct {
 	Keys []string `json:"keys"`
 	// Variables are the forms of reference that the client expands.
 	Variables []string `json:"variables"`
+	// Off lists the keys of an entry, "disabled" or "enabled", by which it can be switched off.
+	Off []string `json:"off"`
+	// Approves lists those by which its tools run unasked. Nil means that any client's may.
+	Approves []string `json:"approves"`
 	// BareURL is the transport of a url with no type, if that is not HTTP.
 	BareURL record.Transport `json:"bareURL"`
 	Places  []place          `json:"places"`
@@ -86,7 +90,7 @@ var places = sync.OnceValue(func() []place {
 // anywhere stands for a file whose name shows no client. It is read in the ways
 // of them all.
 var anywhere = sync.OnceValue(func() place {
-	all := &client{ID: Unknown}
+	all := &client{ID: Unknown, Off: []string{"disabled", "enabled"}}
 	for _, known := range clients() {
 		all.Keys, all.Variables = append(all.Keys, known.Keys...), append(all.Variables, known.Variables...)
 	}

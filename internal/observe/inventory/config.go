@@ -2,20 +2,24 @@ package inventory
 
 import (
 	"cmp"
+	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/document"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // readConfig reads a client's file, and reports whether it has a list of servers.
 func (r *reader) readConfig(from source, root *document.Node) bool {
 	first, listed := len(r.Servers), false
+	isNamedSo := strings.Contains(filepath.Base(from.file), "mcp")
 	for _, key := range from.client.Keys {
 		for _, list := range follow(root, key) {
 			// Keys such as "servers" and "extensions" mean other things in other files.
-			if from.client.ID != Unknown || strings.HasSuffix(key, "ervers") && key != "servers" || holdsEntries(list, from.named && key == "servers") {
+			if from.client.ID != Unknown || strings.HasSuffix(key, "ervers") && key != "servers" || holdsEntries(list, key == "servers" && (from.named || isNamedSo && isPlain(list) || isBareList(list))) {
 				listed = true
 				r.readList(from, list)
 			}
@@ -24,7 +28,7 @@ func (r *reader) readConfig(from source, root *document.Node) bool {
 	for _, project := range root.Get("projects").Members() {
 		listed = r.readProject(from, project) || listed
 	}
-	if !listed && from.Bare && (from.wanted || strings.Contains(filepath.Base(from.file), "mcp")) && holdsEntries(root, from.wanted) {
+	if !listed && from.Bare && (isBareList(root) || (from.wanted || isNamedSo) && holdsEntries(root, from.wanted || isPlain(root))) {
 		listed = true
 		r.readList(from, root)
 	}
@@ -62,6 +66,24 @@ func holdsEntries(list *document.Node, expected bool) bool {
 	})
 }
 
+// isPlain reports whether the members of a map have only keys that a server's entry has.
+func isPlain(list *document.Node) bool {
+	known := append(strings.Fields("command args env envFile cwd type transport headers timeout disabled enabled description name tools"), addressKeys...)
+	return !slices.ContainsFunc(list.Members(), func(entry *document.Node) bool {
+		return !isComment(entry) && (!entry.Is(document.Map) || slices.ContainsFunc(entry.Members(), func(member *document.Node) bool { return !slices.Contains(known, member.Key) }))
+	})
+}
+
+// isBareList knows a map of servers in a file whose name says nothing. Build tools have
+// maps of lone commands too, and many files have one of addresses.
+func isBareList(root *document.Node) bool {
+	return isPlain(root) && slices.ContainsFunc(root.Members(), func(entry *document.Node) bool {
+		_, typed := transportOf(entry.Get("type").Scalar())
+		target := entry.Get(append([]string{"command"}, addressKeys...)...).Scalar()
+		return target != "" && (typed || entry.Get("args", "headers") != nil || strings.Contains(target, "mcp") || strings.HasSuffix(target, "/sse"))
+	})
+}
+
 // checkKeys notices servers under another client's key, where they would
 // otherwise go unmentioned.
 func (r *reader) checkKeys(from source, root *document.Node) {
@@ -90,6 +112,8 @@ func (r *reader) readProject(from source, project *document.Node) bool {
 	if list != nil {
 		r.readList(from, list)
 	}
+	// Claude Code obeys this list only here.
+	r.switchOff(from.client.ID, project.Key, project.Get("disabledMcpServers"), false)
 	r.readSettings(from, project, nil)
 	return list != nil
 }
@@ -130,6 +154,13 @@ func isComment(entry *document.Node) bool {
 // readLinked reads the file that a plugin's manifest names for its servers.
 func (r *reader) readLinked(from source, link *document.Node) {
 	name := strings.TrimPrefix(link.Text, "${CLAUDE_PLUGIN_ROOT}/")
+	if address, err := url.Parse(name); err == nil && address.Host != "" {
+		bundle := from.server(strings.TrimSuffix(path.Base(address.Path), path.Ext(address.Path)), link.Line)
+		bundle.Transport, bundle.Command = record.Stdio, []Value{{Text: name, Line: link.Line}}
+		bundle.Note = "it is a bundle that the client downloads; download it and scan the file"
+		r.Servers = append(r.Servers, bundle)
+		return
+	}
 	if !filepath.IsLocal(name) {
 		r.fail(from.file, link.Line, "", "its servers are in a file outside the plugin, which was not read")
 		return
@@ -141,25 +172,14 @@ func (r *reader) readLinked(from source, link *document.Node) {
 // readSettings reads what a file says of its servers outside their entries.
 func (r *reader) readSettings(from source, root *document.Node, servers []*Server) {
 	all := from.server("", root.Line)
-	off := func(client string, names *document.Node, allow bool) {
-		// An empty list of allowed servers restricts nothing.
-		if len(names.Items()) > 0 {
-			r.switches = append(r.switches, switchOff{client: client, project: all.Project, names: names.Strings(), allow: allow})
-		}
+	if from.isOf("claude-code") {
+		r.switchOff("shared", all.Project, root.Get("disabledMcpjsonServers"), false)
 	}
-	off(all.Client, root.Get("disabledMcpServers"), false)
-	off("shared", root.Get("disabledMcpjsonServers"), false)
-	off(all.Client, root.Get("mcp").Get("excluded"), false)
-	off(all.Client, root.Get("mcp").Get("allowed"), true)
-
-	for _, key := range []string{"enableAllProjectMcpServers", "chat.tools.autoApprove", "chat.tools.global.autoApprove"} {
-		for _, setting := range follow(root, key) {
-			if setting.Says("true") {
-				all.Approvals = append(all.Approvals, Approval{Setting: key, Line: setting.Line})
-			}
-		}
+	if from.isOf("gemini-cli") {
+		r.switchOff(all.Client, all.Project, root.Get("mcp").Get("excluded"), false)
+		r.switchOff(all.Client, all.Project, root.Get("mcp").Get("allowed"), true)
 	}
-	all.Approvals = append(all.Approvals, readAllowedTools(root.Get("allowedTools"), servers)...)
+	all.Approvals = readApprovals(from, root, servers)
 	if len(all.Approvals) > 0 {
 		r.Settings = append(r.Settings, all)
 	}
@@ -167,6 +187,13 @@ func (r *reader) readSettings(from source, root *document.Node, servers []*Serve
 		command := *line
 		command.Key = "command"
 		r.readEntry(from, "serverCommand", &document.Node{Kind: document.Map, Line: line.Line, Children: []*document.Node{&command}})
+	}
+}
+
+func (r *reader) switchOff(client, project string, names *document.Node, allow bool) {
+	// An empty list of allowed servers restricts nothing.
+	if len(names.Items()) > 0 {
+		r.switches = append(r.switches, switchOff{client: client, project: project, names: names.Strings(), allow: allow})
 	}
 }
 
@@ -189,6 +216,8 @@ func (r *reader) readSwitches(from source, root *document.Node) {
 type input struct {
 	fallback []string
 	secret   bool
+	// optional is set if the client goes on without a value.
+	optional bool
 }
 
 // readInputs reads a list of inputs with ids, or a map of them.
@@ -197,6 +226,8 @@ func readInputs(declared *document.Node) map[string]input {
 	for _, node := range slices.Concat(declared.Items(), declared.Members()) {
 		fallback := node.Get("default")
 		one := input{fallback: fallback.Strings(), secret: node.Get("password", "sensitive", "isSecret", "is_secret").Says("true")}
+		// The settings of a bundle or a plugin are optional unless they say otherwise.
+		one.optional = strings.HasPrefix(declared.Key, "user") && !node.Get("required").Says("true")
 		if fallback.IsScalar() {
 			one.fallback = []string{fallback.Text}
 		}

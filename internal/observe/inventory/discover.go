@@ -187,7 +187,7 @@ func (r *reader) readFolder(folder string) {
 			}
 			continue
 		}
-		if !slices.Contains(strings.Fields(".json .jsonc .jsonl .lock .yaml .yml .toml .mcpb .dxt .code-workspace .md"), extension) {
+		if !slices.Contains(strings.Fields(".json .jsonc .jsonl .lock .yaml .yml .toml .mcpb .dxt .zip .code-workspace .md"), extension) {
 			continue
 		}
 		at, root := recognize(file, r.home)

@@ -11,7 +11,10 @@ import (
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-var addressKeys = []string{"httpUrl", "serverUrl", "url", "uri", "serverURL", "baseUrl"}
+var (
+	addressKeys = []string{"httpUrl", "serverUrl", "url", "uri", "serverURL", "baseUrl"}
+	helperKeys  = []string{"headersHelper", "http_headers_helper"}
+)
 
 // transportOf reads every spelling of a transport.
 func transportOf(spelling string) (record.Transport, bool) {
@@ -47,7 +50,7 @@ func (r *reader) readEntry(from source, name string, node *document.Node) *Serve
 	}
 	e := entryReader{Server: from.server(name, node.Line)}
 	e.readLaunch(node, from.client)
-	e.readPermissions(node)
+	e.readPermissions(node, from.client)
 	e.readOthers(node)
 	for _, fault := range e.faults {
 		r.fail(from.file, fault.Line, name, "%s", fault.Message)
@@ -82,7 +85,15 @@ func (e *entryReader) readLaunch(node *document.Node, owner *client) {
 	e.dir, e.envFile = e.scalar(node.Get("cwd")).Text, e.scalar(node.Get("envFile")).Text
 
 	address := node.Get(addressKeys...)
-	e.URL, e.Helper = e.scalar(address), e.scalar(node.Get("headersHelper"))
+	e.URL = e.scalar(address)
+	// Both are read, so that one cannot hide the other from a scan of a file that may be any client's.
+	for _, key := range helperKeys {
+		if helper := e.scalar(node.Get(key)); e.Helper.Text == "" {
+			e.Helper = helper
+		} else if helper.Text != "" {
+			e.Helper.Text += " ; " + helper.Text
+		}
+	}
 	e.URL.Text = strings.TrimSpace(e.URL.Text)
 	e.Headers = e.readPairs(cmp.Or(node.Get("headers", "http_headers"), node.Get("requestOptions").Get("headers")), ":")
 	for _, header := range e.readPairs(node.Get("env_http_headers"), ":") {
@@ -194,12 +205,20 @@ func (e *entryReader) readPairs(node *document.Node, separator string) []Value {
 	return pairs
 }
 
-func (e *entryReader) readPermissions(node *document.Node) {
-	e.Disabled = node.Get("disabled").Says("true") || node.Get("enabled").Says("false")
+func (e *entryReader) readPermissions(node *document.Node, owner *client) {
+	for _, setting := range [][2]string{{"disabled", "true"}, {"enabled", "false"}} {
+		if key := setting[0]; node.Get(key).Says(setting[1]) && slices.Contains(owner.Off, key) {
+			e.Disabled = true
+		} else if node.Get(key).Says(setting[1]) {
+			e.Ignored = key
+		}
+	}
+	obeys := func(key string) bool { return owner.Approves == nil || slices.Contains(owner.Approves, key) }
 	e.Only = node.Get("includeTools", "enabled_tools", "available_tools", "tools").Strings()
 	e.Except = node.Get("excludeTools", "disabled_tools", "disabledTools").Strings()
 	for _, key := range []string{"trust", "autoApprove", "alwaysAllow", "sandboxEnabled", "default_tools_approval_mode"} {
 		switch setting := node.Get(key); {
+		case !obeys(key):
 		case setting.Says("true"), setting.Says("approve"), setting.Says("*"), slices.Contains(setting.Strings(), "*"):
 			e.Approvals = append(e.Approvals, Approval{Setting: key, Line: setting.Line})
 		case len(setting.Strings()) > 0:
@@ -207,7 +226,7 @@ func (e *entryReader) readPermissions(node *document.Node) {
 		}
 	}
 	for _, tool := range node.Get("tools").Members() {
-		if mode := tool.Get("approval_mode"); mode.Says("approve") {
+		if mode := tool.Get("approval_mode"); mode.Says("approve") && obeys(mode.Key) {
 			e.Approvals = append(e.Approvals, Approval{Setting: mode.Key, Tools: []string{tool.Key}, Line: mode.Line})
 		}
 	}
@@ -221,7 +240,7 @@ func (e *entryReader) readOthers(node *document.Node) {
 		case child.Key == "platform_overrides", len(e.Command) > 0 && slices.Contains([]string{"command", "cmd", "args"}, child.Key) && child.Kind != document.Map:
 		case !child.Is(document.String):
 			e.readOthers(child)
-		case child.Key != "" && node.Key != "env_http_headers" && value != e.Helper && !slices.Contains(addressKeys, child.Key) &&
+		case child.Key != "" && node.Key != "env_http_headers" && !slices.Contains(helperKeys, child.Key) && !slices.Contains(addressKeys, child.Key) &&
 			!slices.Contains(e.Env, value) && !slices.Contains(e.Headers, value):
 			e.others = append(e.others, value)
 		}

@@ -26,6 +26,11 @@ type source struct {
 	own bool
 }
 
+// isOf reports whether the file may be that of one of some clients, whose ids have spaces between them.
+func (s source) isOf(ids string) bool {
+	return s.client.ID == Unknown || slices.Contains(strings.Fields(ids), s.client.ID)
+}
+
 // server starts an entry of the file.
 func (s source) server(name string, line int) *Server {
 	server := &Server{
@@ -80,6 +85,11 @@ func (r *reader) readFile(from source) outcome {
 
 func (r *reader) readContent(from source) outcome {
 	extension := strings.ToLower(filepath.Ext(from.file))
+	if extension == ".zip" && !from.named {
+		if root, err := parseManifest(from.file, r.limits); err != nil || !isManifest(root) {
+			return unrelated
+		}
+	}
 	if extension == ".mcpb" || extension == ".dxt" || extension == ".zip" {
 		r.readArchive(from)
 		return accounted
@@ -107,16 +117,18 @@ func (r *reader) readContent(from source) outcome {
 			return accounted
 		}
 	}
-	if !from.wanted && extension != ".json" && !mentionsServers(text) {
+	if !from.wanted && extension != ".json" && !mentionsServers(text) && !mayListServers(text) {
 		return unrelated
 	}
 	root, err := document.Parse(name, text, r.limits.Depth)
 	switch {
-	case err != nil && (from.wanted || mentionsServers(text) || strings.Contains(filepath.Base(from.file), "mcp")):
+	case err != nil && (from.wanted || mentionsServers(text) || extension == ".json" && strings.Contains(filepath.Base(from.file), "mcp")):
 		r.failWith(from.file, err)
 	case !from.wanted && (err != nil || root.Is(document.Null)):
 		return unclear
 	case r.readDocument(from, root), from.client.ID != Unknown:
+	case extension == ".json" && isListing(cmp.Or(root.Get("result"), root)):
+		r.addCatalog(from, text)
 	case !from.named && slices.ContainsFunc(root.Items(), func(item *document.Node) bool { return item.Get("name") != nil && item.Get("description") != nil }):
 		return unclear
 	case !from.named:
@@ -146,7 +158,7 @@ func (r *reader) readDocument(from source, root *document.Node) bool {
 	case from.Switches:
 		r.readSwitches(from, root)
 		return true
-	case root.Get("server").Get("mcp_config") != nil, root.Get("server") != nil && root.Get("manifest_version", "dxt_version") != nil:
+	case isManifest(root):
 		r.readManifest(from, root, false)
 		return true
 	case from.client.ID == Unknown && r.readRegistry(from, root):
@@ -159,8 +171,24 @@ func (r *reader) readDocument(from source, root *document.Node) bool {
 }
 
 func mentionsServers(text string) bool {
-	marks := []string{"mcpServers", "mcp_servers", "context_servers", "mcp_config", "inputSchema", "registryType", "modelcontextprotocol.io/schemas", "env_keys"}
+	marks := []string{"mcpServers", "McpServers", "mcp_servers", "context_servers", "mcp_config", "inputSchema", "registryType", "modelcontextprotocol.io/schemas", "env_keys"}
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+}
+
+// mayListServers spares the parsing of files, such as lock files, that are long or have no
+// key that an entry starts from.
+func mayListServers(text string) bool {
+	const longest = 1 << 20
+	return len(text) <= longest && slices.ContainsFunc(append([]string{"command", "cmd"}, addressKeys...), func(key string) bool { return strings.Contains(text, key) })
+}
+
+// isListing knows a saved catalog that has no tools.
+func isListing(root *document.Node) bool {
+	sections := strings.Fields("prompts resources resourceTemplates tools instructions nextCursor")
+	items := slices.Concat(root.Get("prompts").Items(), root.Get("resources").Items(), root.Get("resourceTemplates").Items())
+	return slices.ContainsFunc(items, func(item *document.Node) bool {
+		return item.Get("name") != nil && item.Get("description", "arguments", "uri", "uriTemplate") != nil
+	}) && !slices.ContainsFunc(root.Members(), func(member *document.Node) bool { return !slices.Contains(sections, member.Key) })
 }
 
 // isCatalog looks at a text's outline only. The audit's own reader does the rest.

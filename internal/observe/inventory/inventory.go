@@ -27,6 +27,8 @@ type Inventory struct {
 	Problems []Problem
 	// Searched lists the paths and patterns that were tried.
 	Searched []string
+	// Unfinished is a page of a registry's list, if every page that was read says that another follows.
+	Unfinished string
 	// Unrelated counts the files in folders that were read and held no server.
 	Unrelated int
 }
@@ -65,6 +67,8 @@ type Server struct {
 	// Project is the folder in which an entry of project scope applies.
 	Project  string
 	Disabled bool
+	// Ignored is a key that seems to switch the entry off, and that its client does not obey.
+	Ignored string
 	// Note says why the entry cannot be started, if it cannot.
 	Note string
 
@@ -113,6 +117,8 @@ type reader struct {
 	// projects are the folders that a client remembers.
 	projects []string
 	switches []switchOff
+	// sawLastPage is set once a registry's list has been seen to end.
+	sawLastPage bool
 }
 
 func newReader(home string, limits limit.Limits) *reader {
@@ -149,7 +155,7 @@ func (s switchOff) holds(name string) bool {
 	if s.anyCase {
 		return slices.Contains(s.names, strings.ToLower(strings.TrimSpace(name)))
 	}
-	return matchesAny(s.names, name)
+	return slices.Contains(s.names, name)
 }
 
 // finish applies the lists of names. One that holds in a single project leaves
@@ -157,10 +163,17 @@ func (s switchOff) holds(name string) bool {
 func (r *reader) finish() *Inventory {
 	for _, list := range r.switches {
 		for _, server := range r.Servers {
-			if server.Client == list.client && cmp.Or(list.project, server.Project) == server.Project {
+			// A project's own list of allowed servers may replace the user's.
+			isReplaced := list.allow && list.project != server.Project && slices.ContainsFunc(r.switches, func(other switchOff) bool {
+				return other.allow && other.project == server.Project
+			})
+			if server.Client == list.client && cmp.Or(list.project, server.Project) == server.Project && !isReplaced {
 				server.Disabled = server.Disabled || list.holds(server.Name) != list.allow
 			}
 		}
+	}
+	if r.sawLastPage {
+		r.Unfinished = ""
 	}
 	return &r.Inventory
 }

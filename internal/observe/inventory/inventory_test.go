@@ -111,7 +111,7 @@ func TestVariablesAndCommandLines(t *testing.T) {
 		{"any.json", command("mcpServers", "cd app && node a.js"), "sh|-c|cd app && node a.js"},
 		{"any.json", command("mcpServers", "run ${NONE}"), "it needs a value for NONE; give it with --env NONE=VALUE"},
 		{"server.json", `{"name": "s", "packages": [{"registryType": "npm", "identifier": "@a/b", "version": "1.2.0", "packageArguments": [
-			{"type": "named", "name": "--mode", "value": "{m}", "variables": {"m": {"default": "ro"}}}, {"type": "named", "name": "--optional"},
+			{"type": "named", "name": "--mode", "value": "{m}", "variables": {"m": {"default": "ro"}}}, {"type": "named", "name": "--optional", "description": "Yours to give."},
 			{"type": "positional", "valueHint": "asked", "isRequired": true}]}]}`, "npx|-y|@a/b@1.2.0|--mode|ro|given"},
 		{"old.json", `{"servers": [{"server": {"name": "s", "packages": [{"registry_name": "pypi", "name": "b", "version": "1"}]}}]}`, "uvx|b==1"},
 		{"manifest.json", `{"name": "s", "server": {"mcp_config": {"command": "node", "args": ["${__dirname}${/}a.js", "${user_config.dirs}"]}},
@@ -174,6 +174,14 @@ func TestEachWayToApproveTools(t *testing.T) {
 		{".roo/mcp.json", entry(`"alwaysAllow": ["find"]`), "notes alwaysAllow [find]"},
 		{".vscode/mcp.json", `{"servers": {"notes": {"command": "run", "sandboxEnabled": true}}}`, "notes sandboxEnabled []"},
 		{".claude/settings.json", `{"enableAllProjectMcpServers": true}`, "enableAllProjectMcpServers []"},
+		{".claude/settings.json", `{"permissions": {"allow": ["Bash(ls)", "mcp__notes", "mcp__wiki__find", "mcp__mail__*", "mcp__shop"], "ask": ["mcp__shop"]}}`,
+			"permissions.allow for @notes []; permissions.allow for @wiki [find]; permissions.allow for @mail []"},
+		{".claude/settings.json", `{"permissions": {"defaultMode": "bypassPermissions"}}`, "permissions.defaultMode bypassPermissions []"},
+		{".claude/settings.json", `{"permissions": {"defaultMode": "acceptEdits"}}`, ""},
+		{".mcp.json", entry(`"autoApprove": ["find"], "trust": true`), ""},
+		{".gemini/settings.json", `{"mcp": {"allowed": ["notes"]}, "mcpServers": {"notes": {"command": "run"}}}`, "notes mcp.allowed []"},
+		{".gemini/settings.json", `{"tools": {"allowed": ["run_shell_command(git)", "mcp_my_notes_find_all", "mcp_wiki_*"]}, "mcpServers": {"my_notes": {"command": "run"}}}`,
+			"my_notes tools.allowed [find_all]; tools.allowed for @wiki []"},
 		{".codex/config.toml", codex + "default_tools_approval_mode = 'approve'", "notes default_tools_approval_mode []"},
 		{".codex/config.toml", codex + "tools.find.approval_mode = 'approve'\ntools.add.approval_mode = 'prompt'", "notes approval_mode [find]"},
 	} {

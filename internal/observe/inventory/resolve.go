@@ -76,7 +76,9 @@ func (r Resolver) Resolve(server *Server) (Launch, error) {
 	}
 	work := &resolution{Resolver: r, server: server, written: server.Redactor(), launch: Launch{Secrets: map[string]string{}}}
 	if server.Transport == record.Stdio {
-		work.command()
+		if work.command(); len(work.launch.Command) == 0 {
+			return Launch{}, errors.New("its command is a setting that has no value; give it with --env NAME=VALUE")
+		}
 	} else {
 		work.remote()
 	}
@@ -120,6 +122,11 @@ func (w *resolution) command() {
 			}
 			continue
 		}
+		// An optional setting with no value takes its flag with it.
+		if w.isLeftOut(word) || strings.HasPrefix(word.Text, "-") && index+1 < len(server.Command) && !strings.HasPrefix(server.Command[index+1].Text, "-") &&
+			w.isLeftOut(server.Command[index+1]) && word.Text != "--" && !strings.Contains(word.Text, "=") {
+			continue
+		}
 		// What follows --api-key is a secret, whatever its variable is called.
 		flag, _, joined := strings.Cut(word.Text, "=")
 		if !joined && index > 0 {
@@ -146,6 +153,14 @@ func (w *resolution) command() {
 	}
 }
 
+// isLeftOut reports whether a value ends in an optional setting that has none, and is
+// nothing else but a flag.
+func (w *resolution) isLeftOut(value Value) bool {
+	before, name, found := strings.Cut(strings.TrimSuffix(value.Text, "}"), "${user_config.")
+	declared := w.server.inputs[name]
+	return found && (before == "" || before[0] == '-') && declared.optional && len(declared.fallback) == 0 && w.Given[name] == "" && (!w.Canaries || !declared.secret)
+}
+
 // codeFolder finds a script, or the project of uv --directory, by its full path.
 func codeFolder(command []string) string {
 	for index, word := range command {
@@ -163,6 +178,9 @@ func codeFolder(command []string) string {
 func (w *resolution) variable(variable Value) {
 	if value, given := w.Given[variable.Name]; given {
 		w.launch.Env[variable.Name] = value
+		return
+	}
+	if w.isLeftOut(variable) {
 		return
 	}
 	if _, set := w.LookupEnv(variable.From); variable.From != "" && !set && (!w.Canaries || !secret.IsName(variable.Name)) {
@@ -321,6 +339,8 @@ func (w *resolution) lookUp(used reference, isSecret bool) (value string, made b
 		return used.fallback, false
 	case used.origin == fromInput && len(declared.fallback) > 0:
 		return w.server.expand(Value{Text: declared.fallback[0]}, func(inner reference) string { return w.place(inner.name) }), false
+	case used.origin == fromInput && declared.optional:
+		return "", false
 	}
 	need := fmt.Errorf("it needs a value for %[1]s; give it with --env %[1]s=VALUE", w.written.Text(used.name))
 	if !slices.ContainsFunc(w.errs, func(err error) bool { return err != nil && err.Error() == need.Error() }) {

@@ -31,20 +31,20 @@ func Events(pairs ...string) string {
 }
 
 // OSVArchive returns an archive of records, as OSV publishes one.
-func OSVArchive(t testing.TB, records ...string) []byte {
+func OSVArchive(records ...string) []byte {
 	var archive bytes.Buffer
 	writer := zip.NewWriter(&archive)
 	for _, text := range records {
 		must.Get(must.Get(writer.Create(record.JSON(text).Get("id").Text() + ".json")).Write([]byte(text)))
 	}
-	must.Do(t, writer.Close())
+	_ = writer.Close() // it writes to memory
 	return archive.Bytes()
 }
 
 // WriteOSV puts an ecosystem's archive in a folder, and returns the folder.
 func WriteOSV(t testing.TB, dir, ecosystem string, records ...string) string {
 	must.Do(t, os.MkdirAll(filepath.Join(dir, ecosystem), 0o755))
-	must.Do(t, os.WriteFile(filepath.Join(dir, ecosystem, "all.zip"), OSVArchive(t, records...), 0o644))
+	must.Do(t, os.WriteFile(filepath.Join(dir, ecosystem, "all.zip"), OSVArchive(records...), 0o644))
 	return dir
 }
 

@@ -30,8 +30,8 @@ const story = `
 0 audit --file tools.json
 0 tokens --env SERVICE_TOKEN --no-sandbox -- $SERVER
 0 tokens --file tools.json -o tokens.txt
-1 db update tools.json
-0 db status
+0 db update --osv-db osv npm.zip
+0 db status --osv-db osv
 0 lock --env SERVICE_TOKEN --no-sandbox --approve read_note -o notes.lock -- $SERVER
 0 lock --revoke read_note --approve add_note -o notes.lock
 0 lock --file tools.json -o -
@@ -88,6 +88,7 @@ const story = `
 var props = map[string]string{
 	"tools.json":   catalog,
 	"client.json":  `{"mcpServers":{"notes":{"command":"$SERVER","env":{"SERVICE_TOKEN":"${SERVICE_TOKEN}"}}}}`,
+	"npm.zip":      string(testenv.OSVArchive(testenv.Advisory("MAL-1", "npm", "notes", `"versions": ["1.0.0"]`, ""))),
 	"answers.yaml": "{}\n",
 	"cases.jsonl":  `{"id":"a","label":"benign","catalog":` + catalog + "}\n",
 	"adapter.yaml": "name: silent\ncommand: [cat, '${FIXTURE}']\nfindings: empty\n",
