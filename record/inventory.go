@@ -15,6 +15,8 @@ const GoLibrary = "stdlib"
 // Inventory is a server's own package and all that it depends on.
 type Inventory struct {
 	Packages []Dependency `json:"packages"`
+	// Platform is the GOOS/GOARCH of a Go program.
+	Platform string `json:"platform,omitempty"`
 	// Watched is set if the sandbox saw which of them were loaded.
 	Watched bool `json:"watched,omitempty"`
 	// Unlisted is set if only what the command names is known, and not its dependencies.

@@ -3,6 +3,7 @@ package osv
 import (
 	"encoding/json"
 	"errors"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,8 @@ type published struct {
 		Severity []score
 		Ranges   []versionRange
 		Versions []string
+		// Go's advisories say here on which systems a flaw is.
+		Specific record.JSON `json:"ecosystem_specific"`
 	}
 	// Specific has no schema. GitHub's advisories keep their severity and CWEs in it.
 	Specific record.JSON `json:"database_specific"`
@@ -54,6 +57,8 @@ type entry struct {
 	Name     string         `json:"name"`
 	Ranges   []versionRange `json:"ranges,omitempty"`
 	Versions []string       `json:"versions,omitempty"`
+	// Platforms holds patterns for GOOS/GOARCH, if not all are affected.
+	Platforms []string `json:"platforms,omitempty"`
 }
 
 func parseRecord(text []byte) (*published, error) {
@@ -80,8 +85,9 @@ func (p *published) entries(ecosystem Ecosystem) (entries []entry) {
 			continue
 		}
 		name := record.NormalName(ecosystem.Kind, affected.Package.Name)
-		if len(entries) == 0 || entries[len(entries)-1].Name != name {
-			entries = append(entries, entry{Name: name, Advisory: p.advisory(slices.Concat(affected.Severity, p.Severity))})
+		platforms := platformsOf(affected.Specific.Get("imports"))
+		if len(entries) == 0 || entries[len(entries)-1].Name != name || !slices.Equal(entries[len(entries)-1].Platforms, platforms) {
+			entries = append(entries, entry{Name: name, Platforms: platforms, Advisory: p.advisory(slices.Concat(affected.Severity, p.Severity))})
 		}
 		last := &entries[len(entries)-1]
 		last.Versions = append(last.Versions, affected.Versions...)
@@ -92,6 +98,37 @@ func (p *published) entries(ecosystem Ecosystem) (entries []entry) {
 		}
 	}
 	return entries
+}
+
+func platformsOf(imports record.JSON) (patterns []string) {
+	listed := func(of record.JSON) (names []string) {
+		for _, name := range of.Elements() {
+			names = append(names, name.Text())
+		}
+		if names == nil {
+			return []string{"*"}
+		}
+		return names
+	}
+	for _, imported := range imports.Elements() {
+		for _, system := range listed(imported.Get("goos")) {
+			for _, processor := range listed(imported.Get("goarch")) {
+				patterns = append(patterns, system+"/"+processor)
+			}
+		}
+	}
+	if slices.Contains(patterns, "*/*") {
+		return nil
+	}
+	return patterns
+}
+
+// isOn reports whether a program built for a platform is affected. One that is not known is.
+func (e *entry) isOn(platform string) bool {
+	return platform == "" || e.Platforms == nil || slices.ContainsFunc(e.Platforms, func(pattern string) bool {
+		matches, _ := path.Match(pattern, platform)
+		return matches
+	})
 }
 
 // embeddedMalware is the CWE under which GitHub files malware.

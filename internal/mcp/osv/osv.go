@@ -102,7 +102,7 @@ func (db *DB) Lookup(inventory *record.Inventory, now time.Time) *record.Advisor
 		for at := 0; at < len(inventory.Packages) && err == nil; at++ {
 			if isWanted(inventory.Packages[at]) {
 				var matches []record.Advisory
-				matches, err = archive.lookup(ecosystem, at, &inventory.Packages[at])
+				matches, err = archive.lookup(ecosystem, inventory, at)
 				found.Matches = append(found.Matches, matches...)
 			}
 		}
@@ -115,7 +115,8 @@ func (db *DB) Lookup(inventory *record.Inventory, now time.Time) *record.Advisor
 	return found
 }
 
-func (a *Archive) lookup(ecosystem Ecosystem, at int, of *record.Dependency) ([]record.Advisory, error) {
+func (a *Archive) lookup(ecosystem Ecosystem, inventory *record.Inventory, at int) ([]record.Advisory, error) {
+	of := &inventory.Packages[at]
 	var matches []record.Advisory
 	for _, name := range namesOf(of) {
 		entries, err := a.index.entries(name)
@@ -123,7 +124,7 @@ func (a *Archive) lookup(ecosystem Ecosystem, at int, of *record.Dependency) ([]
 			return nil, a.discardIndex(err)
 		}
 		for index := range entries {
-			if found, affected := ecosystem.match(&entries[index], of); affected {
+			if found, affected := ecosystem.match(&entries[index], of); affected && entries[index].isOn(inventory.Platform) {
 				found.Package = at
 				matches = append(matches, found)
 			}

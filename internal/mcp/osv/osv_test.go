@@ -62,7 +62,8 @@ func TestMatching(t *testing.T) {
 		advisory("GHSA-1", "PyPI", "Notes.MCP", events("introduced", "0", "fixed", "1.0"), `"aliases": ["CVE-1"], "database_specific": {"severity": "HIGH"}`),
 		advisory("PYSEC-1", "PyPI", "notes-mcp", events("introduced", "0", "fixed", "1.0.post1"), `"aliases": ["CVE-1"]`),
 		advisory("J", "PyPI", "listed", `"versions": ["1.0"]`, ""))
-	testenv.WriteOSV(t, dir, "Go", advisory("GO-1", "Go", "example.com/acme/notes", events("introduced", "0", "fixed", "1.3.1"), ""))
+	testenv.WriteOSV(t, dir, "Go", advisory("GO-1", "Go", "example.com/acme/notes", events("introduced", "0", "fixed", "1.3.1"), ""),
+		advisory("GO-2", "Go", "stdlib", events("introduced", "0")+`, "ecosystem_specific": {"imports": [{"goos": ["windows"]}]}`, ""))
 	db := &DB{Dir: dir}
 	defer db.Close()
 	for spec, want := range map[string]string{
@@ -85,6 +86,12 @@ func TestMatching(t *testing.T) {
 	} {
 		if got := describe(db.Lookup(release(spec), today)); got != want {
 			t.Errorf("%s:\n got %q\nwant %q", spec, got, want)
+		}
+	}
+	for platform, want := range map[string]string{"": "GO-2", "windows/arm64": "GO-2", "linux/amd64": ""} {
+		built := release("go stdlib v1.20.0")
+		if built.Platform = platform; describe(db.Lookup(built, today)) != want {
+			t.Errorf("for %q, want %q", platform, want)
 		}
 	}
 	if entries := must.Get(os.ReadDir(filepath.Join(dir, "npm"))); len(entries) != 1 {

@@ -25,6 +25,13 @@ func (c *Closure) readGo(program string) bool {
 		own.Name, own.Private = info.Path, true
 	}
 	c.add(own)
+	built := map[string]string{}
+	for _, setting := range info.Settings {
+		built[setting.Key] = setting.Value
+	}
+	if built["GOOS"] != "" {
+		c.platform = built["GOOS"] + "/" + built["GOARCH"]
+	}
 	for _, module := range append(info.Deps, &debug.Module{Path: record.GoLibrary, Version: goVersion(info.GoVersion)}) {
 		c.link(0, c.add(goModule(module)))
 	}

@@ -40,6 +40,8 @@ type Closure struct {
 	// index finds a package by its Path.
 	index  map[string]int
 	python *environment
+	// platform is that of a Go program.
+	platform string
 }
 
 // Command is how a server is started.
@@ -110,7 +112,7 @@ func (c *Closure) Inventory() *record.Inventory {
 		record.Package
 		local bool
 	}
-	inventory, places := &record.Inventory{Truncated: c.Truncated}, map[release]int{}
+	inventory, places := &record.Inventory{Truncated: c.Truncated, Platform: c.platform}, map[release]int{}
 	for _, found := range sorted {
 		if _, seen := places[release{found.Package, found.Local}]; !seen {
 			places[release{found.Package, found.Local}], found.Needs = len(inventory.Packages), nil
