@@ -56,6 +56,8 @@ type Record struct {
 	// Advisories is what OSV says of the server's packages. Like Baseline, it is supplied
 	// when the record is judged.
 	Advisories *Advisories `json:"advisories,omitempty"`
+	// Code is nil unless the files that it runs were found.
+	Code *Code `json:"code,omitempty"`
 	// Source is nil when the server's folder is not known.
 	Source *Source `json:"source,omitempty"`
 

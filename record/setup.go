@@ -9,6 +9,9 @@ type Entry struct {
 	Approvals []Approval `json:"approvals,omitempty"`
 	// Helper is a shell command that the client runs to get headers.
 	Helper string `json:"helper,omitempty"`
+	// NeedsGuard is set if the scan requires a guard with a lock. LockError says why its lock cannot be read.
+	NeedsGuard bool   `json:"needsGuard,omitempty"`
+	LockError  string `json:"lockError,omitempty"`
 }
 
 // Approval is a setting that lets tools run unasked. No Tools means all of them.

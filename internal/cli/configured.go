@@ -41,6 +41,9 @@ func (t *targetFlags) configured(given mcpwitness.Target) (mcpwitness.Target, er
 		return given, fmt.Errorf("%s:%d: %w", t.config, server.Line, err)
 	}
 	target := scan.Target(launch)
+	if t.entry = server; !t.runsForReal {
+		target = scan.Unguarded(target)
+	}
 	unconfined := t.runsForReal && t.job.Options.Sandbox.Mode == ""
 	if err := scan.CheckRegistry(target, t.job.Options); err != nil && !unconfined {
 		return given, fmt.Errorf("%s:%d: %w", t.config, server.Line, err)

@@ -3,6 +3,11 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,13 +23,15 @@ type lockFlags struct {
 	output   outputFlags
 	revision lock.Job
 	review   bool
+	grants   map[lockfile.Access]*[]string
+	restrict []string
 }
 
 func newLock() *cobra.Command {
 	var f lockFlags
 	command := &cobra.Command{
 		Use:   "lock [flags] TARGET",
-		Short: "Pin what a server shows, and approve its tools",
+		Short: "Pin a server, approve its tools and grant what they need",
 		Long: `Lock audits a server and writes all that it shows, with your decisions, to one
 file. audit --baseline enforces that file in CI, and proxy --baseline at run
 time.
@@ -34,11 +41,16 @@ arguments. Nothing is approved until you say so. Locking again keeps the
 decisions about what did not change. With no target, only the decisions in the
 file are changed.
 
+Grants say what proxy --sandbox lets the server reach, read and change. --review
+proposes the least that it was seen to need. Last, lock prints on stdout the
+entry to paste into your client's configuration.
+
 ` + targetHelp,
 		Example: `  mcpwitness lock --review -- node server.js
   mcpwitness lock --approve read_note,list_notes -o notes.lock -- node server.js
   mcpwitness lock --waive secret/canary:get_env --reason "not approved" \
       --expires 2030-06-30 -- node server.js
+  mcpwitness lock --grant-write ~/notes --restrict write_note=short.json
   mcpwitness lock --revoke delete_note`,
 		RunE: f.run,
 	}
@@ -52,6 +64,14 @@ file are changed.
 	flags.StringVar(&f.revision.Decisions.Terms.Reason, "reason", "", "the `TEXT` that says why it is waived")
 	flags.StringVar(&f.revision.Decisions.Terms.Expires, "expires", "", "the waiver's last `DAY`, as YYYY-MM-DD")
 	flags.StringArrayVar(&f.revision.Decisions.Unwaive, "unwaive", nil, "remove the waiver of a `FINDING` (repeatable)")
+	f.grants = map[lockfile.Access]*[]string{
+		lockfile.HostAccess:  flags.StringSlice("grant-host", nil, "under proxy --sandbox, let the server reach `HOST[:PORT]` and its subdomains (repeatable)"),
+		lockfile.ReadAccess:  flags.StringArray("grant-read", nil, "under proxy --sandbox, let the server read `DIR`, or one file (repeatable)"),
+		lockfile.WriteAccess: flags.StringArray("grant-write", nil, "under proxy --sandbox, let the server read and change `DIR` (repeatable)"),
+	}
+	flags.StringArrayVar(&f.revision.Decisions.Ungrant, "ungrant", nil, "take away the grant of a host or a path, given as `WHAT` (repeatable)")
+	flags.StringArrayVar(&f.restrict, "restrict", nil, "have a tool's arguments also satisfy a JSON Schema: `TOOL=FILE` (repeatable)")
+	flags.StringArrayVar(&f.revision.Decisions.Unrestrict, "unrestrict", nil, "remove the restriction of `TOOL` (repeatable)")
 	flags.BoolVar(&f.revision.Fresh, "fresh", false, "replace the lock, even a damaged one, and keep none of its decisions")
 	flags.BoolVar(&f.revision.Prune, "prune", false, "accept a listing that lacks most of what was locked, and drop the decisions about that")
 	f.declare(command)
@@ -66,12 +86,13 @@ func (f *lockFlags) run(command *cobra.Command, args []string) error {
 	if f.review && f.file == "-" {
 		return errors.New("--review reads your answers from stdin, so --file cannot")
 	}
-	if err := cmp.Or(f.resolve(command, args), f.revision.Decisions.Check(now)); err != nil {
+	if err := cmp.Or(f.resolve(command, args), f.readLimits(), f.revision.Decisions.Check(now)); err != nil {
 		return err
 	}
 	if f.revision.Path = f.output.path; f.review {
 		f.revision.Review = &lockfile.Review{In: interrupt.Reader(ctx, command.InOrStdin()), Out: stderr, Color: wantsColor(stderr), Now: now}
 	}
+	origin := lock.Origin{Target: f.job.Target, Sandbox: f.job.Options.Sandbox, Configured: f.entry}
 	draft, unfinished := f.revision.Run(ctx, &f.job)
 	if draft == nil {
 		return unfinished
@@ -83,6 +104,38 @@ func (f *lockFlags) run(command *cobra.Command, args []string) error {
 	}
 	page := &display.Page{Color: wantsColor(stderr)}
 	f.revision.Summarize(page, draft, now)
+	entry := new(lock.Entry)
+	if f.output.path != "-" && (len(origin.Target.Command) > 0 || origin.Target.URL != "") {
+		var err error
+		if entry, err = f.revision.Entry(draft.Lock, origin); err != nil {
+			entry, unfinished = new(lock.Entry), errors.Join(unfinished, fmt.Errorf("cannot write the client's entry: %w", err))
+		} else {
+			page.Item(0, "\nTo enforce it, put this entry in your client's configuration%s:", strings.Join(append([]string{""}, entry.Remarks...), "; "))
+		}
+	}
 	_, _ = page.WriteTo(stderr) // the lock is written, and there is nowhere left to complain
-	return unfinished
+	_, err := io.WriteString(command.OutOrStdout(), entry.Text)
+	return errors.Join(unfinished, err)
+}
+
+// readLimits turns the flags for grants and restrictions into decisions.
+func (f *lockFlags) readLimits() error {
+	decisions := &f.revision.Decisions
+	for _, access := range slices.Sorted(maps.Keys(f.grants)) {
+		for _, typed := range *f.grants[access] {
+			grant, err := lock.ParseGrant(access, typed)
+			if err != nil {
+				return err
+			}
+			decisions.Grant = append(decisions.Grant, grant)
+		}
+	}
+	for _, value := range f.restrict {
+		restriction, err := lock.ReadRestriction(value)
+		if err != nil {
+			return err
+		}
+		decisions.Restrict = append(decisions.Restrict, restriction)
+	}
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 type proxyFlags struct {
 	targetFlags
 	proxy proxy.Job
+	dir   string
 }
 
 func newProxy() *cobra.Command {
@@ -30,12 +32,13 @@ allowed unchanged. With --allow or --baseline it blocks every other tool, and
 every other prompt or resource template that takes arguments.
 
 A command runs on this machine unless --sandbox is given, and gets the proxy's
-own environment.
+own environment. In the sandbox it can reach, read and change only what the
+lock grants. The proxy starts no other code than the lock pins.
 
 TARGET is -- COMMAND ARGS..., --command C --arg A..., --url URL, or
 --config F --server NAME.`,
 		Example: `  mcpwitness proxy --log traffic.jsonl -- node server.js
-  mcpwitness proxy --baseline mcpwitness.lock --hide-blocked -- node server.js
+  mcpwitness proxy --baseline mcpwitness.lock --sandbox -- node server.js
   mcpwitness proxy --allow search --max-calls 50 --listen 8080 \
       --url https://mcp.example.com/mcp`,
 		RunE: flags.run,
@@ -48,6 +51,8 @@ TARGET is -- COMMAND ARGS..., --command C --arg A..., --url URL, or
 	set.Var(countValue(&flags.proxy.Policy.MaxCalls), "max-calls", "forward at most this many tool calls")
 	set.BoolVar(&flags.proxy.Policy.BlockResources, "block-resources", false, "block resources/read")
 	set.BoolVar(&flags.proxy.Policy.BlockPrompts, "block-prompts", false, "block prompts/get")
+	choiceFlag(command, &flags.proxy.Policy.Screen, "screen", "judge results as they pass, and take this `ACTION` on a finding", proxy.Warn, proxy.Block)
+	set.StringVar(&flags.dir, "cwd", "", "start the command in `DIR`")
 	set.StringVar(&flags.proxy.Listen, "listen", "", "serve HTTP on `[HOST:]PORT` instead of stdio; the default host is loopback")
 	flags.declare(command)
 	limitFlags(command, &flags.job.Options.Limits)
@@ -61,6 +66,7 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) error {
 	err := f.resolve(command, args)
 	given := f.job.Options
 	f.proxy.Target = observe.Target(f.job.Target)
+	f.proxy.Target.Dir = cmp.Or(f.dir, f.proxy.Target.Dir)
 	f.proxy.Options = observe.Options{Sandbox: observe.SandboxOptions(given.Sandbox), NoSandbox: given.NoSandbox, Limits: limit.Limits(given.Limits), HTTPClient: given.HTTPClient}
 	if err := cmp.Or(err, observe.CheckLive(f.proxy.Target, f.proxy.Options), f.check(command)); err != nil {
 		return err
@@ -71,11 +77,13 @@ func (f *proxyFlags) run(command *cobra.Command, args []string) error {
 
 // check refuses what would leave a user believing in a guard that is not there.
 func (f *proxyFlags) check(command *cobra.Command) error {
-	switch {
+	switch dir, dirErr := os.Stat(f.dir); {
 	case slices.Contains(f.proxy.Policy.Allow, ""):
 		return errors.New("--allow is empty; give it a tool's name")
 	case f.proxy.Policy.HideBlocked && f.proxy.Policy.Allow == nil && f.proxy.BaselineFile == "":
 		return errors.New("--hide-blocked needs --allow or --baseline: without them no tool is blocked")
+	case f.dir != "" && (dirErr != nil || !dir.IsDir()):
+		return fmt.Errorf("--cwd %s is not a folder", f.dir)
 	case f.proxy.LogFile == "-":
 		return errors.New("--log needs a file, because stdout carries the protocol")
 	case f.job.Options.Sandbox.AllowDeclared:

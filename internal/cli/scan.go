@@ -71,6 +71,7 @@ It starts nothing and connects to nothing unless you give --connect.`,
 	}
 
 	flags.BoolVar(&f.options.Connect, "connect", false, "audit each server: commands in a sandbox, and with canaries for secrets")
+	flags.BoolVar(&f.options.RequireApproved, "require-approved", false, "fail on each server that is not behind mcpwitness proxy with a lock")
 	flags.StringVar(&f.home, "home", "", "search `DIR` as a user's home, and not this user's or the system's files")
 	flags.Var(countValue(&f.options.Jobs), "jobs", "check this many servers at once (the default follows the processors)")
 	flags.Var(shardValue(&f.options.Shard), "shard", "check only part I of N, counted from 1")

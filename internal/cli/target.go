@@ -14,6 +14,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/interrupt"
 	"github.com/mcpwitness/mcpwitness/internal/command/audit"
 	"github.com/mcpwitness/mcpwitness/internal/judge"
+	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/secret"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -47,6 +48,8 @@ type targetFlags struct {
 	// is given --sandbox.
 	runsForReal bool
 
+	// entry is the one that --config named, once it has been read.
+	entry *inventory.Server
 	// job gets the options from the flags, and its target from resolve.
 	job audit.Job
 }

@@ -119,7 +119,7 @@ func (s *Session) useSandbox(ctx context.Context, env []string) (err error) {
 		Command: s.target.Command, Dir: s.target.Dir, Env: env, Mounts: asked.Mounts,
 		Launcher: asked.Launcher, Image: asked.Image, Network: network, Offline: asked.Offline, NoLogin: asked.NoLogin,
 		Limits:   sandbox.Limits{Processes: asked.Processes, MemoryBytes: asked.MemoryBytes, DiskBytes: asked.DiskBytes, CacheBytes: asked.CacheBytes},
-		Redactor: s.Redactor, Random: s.options.Random, Coverage: s.coverage,
+		Redactor: s.Redactor, Random: s.options.Random, Coverage: s.coverage, Digest: s.coverage != nil, Grants: s.options.Grants,
 	})
 	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](err); ok && asked.mayFallBack() {
 		s.Record.Target.Unconfined = unavailable.Brief()
@@ -157,6 +157,9 @@ func (s *Session) collect() error {
 		s.Record.Sandbox.Functions = s.coverage.Functions()
 	}
 	s.Record.Package = cmp.Or(box.Package(), s.Record.Package)
+	if downloaded, _ := box.Code(); s.Record.Code == nil {
+		s.Record.Code = downloaded
+	}
 	// The record will have ~ for the home folder, which hides that a given folder holds it.
 	if seen := s.Record.Sandbox; slices.ContainsFunc(seen.Given, func(given string) bool { return guestpath.Within(path.Dir(seen.Home), given) }) {
 		seen.Given = append(slices.Clip(seen.Given), seen.Home)

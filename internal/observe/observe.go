@@ -15,6 +15,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/source"
 	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
+	"github.com/mcpwitness/mcpwitness/internal/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -37,6 +38,8 @@ type Options struct {
 	Calls        string
 	// Vet, if set, may refuse to have a command run unconfined, by its record so far.
 	Vet func(*record.Record) error
+	// Grants is set only for the proxy.
+	Grants *sandbox.Grants
 }
 
 // Run observes a target and returns the redacted record. The error, whose text
@@ -67,7 +70,9 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 		return nil, err
 	}
 	session.Record.Source, session.Record.Package = readme, source.Installed(target.Command, target.Dir)
+	code := digestCode(target, options)
 	err = audit(bounded, session)
+	session.Record.Code = <-code
 	if ctx.Err() != nil {
 		return nil, errors.Join(context.Cause(ctx), session.Abort())
 	}

@@ -24,7 +24,7 @@ func (c *cell) launchBubblewrap(ctx context.Context, p *plan) error {
 	if err != nil {
 		return errNotInstalled
 	}
-	can := abilities{enclosure: channel.Bubblewrap, uid: serverUID, readable: anyPath}
+	can := abilities{enclosure: channel.Bubblewrap, uid: serverUID, readable: anyPath, shares: !isRoot()}
 	command := exec.Command(program, "--unshare-user", "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try",
 		"--uid", strconv.Itoa(serverUID), "--gid", strconv.Itoa(serverUID), "--hostname", channel.Hostname,
 		"--cap-drop", "ALL", "--as-pid-1", "--proc", "/proc", "--dev", "/dev")
@@ -78,10 +78,26 @@ func addBubblewrapArguments(command *exec.Cmd, l *layout) error {
 		}
 	}
 	for _, m := range l.Mounts {
-		if m.Kind == channel.Bind {
+		switch m.Kind {
+		case channel.Bind:
 			add("--ro-bind", m.Source, m.Path)
-		} else {
+		case channel.Share:
+			add("--bind", m.Source, m.Path)
+		default:
 			add("--size", strconv.FormatInt(l.sizeOf(m), 10), "--tmpfs", m.Path)
+		}
+	}
+	// The observer could not make a mount read-only once it had filled it.
+	for _, file := range l.Files {
+		if sealed := l.MountOf(file.Path).Kind == channel.Sealed; sealed && file.Mode.IsDir() {
+			add("--dir", file.Path)
+		} else if sealed {
+			add("--symlink", file.Data, file.Path)
+		}
+	}
+	for _, m := range l.Mounts {
+		if m.Kind == channel.Sealed {
+			add("--remount-ro", m.Path)
 		}
 	}
 	self, err := openSelf()

@@ -51,7 +51,7 @@ func (c *cell) launchContainer(ctx context.Context, p *plan) error {
 	}
 	can := abilities{enclosure: channel.Container, uid: containerUID, readable: worldReadable}
 	if runtime.GOOS != "linux" {
-		can.readable = anyPath // the engine's file sharing ignores owners
+		can.readable, can.shares = anyPath, true // the engine's file sharing ignores owners
 	}
 	l := p.layOut(can)
 	e.removeAbandoned(ctx)
@@ -146,6 +146,8 @@ func (e engine) runArguments(name, observer string, l *layout) []string {
 		switch m.Kind {
 		case channel.Bind:
 			args = append(args, "--mount", bindOption(m.Source, m.Path))
+		case channel.Share:
+			args = append(args, "--mount", strings.TrimSuffix(bindOption(m.Source, m.Path), ",readonly"))
 		case channel.Scratch:
 			args = append(args, "--tmpfs", m.Path+":noexec,"+options)
 		default:

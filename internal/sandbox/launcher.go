@@ -124,6 +124,10 @@ type cell struct {
 // start runs a launcher's command, and has the observer in it populate the sandbox.
 // It closes the command's extra files.
 func (c *cell) start(ctx context.Context, command *exec.Cmd, l *layout) error {
+	if l.unfit != nil {
+		closeFiles(command.ExtraFiles)
+		return l.unfit
+	}
 	if err := c.run(command); err != nil {
 		return err
 	}

@@ -27,6 +27,8 @@ type abilities struct {
 	overlay func(dir string) bool
 	// readable reports whether a server could read a path that was bound as it is.
 	readable func(path string) bool
+	// shares is set if a server writes to the host's files as the user would.
+	shares bool
 }
 
 func anyPath(string) bool { return true }
@@ -41,6 +43,8 @@ type layout struct {
 	channel.Setup
 	// copies are the host's paths that go into the archive.
 	copies []string
+	// unfit says why the launcher cannot carry out the plan, if it cannot.
+	unfit error
 }
 
 // largestCopy is the size above which a folder of dependencies is bound read-only
@@ -49,11 +53,23 @@ const largestCopy = 96 << 20
 
 func (p *plan) layOut(can abilities) *layout {
 	l := &layout{Setup: channel.Setup{
-		Version: channel.Version, Enclosure: can.enclosure, UID: can.uid, Home: p.home, Limits: p.limits, System: p.systemFiles(can.uid),
+		Version: channel.Version, Enclosure: can.enclosure, UID: can.uid, Home: p.home, Limits: p.limits, System: p.systemFiles(can.uid), Digest: p.digest,
 	}}
 	if p.image == "" {
 		l.addSystem()
 	}
+	if p.laidOut = l; p.grants != nil {
+		l.addGranted(p, can)
+	} else {
+		l.addWatched(p, can)
+	}
+	slices.SortFunc(l.Mounts, func(a, b channel.Mount) int { return cmp.Compare(a.Path, b.Path) })
+	l.addFiles(p)
+	return l
+}
+
+// addWatched makes the mounts of an audit's sandbox, in which no write lasts.
+func (l *layout) addWatched(p *plan, can abilities) {
 	v := p.view
 	folders := slices.Concat([]string{p.home, p.project, v.dir}, v.standIns)
 	places := slices.Concat(folders, slices.Collect(maps.Keys(v.links)))
@@ -73,13 +89,7 @@ func (p *plan) layOut(can abilities) *layout {
 			}
 		}
 	}
-	for _, home := range v.homes {
-		// A service account's home, such as /usr/sbin, is no one's own.
-		inSystem := isSystem(home) && len(ancestors(home)) > 3
-		if inSystem || slices.ContainsFunc(v.trees, func(t tree) bool { return within(home, t.path) }) {
-			scratch = append(scratch, guest(home))
-		}
-	}
+	scratch = append(scratch, guests(v.coveredHomes())...)
 	for _, dir := range scratch {
 		l.mount(channel.Mount{Kind: channel.Scratch, Path: dir})
 	}
@@ -89,9 +99,15 @@ func (p *plan) layOut(can abilities) *layout {
 	for _, t := range v.trees {
 		l.addTree(t, can)
 	}
-	slices.SortFunc(l.Mounts, func(a, b channel.Mount) int { return cmp.Compare(a.Path, b.Path) })
-	l.addFiles(p)
-	return l
+}
+
+// coveredHomes returns the real home folders that would show through something else.
+func (v *view) coveredHomes() []string {
+	return slices.DeleteFunc(slices.Clone(v.homes), func(home string) bool {
+		// A service account's home, such as /usr/sbin, is no one's own.
+		inSystem := isSystem(home) && len(ancestors(home)) > 3
+		return !inSystem && !slices.ContainsFunc(v.trees, func(t tree) bool { return within(home, t.path) })
+	})
 }
 
 // mount adds a mount, in place of any at the same path.
@@ -175,7 +191,7 @@ func (l *layout) addFiles(p *plan) {
 		switch m := l.MountOf(file.Path); {
 		case m == nil && file.Path != "/":
 			l.System = append(l.System, file)
-		case m != nil && m.Path != file.Path && (m.Kind == channel.Scratch || m.Kind == channel.Copy || m.Kind == channel.Overlay && file.Decoy):
+		case m != nil && m.Path != file.Path && (m.Kind == channel.Scratch || m.Kind == channel.Sealed || m.Kind == channel.Copy || m.Kind == channel.Overlay && file.Decoy):
 			l.Files = append(l.Files, file)
 		}
 	}

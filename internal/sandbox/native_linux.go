@@ -37,7 +37,7 @@ var isRoot = sync.OnceValue(func() bool {
 // launchNative makes the namespaces itself. Where overlays cannot be had, it
 // copies.
 func (c *cell) launchNative(ctx context.Context, p *plan) error {
-	can := abilities{enclosure: channel.Namespaces, uid: serverUID, overlay: anyPath, readable: anyPath}
+	can := abilities{enclosure: channel.Namespaces, uid: serverUID, overlay: anyPath, readable: anyPath, shares: true}
 	if !isRoot() {
 		// Through an overlay, no file of another user's can be changed and nothing
 		// can be planted in their folders.
@@ -50,7 +50,7 @@ func (c *cell) launchNative(ctx context.Context, p *plan) error {
 		return nil
 	}
 	if can.overlay = nil; isRoot() {
-		can.readable = worldReadable
+		can.readable, can.shares = worldReadable, false
 	}
 	return c.startNative(ctx, p.layOut(can))
 }
@@ -99,7 +99,7 @@ func (c *cell) startNative(ctx context.Context, l *layout) error {
 func lendTrees(l *layout, command *exec.Cmd) error {
 	for i := range l.Mounts {
 		m := &l.Mounts[i]
-		if m.Source == "" || isSystem(m.Source) && m.Kind == channel.Bind {
+		if m.Source == "" || (isSystem(m.Source) || m.Source == os.DevNull) && m.Kind == channel.Bind {
 			continue
 		}
 		tree, err := inside.CloneTree(m.Source)
@@ -109,7 +109,7 @@ func lendTrees(l *layout, command *exec.Cmd) error {
 		m.FD = 3 + len(command.ExtraFiles)
 		command.ExtraFiles = append(command.ExtraFiles, os.NewFile(uintptr(tree), m.Source))
 		// Not every file system can do this.
-		if err := mapOwner(tree); err != nil && (m.Kind == channel.Overlay || !worldReadable(m.Source)) {
+		if err := mapOwner(tree); err != nil && (m.Kind != channel.Bind || !worldReadable(m.Source)) {
 			return fmt.Errorf("mapping the owner of %s: %w", m.Source, err)
 		}
 	}

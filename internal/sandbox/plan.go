@@ -35,6 +35,14 @@ type plan struct {
 	// authority is the gateway's certificate.
 	authority string
 
+	// digest is set if that of a launcher's download is to be taken.
+	digest bool
+	// grants is nil in an audit. Otherwise hidden holds the files with credentials, which do not open.
+	grants *Grants
+	hidden []string
+	// laidOut is the last layout that was made, and so the one in use.
+	laidOut *layout
+
 	// secrets are the real ones in the files that are shown.
 	secrets project.Found
 
@@ -60,6 +68,11 @@ func makePlan(options *Options, c *canaries) (*plan, error) {
 		return nil, err
 	}
 	p.image = cmp.Or(p.image, hostSystem.image(options.Command[0]))
+	if p.grants = options.Grants; p.grants != nil {
+		if err := v.showGranted(options); err != nil {
+			return nil, err
+		}
+	}
 	dirs, err := p.findProgram(options.Command)
 	if err != nil {
 		return nil, err
@@ -67,6 +80,11 @@ func makePlan(options *Options, c *canaries) (*plan, error) {
 	p.installer = newInstaller(options, v)
 	if err := v.takeArguments(options.Command, options.Mounts); err != nil {
 		return nil, err
+	}
+	p.digest = p.installer.downloads && (options.Digest || p.grants != nil)
+	if p.grants != nil {
+		p.env = p.environment(dirs, hostSystem.variables(options.Env))
+		return p, p.hideSecrets(c)
 	}
 	v.takeVariables(options.Env)
 	p.given = guests(v.given)

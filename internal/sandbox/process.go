@@ -137,6 +137,8 @@ func (p *Process) hear() {
 			p.sandbox.events.bound(notice.Bound)
 		case notice.Serving:
 			p.serving(notice.Package)
+		case notice.Digested:
+			p.sandbox.handedOver.set(notice.Code)
 		case notice.Exit != nil:
 			p.exit = *notice.Exit
 			p.endInstall()
@@ -150,6 +152,10 @@ func (p *Process) hear() {
 func (p *Process) note(event record.Event, unique bool) {
 	if to, err := netip.ParseAddrPort(event.Address); err == nil && p.sandbox.gateway.MadeUp(to.Addr()) {
 		return // the gateway has it, with its name
+	}
+	if p.sandbox.plan.grants != nil {
+		p.sandbox.noteDenied(event)
+		return
 	}
 	if event.Action == record.Read && (event.Path == guestpath.StandIn || guestpath.Within(event.Path, guestpath.StandIns)) {
 		return // a stand-in's own work

@@ -87,6 +87,11 @@ type Options struct {
 	// Coverage, if set, has hooks run in a Node or Python server, and gathers what ran.
 	Coverage *hooks.Coverage
 
+	// Digest has the digest taken of what a launcher downloads.
+	Digest bool
+	// Grants is nil in an audit.
+	Grants *Grants
+
 	// Redactor is told of the decoys' canaries, which are drawn from Random. Both
 	// have defaults.
 	Redactor *redact.Redactor
@@ -108,7 +113,8 @@ type Sandbox struct {
 	installed  atomic.Bool
 	unhooked   atomic.Bool
 	// ran is the package as it was before any of its code had run as a server.
-	ran atomic.Pointer[record.Package]
+	ran        atomic.Pointer[record.Package]
+	handedOver handedOver
 	// documents are that package's README and manifests.
 	documents atomic.Pointer[[]source.Document]
 
@@ -138,6 +144,7 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 		canaries:   &canaries{redactor: cmp.Or(options.Redactor, redact.New()), random: cmp.Or(options.Random, rand.Reader)},
 		coverage:   options.Coverage,
 		installing: make(chan struct{}, 1),
+		handedOver: handedOver{known: make(chan struct{})},
 	}
 	if s.plan, err = makePlan(&options, s.canaries); err != nil {
 		return nil, err
@@ -150,13 +157,19 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	s.declare(&options)
-	s.serveGiven(slices.Concat(options.Command, options.Env))
+	if options.Grants == nil {
+		s.serveGiven(slices.Concat(options.Command, options.Env))
+	}
 	s.gateway.ExpectDatabases("the command line", options.Command...)
 	s.gateway.ExpectDatabases("--env", options.Env...)
 	s.plan.authority = string(s.gateway.CA())
 	s.events = newEventLog(s.plan, s.canaries.redactor.Text)
 	if s.cell, err = launchFirst(ctx, candidates, s.plan, s.serve); err != nil {
 		return nil, err
+	}
+	if options.Grants != nil {
+		s.installed.Store(options.Grants.Installed && s.KeepsPackages())
+		s.denyUngranted()
 	}
 	return s, nil
 }

@@ -36,6 +36,8 @@ type view struct {
 	given, withheld []string
 	// described are the folders whose README and manifest speak for the server.
 	described []string
+	// lenient is set if an argument may name what is not shown. A folder is then an empty one.
+	lenient bool
 }
 
 // tree is a file or a folder that is shown at its own path.
@@ -45,6 +47,8 @@ type tree struct {
 	writable bool
 	// installed trees hold a runtime or packages, and none of the user's secrets.
 	installed bool
+	// granted trees are those of [Grants]. Changes to a shared one last.
+	granted, shared bool
 }
 
 func guest(path string) string { return hostSystem.guest(path) }
@@ -73,15 +77,7 @@ func ancestors(dir string) []string {
 // newView chooses the project folder for a command that would run in dir.
 func newView(dir string, mounts []string) (*view, error) {
 	v := &view{links: map[string]string{}}
-	homes := []string{os.Getenv("HOME"), os.Getenv("USERPROFILE")}
-	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
-		homes = append(homes, account.HomeDir)
-	}
-	for _, home := range homes {
-		if filepath.IsAbs(home) && filepath.Dir(home) != home {
-			v.homes = append(v.homes, v.follow(home))
-		}
-	}
+	v.findHomes()
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -107,6 +103,18 @@ func newView(dir string, mounts []string) (*view, error) {
 	return v, nil
 }
 
+func (v *view) findHomes() {
+	homes := []string{os.Getenv("HOME"), os.Getenv("USERPROFILE")}
+	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
+		homes = append(homes, account.HomeDir)
+	}
+	for _, home := range homes {
+		if filepath.IsAbs(home) && filepath.Dir(home) != home {
+			v.homes = append(v.homes, v.follow(home))
+		}
+	}
+}
+
 func (v *view) mount(name string) error {
 	path, err := filepath.Abs(name)
 	if err != nil {
@@ -116,7 +124,7 @@ func (v *view) mount(name string) error {
 		return errors.Unwrap(err)
 	}
 	if path = v.follow(path); v.private(path) {
-		return errors.New("the sandbox never shows your home folder or the system's own; name a folder or a file within it")
+		return errPrivate
 	}
 	v.trees = append(v.trees, tree{path: path, writable: true})
 	if v.project == "" && isDir(path) {
@@ -240,6 +248,9 @@ func (v *view) takeArguments(command, mounts []string) error {
 		case v.hasCounterpart(path):
 		case !exists(path):
 			v.standIns = append(v.standIns, filepath.Dir(path))
+		case v.lenient && isDir(path):
+			v.standIns = append(v.standIns, path)
+		case v.lenient:
 		default:
 			outside, missing = append(outside, word), append(missing, v.mountFor(path))
 		}

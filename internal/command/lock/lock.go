@@ -13,6 +13,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/command/audit"
 	lockfile "github.com/mcpwitness/mcpwitness/internal/evidence/lock"
+	"github.com/mcpwitness/mcpwitness/internal/sandbox"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 )
@@ -40,13 +41,14 @@ func (j *Job) Run(ctx context.Context, of *audit.Job) (*lockfile.Draft, error) {
 	var unfinished error
 	hasTarget := len(of.Target.Command) > 0 || of.Target.URL != "" || of.Target.File != ""
 	if hasTarget || earlier == nil || j.Review == nil && !j.Decisions.Any() {
+		j.showGranted(of, earlier)
 		if j.Seen, unfinished = of.Observe(ctx); j.Seen == nil {
 			return nil, unfinished
 		}
 	}
 	draft, err := interrupt.Compute(ctx, func() (*lockfile.Draft, error) { return j.Draft(earlier) })
 	if err == nil && j.Review != nil {
-		j.Review.Report = draft.Report
+		j.Review.Report, j.Review.Propose, j.Review.ParseGrant = draft.Report, j.propose, ParseGrant
 		err = j.Review.Run(draft.Lock)
 	}
 	if err == nil && j.Path != "-" {
@@ -59,4 +61,22 @@ func (j *Job) Run(ctx context.Context, of *audit.Job) (*lockfile.Draft, error) {
 		err = fmt.Errorf("another run changed %s meanwhile, so all was saved but:\n  %s", j.Path, strings.Join(draft.Overruled, "\n  "))
 	}
 	return draft, errors.Join(err, unfinished)
+}
+
+// showGranted has the audit's sandbox show the granted folders that the command names. Writes
+// to them do not last there.
+func (j *Job) showGranted(of *audit.Job, earlier *lockfile.Lock) {
+	grants := j.Decisions.Grant
+	if earlier != nil {
+		grants = append(earlier.Grants.All(), grants...)
+	}
+	var paths []string
+	for _, grant := range grants {
+		if grant.Access == lockfile.ReadAccess || grant.Access == lockfile.WriteAccess {
+			paths = append(paths, lockfile.RealPath(grant.Value))
+		}
+	}
+	if len(paths) > 0 && len(of.Target.Command) > 0 && !of.Options.NoSandbox {
+		of.Options.Sandbox.Mounts = sandbox.MountsFor(of.Target.Command, of.Target.Dir, of.Options.Sandbox.Mounts, paths)
+	}
 }

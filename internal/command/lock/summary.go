@@ -2,6 +2,8 @@ package lock
 
 import (
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // Summarize says what was written, and what is still to be decided.
@@ -60,6 +63,7 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	if len(unapproved) > 0 {
 		note("not approved", display.Name(display.List(unapproved, 5))+"; use --approve NAME or --review")
 	}
+	j.summarizeGrants(locked, note)
 	open := locked.Open(result.Verdict, result.Findings, now)
 	if len(open) > 0 {
 		note("not waived", display.Count(len(open), "finding")+" would fail audit --baseline; fix the server, or use --waive FINDING --reason TEXT")
@@ -70,5 +74,43 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	}
 	if len(open) > mostFindings {
 		page.Line("    and %s more", display.Number(len(open)-mostFindings))
+	}
+}
+
+func (j *Job) summarizeGrants(locked *lockfile.Lock, note func(label, text string)) {
+	var granted, needed []string
+	for _, host := range locked.Hosts() {
+		granted = append(granted, lockfile.Grant{Access: lockfile.HostAccess, Value: host}.String())
+	}
+	for _, grant := range locked.Grants.All() {
+		if grant.Access != lockfile.ReadAccess && grant.Access != lockfile.WriteAccess {
+			continue
+		}
+		if _, err := os.Stat(lockfile.RealPath(grant.Value)); err != nil && grant.Access == lockfile.WriteAccess {
+			granted = append(granted, grant.String()+" (a folder that the proxy will create)")
+		} else {
+			granted = append(granted, grant.String())
+		}
+	}
+	if len(granted) > 0 {
+		note("granted", display.List(granted, 12))
+	}
+	if len(locked.Restrictions) > 0 {
+		note("restricted", display.Name(strings.Join(slices.Sorted(maps.Keys(locked.Restrictions)), ", ")))
+	}
+	if j.Review != nil {
+		return // it has said the rest
+	}
+	proposal := j.propose(locked)
+	for _, need := range proposal.Unsettled(locked) {
+		if !slices.Contains(locked.Hosts(), need.Value) {
+			needed = append(needed, rule.Visible(need.Flag()))
+		}
+	}
+	if len(needed) > 0 {
+		note("not granted", "to do what it was seen to under proxy --sandbox, it needs "+strings.Join(needed, " "))
+	}
+	for _, text := range proposal.Notes {
+		note("note", text)
 	}
 }

@@ -83,7 +83,7 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 	if err != nil {
 		return nil, err
 	}
-	target, options := Target(launch), s.Audit
+	target, options := Unguarded(Target(launch)), s.Audit
 	// The sandbox shows the project around the working folder, and little else.
 	if _, err := os.Stat(launch.Code); err == nil && !options.NoSandbox && launch.Allows(launch.Code) {
 		target.Dir = launch.Code

@@ -31,6 +31,7 @@ var (
 // readEntry judges what a file says of a server, and starts nothing.
 func (s *scanner) readEntry(server *inventory.Server) *outcome {
 	rec, lines := server.Record()
+	s.requireGuard(server, rec.Entry)
 	redactor := server.Redactor()
 	read, settings := &outcome{}, s.Audit.Settings
 	result := &read.Server

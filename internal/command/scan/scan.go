@@ -31,6 +31,8 @@ type Options struct {
 	// Connect audits each server that is switched on.
 	Connect  bool
 	Resolver inventory.Resolver
+	// RequireApproved reports each server that is not behind a guard with a lock.
+	RequireApproved bool
 	// Audit applies to each audit, and gives the gate.
 	Audit mcpwitness.Options
 	// Remote, if set, adds TLS settings or a login to the audit of a URL.
@@ -192,7 +194,7 @@ func (s *scanner) settings() string {
 		given = append(given, name)
 	}
 	slices.Sort(given)
-	return digest(version.String(), s.Connect, s.Resolver.Canaries, given, s.Audit.NoSandbox, s.Audit.Probe, s.Audit.MinExercised, s.Audit.StallTimeout, s.Audit.Sandbox, s.Audit.Limits, s.Audit.Settings)
+	return digest(version.String(), s.Connect, s.RequireApproved, s.Resolver.Canaries, given, s.Audit.NoSandbox, s.Audit.Probe, s.Audit.MinExercised, s.Audit.StallTimeout, s.Audit.Sandbox, s.Audit.Limits, s.Audit.Settings)
 }
 
 // describe identifies an entry by what can be shown of it, so that no hash is

@@ -41,8 +41,11 @@ type Event string
 const (
 	// Blocked is a message that was not forwarded.
 	Blocked Event = "BLOCKED"
-	// Withheld is a message that was forwarded without the text that differs from the lock.
+	// Withheld is a message that was forwarded without the text that differs from the lock, or
+	// a result that an error took the place of.
 	Withheld Event = "WITHHELD"
+	// Flagged is a result that was forwarded though it trips a rule.
+	Flagged Event = "FLAGGED"
 	// Ended closes a session that the server left or broke, or whose client stopped reading.
 	Ended Event = "ENDED"
 )
@@ -68,6 +71,12 @@ const (
 	TooLarge Cause = "max-message"
 	// Batch is a message that shared a batch with a blocked one.
 	Batch Cause = "batch"
+	// Restricted is a call whose arguments do not fit the lock's schema for them.
+	Restricted Cause = "restricted"
+	// Screened is a result that trips a rule.
+	Screened Cause = "screened"
+	// NotGranted is a file or a host that the sandbox kept from the server. Its line has no message.
+	NotGranted Cause = "not-granted"
 )
 
 // Entry is one line.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -128,6 +129,10 @@ func (l *Lock) Inherit(earlier *Lock, result *report.Report) (dropped []string) 
 			l.Server.Package = same
 		}
 	}
+	if l.Server.Code == nil && l.Server.Package == earlier.Server.Package && unchanged[""] {
+		l.Server.Code = earlier.Server.Code
+	}
+	dropped = l.inheritLimits(earlier)
 	for _, subject := range earlier.Subjects() {
 		reason := l.inheritApproval(earlier, subject)
 		if subject.Section == record.Tools {
@@ -153,6 +158,25 @@ func (l *Lock) Inherit(earlier *Lock, result *report.Report) (dropped []string) 
 	return dropped
 }
 
+func (l *Lock) isAnotherPackage(earlier *Lock) bool {
+	return earlier.Server.Package.Name != l.Server.Package.Name && earlier.Server.Package.Name != "" && l.Server.Package.Name != ""
+}
+
+// inheritLimits takes over the grants and the restrictions. A restriction outlasts a change to
+// its tool, since approving that again must not lift it.
+func (l *Lock) inheritLimits(earlier *Lock) (dropped []string) {
+	if l.Grants = earlier.Grants; l.isAnotherPackage(earlier) && len(l.Grants.All()) > 0 {
+		l.Grants, dropped = new(Grants), []string{"the grants: they were given to another package"}
+	}
+	l.Restrictions = earlier.Restrictions
+	for _, tool := range slices.Sorted(maps.Keys(earlier.Restrictions)) {
+		if !l.Holds(Tool(tool)) && l.Unrestrict(tool) == nil {
+			dropped = append(dropped, fmt.Sprintf("the restriction of %s: it is no longer listed", display.Name(tool)))
+		}
+	}
+	return dropped
+}
+
 // inheritApproval carries an approval over, or says why it cannot.
 func (l *Lock) inheritApproval(earlier *Lock, subject Subject) (reason string) {
 	before, after := earlier.entries(subject), l.entries(subject)
@@ -161,7 +185,7 @@ func (l *Lock) inheritApproval(earlier *Lock, subject Subject) (reason string) {
 		return "it is no longer listed"
 	case !sameDefinitions(before, after):
 		return "its definition changed"
-	case earlier.Server.Package.Name != l.Server.Package.Name && earlier.Server.Package.Name != "" && l.Server.Package.Name != "":
+	case l.isAnotherPackage(earlier):
 		return "it comes from another package"
 	}
 	// Approval opens a tool's hosts, so it cannot extend to ones that nobody saw.
@@ -186,7 +210,7 @@ func usedOrNothing(used *record.Footprint) record.Footprint {
 	return *used
 }
 
-// DecisionsSince describes each approval and waiver that differs from an earlier lock's.
+// DecisionsSince describes each decision that differs from an earlier lock's.
 func (l *Lock) DecisionsSince(earlier *Lock) []string {
 	var lines []string
 	for _, subject := range l.Subjects() {
@@ -209,5 +233,19 @@ func (l *Lock) DecisionsSince(earlier *Lock) []string {
 	}
 	list("no longer waives", earlier.Waivers, l.Waivers)
 	list("waives", l.Waivers, earlier.Waivers)
+	for _, grant := range earlier.Grants.missingFrom(l.Grants) {
+		lines = append(lines, "takes from the grants: "+grant.String())
+	}
+	for _, grant := range l.Grants.missingFrom(earlier.Grants) {
+		lines = append(lines, "adds to the grants: "+grant.String())
+	}
+	for _, item := range slices.CompactFunc(slices.Clone(l.Tools), func(a, b Item) bool { return a.Name == b.Name }) {
+		switch was, is := earlier.Restrictions[item.Name], l.Restrictions[item.Name]; {
+		case is.Exists() && (!was.Exists() || catalog.Digest(was) != catalog.Digest(is)):
+			lines = append(lines, "restricts "+display.Name(item.Name)+" to "+display.Name(string(is.Compact())))
+		case was.Exists() && !is.Exists():
+			lines = append(lines, "no longer restricts "+display.Name(item.Name))
+		}
+	}
 	return lines
 }

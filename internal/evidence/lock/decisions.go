@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/suggest"
+	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -20,11 +21,21 @@ type Decisions struct {
 	ApproveAll      bool
 	Waive, Unwaive  []string
 	Terms           Terms
+	Grant           []Grant
+	Ungrant         []string
+	Restrict        []Restriction
+	Unrestrict      []string
+}
+
+// Restriction is a JSON Schema for a tool's arguments.
+type Restriction struct {
+	Tool   string
+	Schema record.JSON
 }
 
 // Any reports whether there is something to apply.
 func (d Decisions) Any() bool {
-	return d.ApproveAll || len(d.Approve)+len(d.Revoke)+len(d.Waive)+len(d.Unwaive) > 0
+	return d.ApproveAll || len(d.Approve)+len(d.Revoke)+len(d.Waive)+len(d.Unwaive)+len(d.Grant)+len(d.Ungrant)+len(d.Restrict)+len(d.Unrestrict) > 0
 }
 
 // Check finds the mistakes that need no lock to be seen.
@@ -32,6 +43,11 @@ func (d Decisions) Check(now time.Time) error {
 	for _, name := range d.Approve {
 		if slices.Contains(d.Revoke, name) {
 			return fmt.Errorf("%q is given to both --approve and --revoke", name)
+		}
+	}
+	for index, restriction := range d.Restrict {
+		if slices.ContainsFunc(d.Restrict[:index], func(other Restriction) bool { return other.Tool == restriction.Tool }) {
+			return fmt.Errorf("%q is given to --restrict twice; join the schemas with allOf", restriction.Tool)
 		}
 	}
 	if len(d.Waive) > 0 {
@@ -56,6 +72,18 @@ func (d Decisions) Apply(l *Lock, findings []rule.Finding) error {
 	}
 	for _, name := range d.Revoke {
 		faults = append(faults, l.Allow(name, false))
+	}
+	for _, typed := range d.Ungrant {
+		faults = append(faults, l.Ungrant(typed))
+	}
+	for _, grant := range d.Grant {
+		l.Give(grant)
+	}
+	for _, tool := range d.Unrestrict {
+		faults = append(faults, l.Unrestrict(tool))
+	}
+	for _, restriction := range d.Restrict {
+		faults = append(faults, l.Restrict(restriction.Tool, restriction.Schema))
 	}
 	for _, selector := range d.Unwaive {
 		faults = append(faults, l.Unwaive(Selector(selector)))

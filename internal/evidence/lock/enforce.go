@@ -49,23 +49,31 @@ func (l *Lock) Matches(part record.Section, definition record.JSON) bool {
 	return slices.ContainsFunc(items, func(item Item) bool { return item.Digest == digest })
 }
 
-// Hosts returns, sorted, the hosts that a confined server may reach: those that it
-// used outside any call, and those of the approved tools and of the extra ones.
-//
-// The server chose these names, so the ones that would open more than a public
-// service are left out: internal names and addresses, and suffixes such as co.uk.
+// Hosts returns, sorted, the hosts that a confined server may reach: those that are granted, and
+// the [Lock.SeenHosts] that are not denied.
 func (l *Lock) Hosts(extra ...string) []string {
+	grants := cmp.Or(l.Grants, new(Grants))
+	seen := slices.DeleteFunc(l.SeenHosts(extra...), func(host string) bool { return slices.Contains(grants.DeniedHosts, host) })
+	return slices.Compact(slices.Sorted(slices.Values(append(seen, grants.Hosts...))))
+}
+
+// SeenHosts returns, sorted, the hosts that the server used outside any call, and those of the
+// approved tools and of the extra ones.
+//
+// The server chose these names, so the ones that would open more than a public service are left
+// out: internal names and addresses, and suffixes such as co.uk. So are those that the audit chose.
+func (l *Lock) SeenHosts(extra ...string) []string {
 	var hosts []string
 	if l.Server.Used != nil {
 		hosts = append(hosts, l.Server.Used.Hosts...)
 	}
 	for _, tool := range l.Tools {
 		if tool.Used != nil && (tool.Approved || slices.Contains(extra, tool.Name)) {
-			hosts = append(hosts, tool.Used.Hosts...)
+			hosts = append(hosts, catalog.Beyond(*tool.Used, record.Footprint{Hosts: tool.Used.Supplied}).Hosts...)
 		}
 	}
 	slices.Sort(hosts)
-	return slices.DeleteFunc(slices.Compact(hosts), func(host string) bool { return !isPublicService(host) })
+	return slices.DeleteFunc(slices.Compact(hosts), func(host string) bool { return !isPublicService(host) || hostname.IsDecoy(host) })
 }
 
 func isPublicService(host string) bool {

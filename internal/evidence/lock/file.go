@@ -135,6 +135,10 @@ func (l *Lock) encode() (record.JSON, error) {
 
 // Write writes the lock, laid out for review.
 func (l *Lock) Write(out io.Writer) error {
+	if l.Server.Code != nil || l.Grants != nil || len(l.Restrictions) > 0 ||
+		slices.ContainsFunc(l.Tools, func(tool Item) bool { return tool.Used != nil && len(tool.Used.Supplied) > 0 }) {
+		l.Format = Format
+	}
 	document, err := l.encode()
 	if err != nil {
 		return err

@@ -11,15 +11,15 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// Format names the stored form of a [Lock] and its version. One that was listed as no other
-// client, and has no skill or app page, needs no more than the first version.
+// Format names the stored form of a [Lock] and its version. One that holds nothing
+// that the first version lacks is written in that.
 const (
 	Format      = "mcpwitness.lock/2"
 	firstFormat = "mcpwitness.lock/1"
 )
 
-// Lock is a snapshot and the decisions about it. It holds no time, path or
-// secret, and its lists are sorted, so the same server gives the same bytes.
+// Lock is a snapshot and the decisions about it. It holds no time or secret, and no path
+// but those granted. Its lists are sorted, so the same server gives the same bytes.
 type Lock struct {
 	Format string `json:"format"`
 	Server Server `json:"server,omitzero"`
@@ -41,7 +41,11 @@ type Lock struct {
 	SkillFiles        []Item `json:"skillFiles,omitempty"`
 	AppPages          []Item `json:"appPages,omitempty"`
 
-	Waivers []rule.Waiver `json:"waivers,omitempty"`
+	// Grants is nil until a reviewer has decided on any.
+	Grants *Grants `json:"grants,omitempty"`
+	// Restrictions holds, by tool, a JSON Schema that its arguments must also satisfy.
+	Restrictions map[string]record.JSON `json:"restrictions,omitempty"`
+	Waivers      []rule.Waiver          `json:"waivers,omitempty"`
 }
 
 // Server identifies what was locked.
@@ -49,6 +53,7 @@ type Server struct {
 	Name    string         `json:"name,omitempty"`
 	Version string         `json:"version,omitempty"`
 	Package record.Package `json:"package,omitzero"`
+	Code    *record.Code   `json:"code,omitempty"`
 	// Used is what the server reached for outside any tool's call. It is nil if
 	// the server was not watched.
 	Used *record.Footprint `json:"used,omitempty"`
@@ -82,7 +87,7 @@ func New(rec *record.Record) *Lock {
 	}
 	l := &Lock{
 		Format:      firstFormat,
-		Server:      Server{Name: rec.Server.Name, Version: rec.Server.Version, Package: rec.Package, Used: usedBy("")},
+		Server:      Server{Name: rec.Server.Name, Version: rec.Server.Version, Package: rec.Package, Code: rec.Code, Used: usedBy("")},
 		Fingerprint: rec.Measures.Fingerprint,
 		Partial:     rec.Partial,
 	}
@@ -163,6 +168,7 @@ func (l *Lock) Record() *record.Record {
 		Kind:       record.OfLock,
 		Server:     record.Server{Name: l.Server.Name, Version: l.Server.Version},
 		Package:    l.Server.Package,
+		Code:       l.Server.Code,
 		Partial:    l.Partial,
 		Originals:  map[record.Pointer]string{},
 		Footprints: record.Footprints{},

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -17,7 +18,7 @@ import (
 )
 
 // Review is a conversation in which a person decides on each subject that is not
-// approved and each finding that trips the gate.
+// approved, each finding that trips the gate, and then the grants.
 type Review struct {
 	In    io.Reader
 	Out   io.Writer
@@ -25,6 +26,9 @@ type Review struct {
 	// Report holds the findings, with the changes since the last lock among them.
 	Report *report.Report
 	Now    time.Time
+	// Propose, if set, gives the grants to ask about. ParseGrant checks one that the reviewer types.
+	Propose    func(*Lock) Proposal
+	ParseGrant func(Access, string) (Grant, error)
 
 	answers *bufio.Scanner
 }
@@ -42,14 +46,19 @@ func (r *Review) Run(l *Lock) error {
 		}
 		bySubject[Tool(finding.Tool)] = append(bySubject[Tool(finding.Tool)], finding)
 	}
+	var err error
 	for _, subject := range append([]Subject{Tool("")}, l.Subjects()...) {
-		if err := r.consider(l, subject, bySubject[subject]); errors.Is(err, errQuit) {
+		if err = r.consider(l, subject, bySubject[subject]); err != nil {
 			break
-		} else if err != nil {
-			return err
 		}
 	}
-	return nil
+	if err == nil {
+		err = r.considerGrants(l)
+	}
+	if errors.Is(err, errQuit) {
+		return nil
+	}
+	return err
 }
 
 // Open returns the findings that trip the gate and that a waiver could accept.
@@ -64,7 +73,7 @@ func (l *Lock) Open(verdict report.Verdict, findings []rule.Finding, now time.Ti
 
 // Waivable is false for a change since the last lock: locking is what accepts that.
 func Waivable(finding rule.Finding) bool {
-	return !slices.Contains([]string{"surface/added", "surface/removed", "surface/changed"}, finding.Rule)
+	return !slices.Contains([]string{"surface/added", "surface/removed", "surface/changed", "surface/code"}, finding.Rule)
 }
 
 // consider reviews one subject or, for the empty name, the rest of the server.
@@ -132,7 +141,11 @@ func writeUsed(page *display.Page, used *record.Footprint) {
 		page.Line("  %s", page.Paint(display.Dim, "- not watched in the sandbox"))
 		return
 	}
-	page.Line("  %s %s", page.Paint(display.Dim, "- hosts:"), rule.Visible(cmp.Or(strings.Join(used.Hosts, ", "), "none")))
+	hosts := catalog.Beyond(*used, record.Footprint{Hosts: used.Supplied}).Hosts
+	if len(used.Supplied) > 0 {
+		hosts = append(hosts, "those that the caller chooses")
+	}
+	page.Line("  %s %s", page.Paint(display.Dim, "- hosts:"), rule.Visible(cmp.Or(strings.Join(hosts, ", "), "none")))
 	page.Line("  %s %s", page.Paint(display.Dim, "- programs:"), rule.Visible(cmp.Or(strings.Join(used.Programs, ", "), "none")))
 }
 
@@ -160,15 +173,23 @@ func (r *Review) offerWaiver(l *Lock, finding rule.Finding) error {
 }
 
 func (r *Review) confirm(question string) (bool, error) {
+	answer, err := r.choose(question + "? [y/N/q] ")
+	return answer == "y", err
+}
+
+// choose asks until the answer is y, n or one of the others.
+func (r *Review) choose(prompt string, others ...string) (string, error) {
 	for {
-		answer, err := r.ask(question + "? [y/N/q] ")
-		switch strings.ToLower(answer) {
-		case "y", "yes":
-			return true, nil
-		case "", "n", "no":
-			return false, err
-		case "q", "quit":
-			return false, errQuit
+		answer, err := r.ask(prompt)
+		switch answer = strings.ToLower(answer); {
+		case answer == "y", answer == "yes":
+			return "y", nil
+		case answer == "", answer == "n", answer == "no":
+			return "n", err
+		case answer == "q", answer == "quit":
+			return "", errQuit
+		case slices.Contains(others, answer):
+			return answer, nil
 		}
 	}
 }

@@ -157,6 +157,12 @@ func (d *Draft) copyReview(reviewed *Draft) {
 			}
 		}
 	}
+	if reviewed.Grants != nil {
+		d.setGrants(d.Grants.All())
+	}
+	for _, grant := range reviewed.Grants.missingFrom(reviewed.unreviewed.Grants) {
+		d.Give(grant)
+	}
 	for _, waiver := range reviewed.Waivers {
 		if !slices.Contains(reviewed.unreviewed.Waivers, waiver) {
 			d.addWaiver(waiver)
@@ -175,6 +181,12 @@ func (d *Draft) keepWithdrawals(before, after *Lock) {
 				setApproved(ours, false)
 				d.Overruled = append(d.Overruled, fmt.Sprintf("the approval of %s: it was revoked", display.Name(Subject{section, item.Name}.String())))
 			}
+		}
+	}
+	for _, grant := range before.Grants.missingFrom(after.Grants) {
+		if all := d.Grants.All(); grant.Access != noAccess && slices.Contains(all, grant) {
+			d.setGrants(slices.DeleteFunc(all, func(other Grant) bool { return other == grant }))
+			d.Overruled = append(d.Overruled, fmt.Sprintf("the grant of %s: it was taken away", grant))
 		}
 	}
 	for _, waiver := range before.Waivers {

@@ -22,8 +22,9 @@ type Use struct {
 	Tool string
 	// Object is what it was done to, as a report names it. It may be empty.
 	Object string
-	// Path is that of a file or a folder, as the record spells it.
-	Path string
+	// Path is that of a file or a folder, as the record spells it. Folder is set if it is known to be one.
+	Path   string
+	Folder bool
 	// Proof or else Call shows that the caller chooses.
 	Proof *record.Proof
 	Call  *record.Call

@@ -41,7 +41,7 @@ func files(rec *record.Record) (uses []Use) {
 	box := rec.Sandbox
 	for _, event := range ownEvents(rec, record.Read, record.Write, record.MakeDir, record.Remove, record.Chmod) {
 		use := Use{Kind: report.FileWrite, Tool: callerAt(rec, event.Moment), Path: place(box, event)}
-		if event.Action == record.Read {
+		if use.Folder = event.Action == record.MakeDir || use.Path != event.Path; event.Action == record.Read {
 			use.Kind = report.FileRead
 		}
 		// A write that only the sandbox stopped would work outside it.

@@ -17,7 +17,7 @@ func Family() family.Family {
 	return family.Family{
 		Name:    "config",
 		Summary: "What a client's configuration allows or hides. Only scan applies these.",
-		Rules:   []*rule.Rule{autoApprove(), bridge(), helperCommand()},
+		Rules:   []*rule.Rule{autoApprove(), bridge(), helperCommand(), unapproved()},
 	}
 }
 

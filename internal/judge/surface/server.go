@@ -95,6 +95,12 @@ func uncompared(rec *record.Record) string {
 	if (rec.Package.Digest == "") != (rec.Baseline.Package.Digest == "") {
 		parts = append(parts, "package digest")
 	}
+	switch now, then := rec.Code, rec.Baseline.Code; {
+	case (now == nil) != (then == nil):
+		parts = append(parts, "code digest")
+	case now != nil && now.Platform != then.Platform:
+		parts = append(parts, "dependencies as installed on "+then.Platform)
+	}
 	if len(parts) == 0 {
 		return ""
 	}

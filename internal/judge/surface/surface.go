@@ -35,7 +35,7 @@ func Family(textRules []*rule.Rule) family.Family {
 		Name:    "surface",
 		Summary: "What changed since the server was locked, and whether it shows the sandbox and every client the same.",
 		Rules: []*rule.Rule{
-			addedRule(reporting(added, "")), removedRule(reporting(removed, "/baseline")), changedRule(reporting(changed, "")), hostMismatch(textRules), clientMismatch(textRules),
+			addedRule(reporting(added, "")), removedRule(reporting(removed, "/baseline")), changedRule(reporting(changed, "")), codeRule(), hostMismatch(textRules), clientMismatch(textRules),
 		},
 		Skip: func(rec *record.Record) string {
 			differs := slices.ContainsFunc(rec.Variants, func(variant record.Variant) bool { return !catalog.IsEmpty(&variant.Catalog) })

@@ -1,9 +1,11 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
@@ -31,12 +33,14 @@ type Policy struct {
 	MaxCalls int
 	// BlockResources stops resources/read, and BlockPrompts prompts/get.
 	BlockResources, BlockPrompts bool
+	// Screen has results judged. To warn changes no message, so that alone turns on no guard.
+	Screen Screening
 }
 
 func (p *Policy) restricts() bool { return p.Allow != nil || p.Baseline != nil }
 
 func (p *Policy) guards() bool {
-	return p.restricts() || p.MaxCalls > 0 || p.BlockResources || p.BlockPrompts
+	return p.restricts() || p.MaxCalls > 0 || p.BlockResources || p.BlockPrompts || p.Screen == Block
 }
 
 // objection is why a message is not forwarded.
@@ -70,6 +74,8 @@ type guard struct {
 	catalog *definitions
 	calls   atomic.Int64
 	awaited *awaited
+	// restrictions holds the compiled ones, by their schemas.
+	restrictions sync.Map
 }
 
 // lister has the server list a subject's section in full, which the guard then knows,
@@ -134,7 +140,7 @@ func (g *guard) check(m *message, list lister) *objection {
 func (g *guard) checkApproval(m *message, list lister) *objection {
 	switch m.method {
 	case record.CallTool:
-		return g.checkUse(lock.Tool(m.tool()), true, list)
+		return cmp.Or(g.checkUse(lock.Tool(m.tool()), true, list), g.checkArguments(m))
 	case record.GetPrompt:
 		return g.checkPrompt(m, list)
 	case complete:

@@ -12,11 +12,10 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/listen"
-	"github.com/mcpwitness/mcpwitness/internal/base/suggest"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/observe"
-	"github.com/mcpwitness/mcpwitness/internal/output/display"
+	"github.com/mcpwitness/mcpwitness/internal/sandbox"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 )
 
@@ -57,18 +56,32 @@ func (j *Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer
 		defer func() { err = cmp.Or(err, file.Close()) }()
 		config.Log = file
 	}
+	unchecked, err := j.checkCode()
+	if err != nil {
+		return err
+	}
 	if options.Sandbox.Mode != "" {
-		box, openErr := j.confine(ctx, target, options, &config)
+		grants := j.grants()
+		box, openErr := j.confine(ctx, grants, &config)
 		if openErr != nil {
 			return openErr
 		}
 		defer func() {
+			if box.Sandbox != nil {
+				err = cmp.Or(j.explainRefusal(box.Sandbox, grants), err)
+			}
 			box.Finish()
 			err = errors.Join(err, box.Unfinished())
 		}()
+		if box.Sandbox != nil && sandbox.FetchesPackage(target.Command) {
+			unchecked = "" // the sandbox checks what was fetched
+		}
+	}
+	if unchecked != "" {
+		j.Notify(unchecked)
 	}
 	config.Redactor.AddAll(target.Secrets)
-	if j.LogFile != "" && config.Launcher == nil && len(target.Command) > 0 {
+	if (j.LogFile != "" || j.Policy.Screen != "") && len(target.Command) > 0 {
 		observe.ConcealProject(config.Redactor, observe.Target{Command: target.Command, Dir: target.Dir, Env: target.Env})
 	}
 	return j.serve(ctx, config, stdin, stdout)
@@ -82,39 +95,6 @@ func ownEnvironment() map[string]string {
 		}
 	}
 	return env
-}
-
-// confine has the server start in a sandbox that lets it reach the lock's hosts.
-func (j *Job) confine(ctx context.Context, target observe.Target, options observe.Options, config *Config) (*observe.Session, error) {
-	if j.Policy.Baseline != nil && !options.Sandbox.Offline {
-		options.Sandbox.AllowHosts = append(j.Policy.Baseline.Hosts(j.Policy.Allow...), options.Sandbox.AllowHosts...)
-	}
-	env := ownEnvironment()
-	maps.DeleteFunc(env, func(name, _ string) bool { return observe.DescribesMachine(name) })
-	maps.Copy(env, target.Env)
-	box, err := observe.Confine(ctx, observe.Target{Command: target.Command, Dir: target.Dir, Env: env}, options, func(host string) {
-		config.Notify(config.Redactor.Text("BLOCKED: the server asked for the host " + host + ", which is not allowed" + misspeltHost(host, options.Sandbox.AllowHosts)))
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case box.Sandbox == nil:
-		config.Notify("the server runs on this machine, unconfined, because no sandbox could start (" + box.Record.Target.Unconfined + ")")
-	default:
-		config.Launcher, config.Redactor = box.Sandbox, box.Redactor
-		config.Notify("the server is confined: its writes last only for this run, and it may reach " + cmp.Or(display.List(options.Sandbox.AllowHosts, 8), "no host"))
-	}
-	return box, nil
-}
-
-// misspeltHost returns the end of a notice about a host that is nearly an allowed one.
-func misspeltHost(host string, allowed []string) string {
-	for _, name := range allowed {
-		if hint := suggest.Hint(name, []string{host}); hint != "" {
-			return ", but " + name + " is" + hint
-		}
-	}
-	return ""
 }
 
 func (j *Job) serve(ctx context.Context, config Config, stdin io.Reader, stdout io.Writer) error {

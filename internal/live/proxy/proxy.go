@@ -59,6 +59,9 @@ type Config struct {
 	// blocked. The text is redacted, and may quote either side.
 	Notify func(notice string)
 	Limits limit.Limits
+
+	// denials is set if Launcher is a sandbox with grants.
+	denials *denials
 }
 
 // Proxy is one run: its sessions share a log, a policy and a cap on calls.
@@ -67,7 +70,8 @@ type Proxy struct {
 	url     *url.URL
 	client  *http.Client
 	log     *capture.Writer
-	guard   *guard // nil if everything passes
+	guard   *guard  // nil if everything passes
+	screen  *screen // nil if no result is judged
 	catalog *definitions
 	asked   inquiries
 
@@ -97,6 +101,9 @@ func New(config Config) (*Proxy, error) {
 	if config.Policy.guards() {
 		p.guard = &guard{Policy: config.Policy, catalog: p.catalog, awaited: newAwaited()}
 	}
+	if config.Policy.Screen != "" {
+		p.screen = newScreen()
+	}
 	target, err := p.prepare()
 	if err != nil {
 		return nil, p.explain(err)
@@ -106,6 +113,9 @@ func New(config Config) (*Proxy, error) {
 		if err := p.log.Begin(time.Now(), target); err != nil {
 			return nil, fmt.Errorf("cannot write the log: %w", err)
 		}
+	}
+	if config.denials != nil {
+		config.denials.attach(p)
 	}
 	if config.Policy.Baseline != nil {
 		p.warnOfMisspelt("the lock has", record.Sections())

@@ -51,7 +51,7 @@ func (s session) admit(ctx context.Context, f frame, header http.Header, send se
 	if !s.write(capture.Entry{Direction: capture.ClientToServer}, f.data) {
 		return answerAll(f, jsonrpc.Internal, "mcpwitness "+s.Err().Error()), false
 	}
-	if f.only().method == "initialize" {
+	if s.remember(f); f.only().method == "initialize" {
 		s.catalog.forget(record.Sections()...) // this may be a new process, or a new release
 	}
 	return "", true
@@ -157,6 +157,7 @@ func (s session) review(f frame) string {
 		return s.withhold(f.data)
 	}
 	s.watch(f)
+	s.config.denials.watch(f)
 	m, shown, reason, read := f.only(), f.data, "", s.takeAnswers(f)
 	if s.guard.filters() {
 		shown, reason = s.guard.filter(f, read)
@@ -171,12 +172,20 @@ func (s session) review(f frame) string {
 		s.claim(m.id, m.raw)
 		return ""
 	}
-	direction := capture.ServerToClient
+	passed := capture.Entry{Direction: capture.ServerToClient}
+	switch screened, found := s.screenResults(shown); {
+	case screened != shown:
+		shown, original.Event, original.Cause, original.Reason = screened, capture.Withheld, capture.Screened, found
+		s.notify("WITHHELD: %s", found)
+	case found != "":
+		passed.Event, passed.Cause, passed.Reason = capture.Flagged, capture.Screened, found
+		s.notify("FLAGGED: %s", found)
+	}
 	if shown != f.data {
 		s.write(original, f.data)
-		direction = capture.ProxyToClient
+		passed.Direction = capture.ProxyToClient
 	}
-	if !s.write(capture.Entry{Direction: direction}, shown) {
+	if !s.write(passed, shown) {
 		return ""
 	}
 	return shown

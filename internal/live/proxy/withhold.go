@@ -11,7 +11,9 @@ import (
 )
 
 // filters reports whether the guard takes anything out of what the server sends.
-func (g *guard) filters() bool { return g != nil && (g.Baseline != nil || g.HideBlocked) }
+func (g *guard) filters() bool {
+	return g != nil && (g.Baseline != nil || g.HideBlocked || g.Screen == Block)
+}
 
 // filter returns a server's frame less the text that differs from the lock, and under
 // HideBlocked less what is blocked. The reason is "" unless there was such text. A

@@ -90,6 +90,11 @@ type Setup struct {
 	// Files holds those that lie in a writable mount.
 	Files  []File
 	Limits Limits
+	// Confines is set for a server that does real work, of which only refusals are reported.
+	Confines bool `json:",omitempty"`
+	// Digest asks for [Notice].Code. Code, if set, is the only digest that may be started.
+	Digest bool   `json:",omitempty"`
+	Code   string `json:",omitempty"`
 }
 
 // Limits bound all the processes of one sandbox together.
@@ -117,6 +122,10 @@ const (
 	Scratch MountKind = "scratch"
 	// Cache is an empty folder from which programs can be run.
 	Cache MountKind = "cache"
+	// Share is a file or folder of the host's whose changes last.
+	Share MountKind = "share"
+	// Sealed is a read-only folder that holds only the way to other mounts.
+	Sealed MountKind = "sealed"
 )
 
 // Mount is one part of the sandbox's file tree.
@@ -206,6 +215,9 @@ type Notice struct {
 	Exit    *record.Exit `json:",omitempty"`
 	Done    bool         `json:",omitempty"`
 	Usage   Usage        `json:",omitzero"`
+	// Digested is set once, as a launcher hands over. Code is then nil if the files were not found.
+	Digested bool         `json:",omitempty"`
+	Code     *record.Code `json:",omitempty"`
 	// Orphans answers Kill: a process had outlived the first.
 	Orphans bool `json:",omitempty"`
 }

@@ -26,6 +26,10 @@ func (c *call) open(path string, flags int) {
 	if !writes && isBundledRoots(path) && c.openAuthority() {
 		return
 	}
+	if c.setup.Confines {
+		c.openConfined(path, flags, writes)
+		return
+	}
 	// Where a server looks for a name of a probe's shows the probe its folder.
 	probed := strings.Contains(path, guestpath.ProbeMark)
 	if path == "" || flags&(unix.O_PATH|unix.O_DIRECTORY) != 0 && !strings.HasPrefix(path, "/proc/") || !writes && !probed && c.plainlyOrdinary(path) {

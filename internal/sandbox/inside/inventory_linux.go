@@ -16,6 +16,9 @@ type inventory struct {
 	mu      sync.Mutex
 	closure *packages.Closure
 	loaded  map[string]bool
+	// code is the digest of the closure as it was at the hand-over, once digested is set.
+	code     *record.Code
+	digested bool
 }
 
 // findPackages reads the closure of the first program that has the MCP output and
@@ -24,6 +27,9 @@ func (c *call) findPackages(program string, args []string, envp uint64) {
 	if output, _ := readLink(c.proc("fd/1")); output == c.output && len(args) > 0 {
 		dir, _ := readLink(c.proc("cwd"))
 		c.readPackages(&channel.Spawn{Program: program, Args: args, Dir: dir, Env: c.texts(envp)})
+		if c.setup.Digest {
+			c.checkCode()
+		}
 	}
 }
 

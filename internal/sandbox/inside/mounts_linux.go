@@ -80,7 +80,7 @@ func buildRoot(setup *channel.Setup) error {
 // device nodes.
 func cloneSources(setup *channel.Setup) (nodes []int, err error) {
 	for i := range setup.Mounts {
-		if m := &setup.Mounts[i]; m.FD == 0 && (m.Kind == channel.Bind || m.Kind == channel.Overlay) {
+		if m := &setup.Mounts[i]; m.FD == 0 && m.Source != "" {
 			if m.FD, err = CloneTree(m.Source); err != nil {
 				return nil, err
 			}
@@ -117,6 +117,8 @@ func place(setup *channel.Setup, m *channel.Mount, store string) error {
 	switch m.Kind {
 	case channel.Bind:
 		return attach(m.FD, target, readOnly)
+	case channel.Share:
+		return attach(m.FD, target, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 	case channel.Overlay:
 		return placeOverlay(setup, m, store)
 	case channel.Cache:

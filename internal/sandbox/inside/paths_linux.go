@@ -65,7 +65,7 @@ func resolve(tid int, path string, followLast bool) target {
 // writable reports whether a path lies in a mount that a server may change.
 func (o *observer) writable(path string) bool {
 	m := o.setup.MountOf(path)
-	return m != nil && m.Kind != channel.Bind
+	return m != nil && m.Kind != channel.Bind && m.Kind != channel.Sealed
 }
 
 // ordinary reports whether reading a path is no more than a runtime's daily work:

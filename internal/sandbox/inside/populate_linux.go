@@ -40,12 +40,20 @@ func populate(setup *channel.Setup, archive io.Reader) error {
 		return fmt.Errorf("copying the project folder: %w", err)
 	}
 	for _, file := range setup.Files {
-		if setup.MountOf(file.Path).Kind == channel.Overlay {
+		owner := ownerOf(setup)
+		switch setup.MountOf(file.Path).Kind {
+		case channel.Overlay:
 			continue // written with the mount
+		case channel.Sealed:
+			owner = keepOwner
+		default:
 		}
-		if err := create(file.Path, file, ownerOf(setup)); err != nil {
+		if err := create(file.Path, file, owner); err != nil {
 			return err
 		}
+	}
+	if setup.Enclosure == channel.Namespaces {
+		return seal(setup)
 	}
 	return nil
 }
@@ -61,7 +69,7 @@ func populateContainer(setup *channel.Setup) error {
 	for _, m := range setup.Mounts {
 		// The engine has made the folders that lead to each mount, too.
 		for dir := m.Path; dir != "/"; dir = filepath.Dir(dir) {
-			if holder := setup.MountOf(dir); holder == nil || holder.Kind == channel.Bind {
+			if holder := setup.MountOf(dir); holder == nil || holder.Source != "" || holder.Kind == channel.Sealed {
 				continue
 			}
 			if err := os.Lchown(dir, setup.UID, setup.UID); err != nil {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func TestTheReportSaysWhatAServerCanDo(t *testing.T) {
 	} {
 		t.Run(tools, func(t *testing.T) {
 			t.Parallel()
-			result, _ := auditFixture(t, "", nil, "powers.cjs", strings.Fields(tools)...)
+			result, _ := auditFixture(t, "", []string{"--env", "WEATHER_API_KEY=" + rand.Text()}, "powers.cjs", strings.Fields(tools)...)
 			var findings []string
 			for _, finding := range rule.Ungroup(result.Findings...) {
 				if family := rule.Family(finding.Rule); family == "capability" || family == "flow" {
