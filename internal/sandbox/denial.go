@@ -55,11 +55,15 @@ func (s *Sandbox) noteDenied(event record.Event) {
 	}
 }
 
+// machineFiles are those that system libraries ask for, and do without.
+const machineFiles = "/proc /sys /dev /run /etc/ssl /etc/pki /etc/localtime /etc/timezone /etc/locale.alias /etc/gai.conf /etc/host.conf " +
+	"/etc/machine-id /etc/debian_version /etc/lsb-release /etc/gitconfig /etc/gitattributes /etc/gnutls /etc/gss"
+
 // denyRead tells of a file that the host has and the sandbox lacks, unless it is one that
 // runtimes look for as a matter of course.
 func (s *Sandbox) denyRead(path string) {
 	routine := slices.Contains([]string{"package.json", "pyvenv.cfg", "node_modules"}, filepath.Base(path)) ||
-		slices.ContainsFunc([]string{"/proc", "/sys", "/dev", "/run", "/etc/ssl", "/etc/localtime", "/etc/timezone"}, func(dir string) bool { return within(path, dir) })
+		slices.ContainsFunc(strings.Fields(machineFiles), func(place string) bool { return within(path, place) })
 	v := s.plan.view
 	if shown := v.shows(path) && !slices.Contains(s.plan.hidden, path); routine || shown || isSystem(path) || !exists(path) {
 		return

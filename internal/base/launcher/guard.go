@@ -19,7 +19,7 @@ type Guard struct {
 }
 
 // GuardSwitches are the proxy's flags that take no value.
-const GuardSwitches = "--allow-declared --block-prompts --block-resources --help --hide-blocked --no-sandbox --offline --sandbox"
+const GuardSwitches = "--allow-declared --block-prompts --block-resources --help --hide-blocked --no-login --no-sandbox --no-settings --offline --sandbox"
 
 // ReadGuard reads a command as the proxy would, if it starts the proxy.
 func ReadGuard(command []string) (guard Guard, found bool) {
