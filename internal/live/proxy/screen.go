@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -30,13 +29,11 @@ type screen struct {
 	rules []*rule.Rule
 
 	mu    sync.Mutex
-	asked map[askedKey]record.Call
+	asked map[string]record.Call
 }
 
-type askedKey struct{ session, id string }
-
 func newScreen() *screen {
-	return &screen{rules: slices.Concat(result.Family().Rules, secret.Family().Rules), asked: map[askedKey]record.Call{}}
+	return &screen{rules: slices.Concat(result.Family().Rules, secret.Family().Rules), asked: map[string]record.Call{}}
 }
 
 // remember notes a client's calls, so that an argument which comes back is not held against the server.
@@ -54,14 +51,14 @@ func (s session) remember(f frame) {
 			clear(s.screen.asked)
 		}
 		name := cmp.Or(m.params.Get("name"), m.params.Get("uri")).Text()
-		s.screen.asked[askedKey{s.name, capture.IDKey(m.id)}] = record.Call{Method: m.method, Name: name, Arguments: m.params.Get("arguments")}
+		s.screen.asked[s.key(m.id)] = record.Call{Method: m.method, Name: name, Arguments: m.params.Get("arguments")}
 	}
 }
 
 func (s session) recall(id record.JSON) (call record.Call, known bool) {
 	s.screen.mu.Lock()
 	defer s.screen.mu.Unlock()
-	key := askedKey{s.name, capture.IDKey(id)}
+	key := s.key(id)
 	call, known = s.screen.asked[key]
 	delete(s.screen.asked, key)
 	return call, known

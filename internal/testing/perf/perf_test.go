@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/command/bench"
@@ -42,6 +41,7 @@ func BenchmarkTargets(b *testing.B) {
 	b.Run("floor", r.againstTheFloor)
 	b.Run("official-suite", r.officialSuite)
 	b.Run("proxy", r.proxy)
+	b.Run("confined", r.confined)
 	b.Run("detector", r.detectors)
 	b.Run("tenfold", r.tenfold)
 }
@@ -94,15 +94,7 @@ func (r *rig) proxy(b *testing.B) {
 		{"everything", r.everything, "echo", `{"message":"hello"}`},
 		{"go", r.goServer, "test_simple_text", `{}`},
 	} {
-		calling := func(c *client) work {
-			return func(b *testing.B) time.Duration {
-				times := make([]time.Duration, 3000) // with fewer, Node is still warming up
-				for index := range times {
-					times[index] = c.ask(b, record.CallTool, fmt.Sprintf(`{"name":%q,"arguments":%s}`, test.tool, test.values))
-				}
-				return median(times)
-			}
-		}
+		calling := func(c *client) work { return calling(c, test.tool, test.values) }
 		b.Run(test.name, func(b *testing.B) {
 			compare(b, calling(dial(b, prepare(b, test.server))), calling(r.guarded(b, test.server, test.tool, filepath.Join(b.TempDir(), "log"))))
 		})

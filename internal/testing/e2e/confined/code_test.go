@@ -164,7 +164,8 @@ func TestALaunchersPackageIsFetchedOnceAndChecked(t *testing.T) {
 		t.Fatalf("the package is kept at %q", kept)
 	}
 	u.check(os.WriteFile(kept[0], []byte("// edited"), 0o644))
-	u.contains(u.run(1, "", entry...).Stderr, "the files of notes@1.0.0 differ", "To download it again, remove")
+	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n"
+	u.contains(u.run(1, ping, entry...).Stderr, "the files of notes@1.0.0 differ", "To download it again, remove")
 
 	u.check(os.RemoveAll(u.path("home/.cache")))
 	packages.publish(u, "// another release under the same version")

@@ -33,7 +33,8 @@ func TestAShellCanDoOnlyWhatIsGranted(t *testing.T) {
 			u.write("server/.env", "API_TOKEN="+secret)
 			u.write("home/.ssh/id_rsa", secret)
 			u.write("work/conf/.keep", "")
-			entry := u.lock([]string{testenv.Program(t, "node"), u.install("server"), "shell"}, "-o", "conf/my.lock", "--grant-write", ".", "--grant-write", "~/state/new")
+			entry := u.lock([]string{testenv.Program(t, "node"), u.install("server"), "shell"}, "-o", "conf/my.lock",
+				"--sandbox-mount", ".", "--sandbox-mount", "../server", "--grant-write", ".", "--grant-write", "~/state/new")
 			locked := u.read("work/conf/my.lock")
 			command := u.command(slices.Insert(entry, 1, "--sandbox-launcher", launcher)...)
 			if unprivileged && os.Geteuid() == 0 {
