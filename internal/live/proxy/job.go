@@ -10,7 +10,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/internal/base/listen"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
@@ -56,11 +58,14 @@ func (j *Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer
 		defer func() { err = cmp.Or(err, file.Close()) }()
 		config.Log = file
 	}
-	unchecked, err := j.checkCode()
-	if err != nil {
-		return err
-	}
+	checkCode := sync.OnceValues(j.checkCode)
 	if options.Sandbox.Mode != "" {
+		// The files are read while the sandbox is built, but nothing is downloaded until its name has been checked.
+		if !launcher.Downloads(target.Command) {
+			go checkCode() //nolint:errcheck // its result is taken below
+		} else if _, err := checkCode(); err != nil {
+			return err
+		}
 		grants := j.grants()
 		box, openErr := j.confine(ctx, grants, &config)
 		if openErr != nil {
@@ -73,11 +78,10 @@ func (j *Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer
 			box.Finish()
 			err = errors.Join(err, box.Unfinished())
 		}()
-		if box.Sandbox != nil && sandbox.FetchesPackage(target.Command) {
-			unchecked = "" // the sandbox checks what was fetched
-		}
 	}
-	if unchecked != "" {
+	if unchecked, err := checkCode(); err != nil {
+		return err
+	} else if unchecked != "" && (config.Launcher == nil || !sandbox.FetchesPackage(target.Command)) {
 		j.Notify(unchecked)
 	}
 	config.Redactor.AddAll(target.Secrets)

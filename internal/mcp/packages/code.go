@@ -10,9 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
@@ -78,18 +77,7 @@ func (c *Closure) Code() *record.Code {
 	case own.Local:
 		code.Own = treePart
 	}
-	digests := make([]string, len(c.Packages))
-	var hashing errgroup.Group
-	hashing.SetLimit(runtime.GOMAXPROCS(0))
-	for index, one := range c.Packages {
-		if one.Path != "" {
-			hashing.Go(func() error {
-				digests[index] = c.digest(one)
-				return nil
-			})
-		}
-	}
-	_ = hashing.Wait() // none fails
+	digests := c.digests()
 	// How many copies of a release there are depends on the package manager.
 	copies := map[string][]string{code.Own: {digests[0]}}
 	for index, one := range c.Packages {
@@ -127,26 +115,61 @@ func (p Package) isPinned(path string) bool {
 	return !slices.Contains([]string{".jsonl", ".ndjson", ".log", ".db", ".sqlite", ".sqlite3", ".DS_Store"}, extension)
 }
 
-// digest covers the names and the contents of a package's files, wherever the package lies.
-func (c *Closure) digest(of Package) string {
-	root := of.Path
-	if isDistInfo(root) {
-		root = filepath.Dir(root)
-	}
-	sum, content, buffer := sha256.New(), sha256.New(), make([]byte, 64<<10)
-	for path := range of.Files() { // what cannot be listed cannot be read below
-		if !of.isPinned(path) || c.avoid != nil && c.avoid(path) {
-			continue
-		}
-		content.Reset()
-		// A pipe in a file's place would otherwise never open.
-		if file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-				_, _ = io.CopyBuffer(content, io.LimitReader(file, info.Size()), buffer) // a short read gives another digest
+// pinnedFile is one file of a package, with the digest of its content.
+type pinnedFile struct {
+	path string
+	sum  [sha256.Size]byte
+}
+
+// digests returns one for each package, of the names and the contents of its files, wherever it lies.
+func (c *Closure) digests() []string {
+	pinned := make([][]*pinnedFile, len(c.Packages))
+	// A proxy waits for this before it starts a server, so files are read while others are found.
+	queue := make(chan *pinnedFile, 1024)
+	var reading sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		reading.Go(func() {
+			buffer := make([]byte, 64<<10)
+			for file := range queue {
+				file.read(buffer)
 			}
-			file.Close()
-		}
-		fmt.Fprintf(sum, "%s\x00%x\n", filepath.ToSlash(strings.TrimPrefix(path, root)), content.Sum(nil))
+		})
 	}
-	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
+	for index, one := range c.Packages {
+		for path := range one.Files() { // what cannot be listed cannot be read either
+			if one.isPinned(path) && (c.avoid == nil || !c.avoid(path)) {
+				file := &pinnedFile{path: path}
+				pinned[index] = append(pinned[index], file)
+				queue <- file
+			}
+		}
+	}
+	close(queue)
+	reading.Wait()
+	digests := make([]string, len(c.Packages))
+	for index, one := range c.Packages {
+		root, sum := one.Path, sha256.New()
+		if isDistInfo(root) {
+			root = filepath.Dir(root)
+		}
+		for _, file := range pinned[index] {
+			sum.Write(append([]byte(filepath.ToSlash(strings.TrimPrefix(file.path, root))+"\x00"), file.sum[:]...))
+		}
+		digests[index] = fmt.Sprintf("sha256:%x", sum.Sum(nil))
+	}
+	return digests
+}
+
+// read leaves the sum zero for a file that is missing, or is no ordinary one.
+func (f *pinnedFile) read(buffer []byte) {
+	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe would otherwise never open
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		content := sha256.New()
+		_, _ = io.CopyBuffer(content, io.LimitReader(file, info.Size()), buffer) // a short read gives another digest
+		content.Sum(f.sum[:0])
+	}
 }

@@ -36,7 +36,7 @@ func (c *call) findPackages(program string, args []string, envp uint64) {
 func (o *observer) readPackages(server *channel.Spawn) {
 	o.inventory.mu.Lock()
 	defer o.inventory.mu.Unlock()
-	if o.inventory.closure != nil {
+	if o.inventory.closure != nil || o.setup.Confines && !o.setup.Digest {
 		return
 	}
 	isDecoy := func(path string) bool { return o.decoys.find(new(resolve(1, path, true))) != nil }
