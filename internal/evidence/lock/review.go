@@ -105,6 +105,7 @@ func (r *Review) consider(l *Lock, subject Subject, findings []rule.Finding) err
 			}
 			if subject.Section == record.Tools {
 				writeUsed(page, item.Used)
+				r.writeCapabilities(page, name)
 			}
 		}
 	}
@@ -147,6 +148,18 @@ func writeUsed(page *display.Page, used *record.Footprint) {
 	}
 	page.Line("  %s %s", page.Paint(display.Dim, "- hosts:"), rule.Visible(cmp.Or(strings.Join(hosts, ", "), "none")))
 	page.Line("  %s %s", page.Paint(display.Dim, "- programs:"), rule.Visible(cmp.Or(strings.Join(used.Programs, ", "), "none")))
+}
+
+func (r *Review) writeCapabilities(page *display.Page, tool string) {
+	var kinds []string
+	for _, capability := range r.Report.Capabilities {
+		if slices.Contains(capability.Tools, tool) {
+			kinds = append(kinds, string(capability.Kind))
+		}
+	}
+	if len(kinds) > 0 {
+		page.Line("  %s %s", page.Paint(display.Dim, "- capabilities:"), strings.Join(kinds, ", "))
+	}
 }
 
 func (r *Review) offerWaiver(l *Lock, finding rule.Finding) error {

@@ -17,14 +17,14 @@ import (
 // command must exit 0, unless its line says "# exits N".
 func TestGuides(t *testing.T) {
 	for guide, want := range map[string][]string{
-		"vet.md":     {"2 of 2 tools exercised", "secret/canary", "schema/readonly-mismatch", "1 approved"},
+		"vet.md":     {"2 of 2 tools exercised", "secret/canary", "schema/readonly-mismatch", "1 approved", `"--sandbox"`, "the server is confined"},
 		"release.md": {"1 waiver", "PASS", "surface/changed"},
 		"deliver.md": {"F1: ", "Verified: ", "signed by the key that you gave"},
 	} {
 		t.Run(guide, func(t *testing.T) {
 			t.Parallel()
 			testenv.Program(t, "node")
-			script := []string{`ln -s "$EXAMPLES" examples`}
+			script := []string{`cp -R "$EXAMPLES" examples`}
 			for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(readFile(t, filepath.Join(testenv.Root(t), "docs", "guides", guide)), -1) {
 				script = append(script, regexp.MustCompile(`# exits (\d)`).ReplaceAllString(block[1], `&& exit 9 || [ $$? = $1 ]`))
 			}
@@ -32,6 +32,7 @@ func TestGuides(t *testing.T) {
 			command.Dir, command.Env = t.TempDir(), []string{
 				"PATH=" + filepath.Dir(testenv.Binary(t)) + ":" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "EXAMPLES=" + filepath.Join(testenv.Root(t), "examples"),
 			}
+			command.Stdin = strings.NewReader("y\n") // a review approves its first tool
 			outcome := testenv.Finish(t, command)
 			said := strings.Join(strings.Fields(outcome.Stdout+outcome.Stderr), " ")
 			for _, text := range want {
