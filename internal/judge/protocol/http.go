@@ -121,14 +121,17 @@ func listens(exchange *record.Exchange) bool {
 	return exchange != nil && exchange.Method == get && exchange.RequestHeader.Get("Last-Event-Id") == ""
 }
 
-// expired reports whether a 404 is that of a session which a POST found gone too, though
-// the client had not ended it.
+// expired reports whether a 404 is about the session and not the method: another GET drew
+// something else, or a POST found the session gone too, though the client had not ended it.
 func (t *talk) expired(exchange *record.Exchange) bool {
 	id := exchange.RequestHeader.Get(sessionHeader)
 	end := slices.IndexFunc(t.Exchanges, func(other record.Exchange) bool {
 		return other.RequestHeader.Get(sessionHeader) == id && (other.Method == remove || other.Method == post && other.Status == notFound)
 	})
-	return exchange.Status == notFound && id != "" && end >= 0 && t.Exchanges[end].Status == notFound
+	routed := slices.ContainsFunc(t.Exchanges, func(other record.Exchange) bool {
+		return listens(&other) && other.Status != 0 && other.Status != notFound
+	})
+	return exchange.Status == notFound && id != "" && (routed || end >= 0 && t.Exchanges[end].Status == notFound)
 }
 
 func badHeads(t *talk) (hits []rule.Hit) {

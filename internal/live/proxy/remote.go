@@ -39,6 +39,8 @@ type remoteLink struct {
 	revision record.Revision
 	// greeting holds the params of the client's initialize.
 	greeting record.JSON
+	// standing holds the requests whose effect lasts for a session, by what they are about.
+	standing map[string]*post
 	// posting is set for an HTTP+SSE server, which takes messages there.
 	posting *url.URL
 	open    map[string]*post
@@ -49,12 +51,13 @@ type remoteLink struct {
 type post struct {
 	id     record.JSON
 	method string
+	params record.JSON
 	// withdraw closes the response, which is how a stateless request is cancelled.
 	withdraw context.CancelFunc
 }
 
 func (s session) openRemote(receive receiver) *remoteLink {
-	l := &remoteLink{session: s, receive: receive, slots: make(chan struct{}, mostPosts), open: map[string]*post{}}
+	l := &remoteLink{session: s, receive: receive, slots: make(chan struct{}, mostPosts), open: map[string]*post{}, standing: map[string]*post{}}
 	l.over, l.end = context.WithCancelCause(context.Background())
 	return l
 }
@@ -113,7 +116,7 @@ func (l *remoteLink) prepare(f frame, withdraw context.CancelFunc) (header http.
 	}
 	for _, request := range f.messages {
 		if request.isRequest() {
-			opened := &post{id: request.id, method: request.method, withdraw: withdraw}
+			opened := &post{id: request.id, method: request.method, params: request.params, withdraw: withdraw}
 			l.open[capture.IDKey(request.id)], requests = opened, append(requests, opened)
 		}
 	}
@@ -254,6 +257,8 @@ func (l *remoteLink) arrive(data string) {
 			}
 			if answered = append(answered, request); request.method == "initialize" {
 				l.state.Speak(m.raw.Get("result", "protocolVersion").Text())
+			} else if m.raw.Get("result").Exists() {
+				l.remember(request)
 			}
 		}
 	}

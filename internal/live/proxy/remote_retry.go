@@ -80,7 +80,41 @@ func (l *remoteLink) renew(expired string) error {
 		return l.Err()
 	}
 	l.notify("the server's session expired, so a new one was started")
-	return l.send(readFrame(notice), "")
+	if err := l.send(readFrame(notice), ""); err != nil {
+		return err
+	}
+	l.restore(ctx)
+	return nil
+}
+
+// remember notes the lasting effect of a request that the server has granted.
+func (l *remoteLink) remember(request *post) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch about := request.params.Get("uri").Text(); request.method {
+	case subscribe, "logging/setLevel":
+		l.standing[about] = request
+	case "resources/unsubscribe":
+		delete(l.standing, about)
+	}
+}
+
+// restore gives a new session the client's subscriptions and log level. Each has one try,
+// since another would wait for this renewal to end.
+func (l *remoteLink) restore(ctx context.Context) {
+	once := func(ctx context.Context, f frame) error {
+		header, requests := l.prepare(f, nil)
+		l.settle(ctx, requests, l.exchange(ctx, f, header, requests))
+		return nil
+	}
+	l.mu.Lock()
+	standing := slices.Collect(maps.Values(l.standing))
+	l.mu.Unlock()
+	for _, request := range standing {
+		if _, err := l.ask(ctx, request.method, request.params.With("_meta", ""), once); err != nil {
+			l.notify("the new session did not take the client's %s", request.method)
+		}
+	}
 }
 
 func (l *remoteLink) sendOwn(_ context.Context, request frame) error { return l.send(request, "") }

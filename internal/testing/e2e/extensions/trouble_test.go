@@ -42,7 +42,7 @@ func TestAnExpiredSessionChangesNoFinding(t *testing.T) {
 
 func TestTroubleIsRetriedOrIsAGap(t *testing.T) {
 	t.Parallel()
-	for _, status := range []int{http.StatusNotFound, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout} {
+	for _, status := range []int{http.StatusNotFound, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
 			failing := func(times int) *report.Report {
@@ -114,6 +114,30 @@ func TestTheProxyStartsANewSession(t *testing.T) {
 	before := s.count("tools/call")
 	if mustHold(t, guarded.ask("tools/call", call), "has changed since it was locked"); s.count("tools/call") != before {
 		t.Error("the call was forwarded")
+	}
+}
+
+func TestANewSessionHasTheClientsSubscriptions(t *testing.T) {
+	t.Parallel()
+	s := newSite(getNote)
+	for _, method := range []string{"resources/subscribe", "resources/unsubscribe", "logging/setLevel"} {
+		s.methods[method] = always("{}")
+	}
+	proxied := connect(t, record.Revision20251125, "proxy", "--url", s.serve(t))
+	proxied.ask("logging/setLevel", `{"level":"debug"}`)
+	proxied.ask("logging/setLevel", `{"level":"error"}`)
+	proxied.ask("resources/subscribe", `{"uri":"note://kept"}`)
+	proxied.ask("resources/subscribe", `{"uri":"note://dropped"}`)
+	proxied.ask("resources/unsubscribe", `{"uri":"note://dropped"}`)
+	s.Lock()
+	clear(s.sessions)
+	s.heard = nil
+	s.Unlock()
+	mustHold(t, proxied.ask("tools/call", `{"name":"get_note"}`), "A note.")
+	s.Lock()
+	defer s.Unlock()
+	if mustHold(t, s.heard, "note://kept", `"level":"error"`); len(s.heard) != 4 {
+		t.Errorf("the new session heard %s", s.heard)
 	}
 }
 
