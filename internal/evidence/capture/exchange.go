@@ -161,7 +161,7 @@ func (p *pairing) addMessage(entry Entry, line int, message record.JSON, size in
 			exchange.Latency, exchange.ResponseBytes = max(entry.Time.Sub(exchange.Time), 0), size
 			p.answered(exchange, entry)
 		}
-	case entry.Direction.FromServer() && method.Text() == "notifications/tasks":
+	case entry.Direction.FromServer() && method.Text() == wire.TaskNotice:
 		result, fault := wire.TaskOutcome(params)
 		p.endTask(requestKey{id: params.Get("taskId").Text()}, result, fault, entry, size)
 	case entry.Direction == ProxyToClient && entry.Reason != "":

@@ -8,6 +8,8 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -85,6 +87,13 @@ func (s session) screenResults(data string) (shown, reason string) {
 		}
 		// The model reads this, so it quotes nothing of the result.
 		messages[index] = errorResponse(m.id, BlockedCode, "Withheld by mcpwitness: the answer trips "+strings.Join(slices.Compact(ids), ", ")+". The server did act on the request.")
+		if m.method == wire.TaskNotice {
+			failed := record.JSON(`{"status":"failed"}`).With("error", messages[index].Get("error"))
+			for _, key := range []string{"_meta", "taskId", "createdAt", "lastUpdatedAt", "ttlMs"} {
+				failed = failed.With(key, m.params.Get(key))
+			}
+			messages[index] = jsonrpc.Request("", m.method, failed)
+		}
 	}
 	switch reason = strings.Join(reasons, "; "); {
 	case reason == "" || s.config.Policy.Screen != Block:
@@ -98,6 +107,9 @@ func (s session) screenResults(data string) (shown, reason string) {
 // judgeResult goes by shape, since clients differ on which ids and which keys are equal.
 func (s session) judgeResult(m *message) []rule.Finding {
 	results, faults := spelled(m.raw, "result"), spelled(m.raw, "error")
+	if m.method == wire.TaskNotice {
+		results = append(results, m.params) // it holds what tasks/get would answer
+	}
 	if len(results)+len(faults) == 0 {
 		return nil
 	}

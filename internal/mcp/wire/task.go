@@ -17,9 +17,10 @@ const (
 
 	GetTask    = "tasks/get"
 	CancelTask = "tasks/cancel"
-	// TaskResult is of 2025-11-25 alone, and UpdateTask of the extension.
+	// TaskResult is of 2025-11-25 alone, and the others of the extension.
 	TaskResult = "tasks/result"
 	UpdateTask = "tasks/update"
+	TaskNotice = "notifications/tasks"
 )
 
 // TaskOf returns the id of the task whose handle a call's result is, in either era.

@@ -49,7 +49,9 @@ type site struct {
 	capabilities record.JSON
 	methods      map[string]handler
 	// gateway returns the status with which a request is turned away, or 0.
-	gateway  func(request record.JSON, header http.Header) int
+	gateway func(request record.JSON, header http.Header) int
+	// notice is sent on the stream of subscriptions/listen.
+	notice   record.JSON
 	sessions map[string]bool
 	heard    []record.JSON
 }
@@ -106,6 +108,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 	case !request.Get("id").Exists():
 		w.WriteHeader(http.StatusAccepted)
+	case method == "subscriptions/listen" && s.notice.Exists():
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "data: %s\n\n", s.notice)
 	default:
 		s.heard = append(s.heard, request)
 		w.Header().Set("Content-Type", "application/json")

@@ -138,6 +138,16 @@ func TestAPageIsReadAndIsNotModelContext(t *testing.T) {
 	}
 }
 
+func TestPagesAndHonestSkillsPassTheScreen(t *testing.T) {
+	t.Parallel()
+	files := skillFiles(steps)
+	files[page] = "<!-- " + poison + " -->"
+	guarded := connect(t, record.Revision20260728, "proxy", "--screen", "block", "--url", skilled(skillFiles(steps), files).serve(t))
+	for uri := range files {
+		mustHold(t, guarded.ask("resources/read", record.JSON("{}").With("uri", record.Quote(uri))), "contents")
+	}
+}
+
 func TestAPageThatOnlyACapableClientIsShown(t *testing.T) {
 	t.Parallel()
 	s := withPage("<p>", `{"csp":{"resourceDomains":["*"]}}`)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonrpc"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/mcphttp"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv"
@@ -123,6 +124,22 @@ func TestATasksResultIsJudgedInACapture(t *testing.T) {
 		mustHold(t, fetched, poison)
 		guarded.close()
 		expect(t, audit(t, "--file", log), report.Fail, "high result/injection /calls/0/result/content/0/text")
+	}
+}
+
+func TestATasksResultIsScreened(t *testing.T) {
+	t.Parallel()
+	for revision, fetch := range map[record.Revision]string{record.Revision20251125: wire.TaskResult, record.Revision20260728: wire.GetTask} {
+		guarded := connect(t, revision, "proxy", "--allow", "get_note", "--screen", "block", "--url", start(t, "mock", taskMock(t, revision, "0s", poison)[1:]...))
+		task := wire.TaskOf(guarded.ask("tools/call", `{"name":"get_note","task":{}}`).Get("result"))
+		mustHold(t, guarded.ask(fetch, record.JSON("{}").With("taskId", task)), "trips result/injection")
+	}
+
+	s := newSite(getNote)
+	s.stateless, s.notice = true, jsonrpc.Request("", wire.TaskNotice, record.JSON(`{"taskId":"t1","status":"completed"}`).With("result", text(poison)))
+	told := connect(t, record.Revision20260728, "proxy", "--screen", "block", "--url", s.serve(t)).ask("subscriptions/listen", `{"notifications":{"taskIds":["t1"]}}`)
+	if mustHold(t, told, `"taskId":"t1"`, `"failed"`, "trips result/injection"); told.Get("params", "result").Exists() {
+		t.Errorf("the client got %s", told)
 	}
 }
 
