@@ -112,7 +112,11 @@ func (r *Report) powers(most int) (lines []power) {
 }
 
 func (c Capability) what(most int) string {
-	object, detail := wording[c.Kind].object, nameList(c.Detail, most)
+	places := slices.Clone(c.Detail)
+	if at := slices.Index(places, "./"); at >= 0 {
+		places[at] = "the project folder"
+	}
+	object, detail := wording[c.Kind].object, nameList(places, most)
 	switch {
 	case object == "":
 		return detail

@@ -106,6 +106,7 @@ func toolViews(rec *record.Record, tools []Tool, topics []topic) []toolView {
 		}
 		views = append(views, view)
 	}
+	slices.SortStableFunc(views, func(a, b toolView) int { return b.Worst.Rank() - a.Worst.Rank() })
 	return views
 }
 

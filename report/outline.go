@@ -55,7 +55,7 @@ func (r *Report) outline() *outline {
 	if o.Probes = r.Probes; len(r.Probes) > 0 {
 		o.Job = "probe"
 	} else {
-		o.Powers = r.powers(8)
+		o.Powers = r.powers(5)
 	}
 	o.Depth, o.blockers = r.Depth, r.blockers(3)
 	o.madeUp = r.madeUp()
