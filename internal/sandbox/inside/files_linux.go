@@ -23,7 +23,8 @@ func (c *call) open(path string, flags int) {
 	}
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&(unix.O_CREAT|unix.O_TRUNC) != 0
 	c.inventory.opened(path)
-	if !writes && isBundledRoots(path) && c.openAuthority() {
+	// An installer that copied the file would put this run's certificate in the package for good.
+	if !writes && isBundledRoots(path) && c.tasks.lookup(int(c.tid)).actor == record.ByServer && c.openAuthority() {
 		return
 	}
 	if c.setup.Confines {

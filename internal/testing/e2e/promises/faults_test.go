@@ -17,6 +17,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv/must"
 )
@@ -221,6 +223,10 @@ func TestCtrlCEndsAWaitForAServer(t *testing.T) {
 		must.Do(t, os.WriteFile(s.path("work/mute"), []byte("#!/bin/sh\nexec sleep "+length+"\n"), 0o755))
 		for _, name := range played.inputs() {
 			s.write("work/"+name, strings.ReplaceAll(played.before["work/"+name], s.expand("$SERVER"), s.path("work/mute")))
+		}
+		if pinned, err := lock.Read(s.path("work/notes.lock"), limit.Limits{}); err == nil {
+			pinned.Server.Code = nil // or the proxy would not start this server
+			must.Do(t, pinned.Save(s.path("work/notes.lock")))
 		}
 		command := s.command(strings.Replace(played.line, "$SERVER", "./mute", 1))
 		command.Stdin, _ = pipe(t)
