@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"net/url"
 	"slices"
@@ -25,11 +24,16 @@ type bom struct {
 		Tools struct {
 			Components []bomComponent `json:"components"`
 		} `json:"tools"`
-		Component *bomComponent `json:"component,omitempty"`
+		Component  *bomComponent `json:"component,omitempty"`
+		Properties []bomProperty `json:"properties,omitempty"`
 	} `json:"metadata"`
-	Components      []bomComponent     `json:"components"`
-	Dependencies    []bomDependency    `json:"dependencies"`
+	Components      []bomComponent     `json:"components,omitempty"`
+	Dependencies    []bomDependency    `json:"dependencies,omitempty"`
+	Compositions    []bomComposition   `json:"compositions"`
 	Vulnerabilities []bomVulnerability `json:"vulnerabilities,omitempty"`
+
+	// places gives each package's index in both Components and Dependencies.
+	places map[string]int
 }
 
 type bomComponent struct {
@@ -74,16 +78,15 @@ type bomRating struct {
 	Severity string `json:"severity"`
 }
 
-// errNoPackages keeps an empty SBOM from saying that a server depends on nothing.
-var errNoPackages = errors.New("there is no SBOM to write: no npm, PyPI or Go package was found")
+type bomComposition struct {
+	Aggregate string `json:"aggregate"`
+}
 
 // WriteCycloneDX writes the packages and their advisories as an SBOM.
 func (r *Report) WriteCycloneDX(out io.Writer) error {
-	document, err := newBOM(r.Packages)
-	if err != nil {
-		return err
-	}
-	if r.Packages[0].Own {
+	document := newBOM()
+	document.addServer(r.Packages, r.Coverage)
+	if len(r.Packages) > 0 && r.Packages[0].Own {
 		document.Metadata.Component = &bomComponent{Type: "application", Name: cmp.Or(r.Server.Name, document.Components[0].Name), Version: r.Server.Version, Ref: "server"}
 		document.Dependencies = append(document.Dependencies, bomDependency{"server", []string{r.Packages[0].PURL}})
 	}
@@ -92,42 +95,41 @@ func (r *Report) WriteCycloneDX(out io.Writer) error {
 
 // WriteCycloneDX writes the packages of all the servers as one SBOM.
 func (s *Scan) WriteCycloneDX(out io.Writer) error {
-	var lists [][]Package
+	document := newBOM()
 	for _, server := range s.Servers {
-		lists = append(lists, server.Packages)
-	}
-	document, err := newBOM(lists...)
-	if err != nil {
-		return err
+		document.addServer(server.Packages, server.Coverage)
 	}
 	return display.JSON(out, document)
 }
 
-func newBOM(lists ...[]Package) (*bom, error) {
-	document := &bom{Format: "CycloneDX", Spec: "1.6", Version: 1}
+func newBOM() *bom {
+	// A package may have others bundled into it, so no list is known to be complete.
+	document := &bom{Format: "CycloneDX", Spec: "1.6", Version: 1, Compositions: []bomComposition{{"unknown"}}, places: map[string]int{}}
 	document.Metadata.Tools.Components = []bomComponent{{Type: "application", Name: "mcpwitness", Version: version.String()}}
-	places := map[string]int{}
-	for _, packages := range lists {
-		for _, listed := range packages {
-			at, seen := places[listed.PURL]
-			if !seen {
-				at, places[listed.PURL] = len(document.Components), len(document.Components)
-				document.add(&listed)
-			}
-			if listed.Loaded {
-				document.Components[at].Properties = []bomProperty{{"mcpwitness:loaded", "true"}}
-			}
-			for _, need := range listed.Needs {
-				if needs := &document.Dependencies[at].DependsOn; need >= 0 && need < len(packages) && !slices.Contains(*needs, packages[need].PURL) {
-					*needs = append(*needs, packages[need].PURL)
-				}
+	return document
+}
+
+func (b *bom) addServer(packages []Package, covered []Coverage) {
+	for _, coverage := range covered {
+		if gap := (bomProperty{"mcpwitness:coverage", coverage.Reason}); coverage.Family == "package" && gap.Value != "" && !slices.Contains(b.Metadata.Properties, gap) {
+			b.Metadata.Properties = append(b.Metadata.Properties, gap)
+		}
+	}
+	for _, listed := range packages {
+		at, seen := b.places[listed.PURL]
+		if !seen {
+			at, b.places[listed.PURL] = len(b.Components), len(b.Components)
+			b.add(&listed)
+		}
+		if listed.Loaded {
+			b.Components[at].Properties = []bomProperty{{"mcpwitness:loaded", "true"}}
+		}
+		for _, need := range listed.Needs {
+			if needs := &b.Dependencies[at].DependsOn; need >= 0 && need < len(packages) && !slices.Contains(*needs, packages[need].PURL) {
+				*needs = append(*needs, packages[need].PURL)
 			}
 		}
 	}
-	if len(places) == 0 {
-		return nil, errNoPackages
-	}
-	return document, nil
 }
 
 func (b *bom) add(listed *Package) {

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/observe/lockfile"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // withPackages returns an entry's record as the package rules need it, and notes its
@@ -83,4 +84,19 @@ func lineOfPackage(rec *record.Record, lines inventory.Lines, pointer record.Poi
 		}
 	}
 	return 0
+}
+
+// advisoryNotice says once, where it will be seen, that the copy of OSV is missing or stale.
+func advisoryNotice(servers []report.ScanServer) string {
+	var notes []string
+	for _, server := range servers {
+		for _, coverage := range server.Coverage {
+			for note := range strings.SplitSeq(coverage.Reason, "; ") {
+				if coverage.Family == supplychain.Name && strings.Contains(note, "copy of OSV") && !slices.Contains(notes, note) {
+					notes = append(notes, note)
+				}
+			}
+		}
+	}
+	return rule.Visible(judge.Join(notes...))
 }

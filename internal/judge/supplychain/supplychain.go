@@ -63,8 +63,7 @@ func inventoryOf(rec *record.Record) *record.Inventory {
 	inventory := *cmp.Or(rec.Inventory, &record.Inventory{Unlisted: true})
 	inventory.Packages = slices.Clone(inventory.Packages)
 	add := func(named record.Dependency) {
-		// What a launcher installed says more than what it was asked for, and a bare name
-		// may be that of a program in one of those packages.
+		// What a launcher installed says more than what it was asked for.
 		known := slices.ContainsFunc(inventory.Packages, func(listed record.Dependency) bool {
 			return listed.Kind == named.Kind && record.NormalName(named.Kind, listed.Name) == record.NormalName(named.Kind, named.Name) &&
 				(named.Version == "" || named.Version == listed.Version)
@@ -79,7 +78,8 @@ func inventoryOf(rec *record.Record) *record.Inventory {
 		add(record.Dependency{Package: rec.Package, Own: true})
 	}
 	for _, named := range launch.Packages(rec.Target.Command) {
-		if rec.Inventory == nil || named.Version != "" || !named.Own {
+		// A bare name may be that of a program in an installed package, unless it is a wrapper's.
+		if rec.Inventory == nil || named.Version != "" || !named.Own || slices.Contains(rec.Target.Command[named.Argument:], "--") {
 			add(named.Dependency)
 		}
 	}

@@ -46,6 +46,7 @@ func TestTheCommandCompletesTheInventory(t *testing.T) {
 		{"npx notes", record.Record{Package: installed.Packages[0].Package}, "notes@1.0.0!"},
 		{"npx notes-cli", record.Record{Inventory: installed}, "notes@1.0.0!"},
 		{"npx dotenv-cli@8.0.0 -- npx notes", record.Record{Inventory: installed}, "notes@1.0.0! dotenv-cli@8.0.0"},
+		{"npx wrapper -- node notes.js", record.Record{Inventory: installed}, "notes@1.0.0! wrapper*"},
 		{"docker run notes", record.Record{}, ""},
 	} {
 		test.rec.Target.Command = strings.Fields(test.command)

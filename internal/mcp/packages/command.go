@@ -37,7 +37,7 @@ func (c *Closure) readCommand(command Command) {
 	}
 	program, _ := spawn.FindProgram(command.Args[0], command.Dir) // a script can be read without its runtime
 	switch known := launcher.Of(command.Args[0]); {
-	case launcher.Name(command.Args[0]) == "mcpwitness" && slices.Contains(command.Args, "proxy"):
+	case launcher.Name(command.Args[0]) == "mcpwitness" && slices.Contains(command.Args, "proxy"): // it is never the server
 	case known.Kind == launcher.Unknown && program != "":
 		c.readProgram(program, command)
 	case known.Kind == launcher.Runtime && known.Ecosystem == launcher.Python:

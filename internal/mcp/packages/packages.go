@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -65,17 +66,46 @@ func Environment(variables map[string]string) []string {
 
 // Read finds the closure of what a command runs.
 func Read(command Command) *Closure {
-	c := &Closure{reader: reader{avoid: command.Avoid}, index: map[string]int{}}
 	command.Dir, _ = filepath.Abs(command.Dir) // with no working folder, only absolute paths are found
+	c := readAlone(command)
 	if inner, found := command.wrapped(); found {
-		c.readCommand(inner)
-	} else {
-		c.readCommand(command)
+		// The words after -- may only be arguments, and then the program before is the server.
+		if wrapped := Read(inner); len(wrapped.Packages) > 0 || launcher.Of(inner.Args[0]).Kind != launcher.Unknown {
+			wrapped.addWrapper(c)
+			return wrapped
+		}
 	}
 	if len(c.Packages) > 0 {
 		c.Packages[0].Own = true
 	}
 	return c
+}
+
+func readAlone(command Command) *Closure {
+	c := &Closure{reader: reader{avoid: command.Avoid}, index: map[string]int{}}
+	c.readCommand(command)
+	return c
+}
+
+// addWrapper adds the packages of a script that runs before the server. A Go program there
+// is a tool of the user's, such as a secret manager.
+func (c *Closure) addWrapper(wrapper *Closure) {
+	if len(c.Packages) == 0 || len(wrapper.Packages) == 0 || wrapper.Packages[0].Kind == record.Go || wrapper.Packages[0].Path == c.Packages[0].Path {
+		return
+	}
+	places := make([]int, len(wrapper.Packages))
+	for at, found := range wrapper.Packages {
+		var seen bool
+		if places[at], seen = c.index[found.Path]; !seen {
+			found.Needs = nil
+			places[at] = c.add(found)
+		}
+	}
+	for at, found := range wrapper.Packages {
+		for _, need := range found.Needs {
+			c.link(places[at], places[need])
+		}
+	}
 }
 
 // add returns a package's index, or -1 if there is no room for it.
@@ -92,8 +122,8 @@ func (c *Closure) add(found Package) int {
 }
 
 func (c *Closure) link(from, to int) {
-	if needs := &c.Packages[from].Needs; to >= 0 && to != from && !slices.Contains(*needs, to) {
-		*needs = append(*needs, to)
+	if from >= 0 && to >= 0 && to != from && !slices.Contains(c.Packages[from].Needs, to) {
+		c.Packages[from].Needs = append(c.Packages[from].Needs, to)
 	}
 }
 

@@ -95,6 +95,8 @@ func TestAnNpmClosureHasNoNeighbours(t *testing.T) {
 		expect(t, Read(Command{Args: args, Dir: root}), "@acme/notes@1.0.0 a b", "a@1.0.0 b", "a@2.0.0", "b@1.0.0 a")
 	}
 	expect(t, Read(Command{Args: []string{"npx", "-y", "@acme/notes@2.0.0"}, Dir: root}))
+	expect(t, Read(Command{Args: []string{"node", "node_modules/phantom", "--", "node", "node_modules/neighbour"}, Dir: root}), "neighbour@1.0.0", "phantom@1.0.0")
+	expect(t, Read(Command{Args: []string{"node", "node_modules/phantom", "--", "true"}, Dir: root}), "phantom@1.0.0")
 	expect(t, Read(Command{Args: []string{"ssh", "host", "node_modules/.bin/notes"}, Dir: root}))
 }
 

@@ -92,9 +92,9 @@ func release(kind, name, version string) record.Dependency {
 	return record.Dependency{Package: record.Package{Kind: kind, Name: name, Version: version}}
 }
 
-// nodeNeeds leaves out what is needed only for development.
+// nodeNeeds leaves out peers, and what is needed only for development.
 func nodeNeeds(entry *document.Node) []*document.Node {
-	return slices.Concat(entry.Get("dependencies").Members(), entry.Get("optionalDependencies").Members(), entry.Get("peerDependencies").Members())
+	return slices.Concat(entry.Get("dependencies").Members(), entry.Get("optionalDependencies").Members())
 }
 
 // readNpm reads versions 2 and 3, whose keys are the folders that npm would make.
@@ -123,6 +123,9 @@ func readNpm(root *document.Node) graph {
 			found.Name = cmp.Or(found.Name, key[at+len(modules):])
 		}
 		for _, need := range nodeNeeds(entry) {
+			found.needs = append(found.needs, resolve(key, need.Key))
+		}
+		for _, need := range entry.Get("peerDependencies").Members() {
 			if !entry.Get("peerDependenciesMeta").Get(need.Key).Get("optional").Says("true") {
 				found.needs = append(found.needs, resolve(key, need.Key))
 			}
@@ -135,7 +138,7 @@ func readNpm(root *document.Node) graph {
 // readPnpm reads versions 6 and 9, whose keys are NAME@VERSION with any peers in brackets.
 func readPnpm(root *document.Node) graph {
 	needsOf := func(entry *document.Node) (keys []string) {
-		for _, need := range slices.Concat(entry.Get("dependencies").Members(), entry.Get("optionalDependencies").Members()) {
+		for _, need := range nodeNeeds(entry) {
 			version := cmp.Or(need.Get("version"), need).Scalar()
 			if strings.IndexAny(version, "0123456789") == 0 {
 				version = need.Key + "@" + version // or else it is an alias, and names the package

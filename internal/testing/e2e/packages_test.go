@@ -167,4 +167,7 @@ func TestAScanKnowsThePackagesOfALaunchLine(t *testing.T) {
 		}
 	}
 	checkSBOM(t, filepath.Join(dir, "bom.json"), len(want), 2)
+	if bare := runIn(t, dir, "scan", ".mcp.json"); strings.Count(bare.Stdout, "mcpwitness db update") != 1 {
+		t.Errorf("with no data, the scan does not give the command once:\n%s", bare.Stdout)
+	}
 }

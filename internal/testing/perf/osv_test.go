@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -45,24 +46,14 @@ func writeLikeNpm(b *testing.B, path string) {
 	must.Do(b, file.Close())
 }
 
+// BenchmarkOSV updates a copy from a mirror on loopback, and then judges a record of 500
+// packages without it and with it.
 func BenchmarkOSV(b *testing.B) {
 	binary, source, copied := testenv.Binary(b), b.TempDir(), b.TempDir()
 	must.Do(b, os.Mkdir(filepath.Join(source, "npm"), 0o755))
 	writeLikeNpm(b, filepath.Join(source, "npm", "all.zip"))
 	mirror := httptest.NewServer(http.FileServer(http.Dir(source)))
 	defer mirror.Close()
-	update := func(b *testing.B) {
-		start := time.Now()
-		reportPeak(b, "MiB", binary, "db", "update", "--osv-db", copied, mirror.URL)
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(time.Since(start).Seconds(), "s")
-		b.ReportMetric(float64(must.Get(os.Stat(filepath.Join(copied, "npm", "all.zip"))).Size())/1e6, "archive-MB")
-	}
-	b.Run("download-and-index", update)
-	must.Do(b, os.WriteFile(filepath.Join(source, "npm", "modified_id.csv"), []byte("2026-02-01T00:00:00Z,NEW\n"), 0o644))
-	must.Do(b, os.WriteFile(filepath.Join(source, "npm", "NEW.json"), []byte(testenv.Advisory("NEW", "npm", "new", `"versions": []`, "")), 0o644))
-	b.Run("one-change", update)
-
 	// Every one of the 500 has four records to read, and a few are affected.
 	rec := &record.Record{Format: record.Format, Inventory: &record.Inventory{}, Catalog: record.Catalog{Instructions: "Notes."}}
 	for number := range 500 {
@@ -71,13 +62,36 @@ func BenchmarkOSV(b *testing.B) {
 	saved := must.Get(os.Create(filepath.Join(source, "record.json")))
 	must.Do(b, rec.Write(saved))
 	must.Do(b, saved.Close())
-	b.Run("look-up-500", func(b *testing.B) {
-		without := []string{binary, "audit", "--json", "--file", saved.Name()}
-		with := append(without[:len(without):len(without)], "--osv-db", copied)
-		compare(b, running("no local copy", without...), running("package/vulnerable", with...))
-		reportPeak(b, "base-MiB", without...)
-		reportPeak(b, "MiB", with...)
-	})
+
+	// An update changes what the next one has to do, so each is run once.
+	figures := map[string]float64{"archive-MB": float64(must.Get(os.Stat(filepath.Join(source, "npm", "all.zip"))).Size()) / 1e6}
+	update := func(name string) {
+		command, start := prepare(b, []string{binary, "db", "update", "--osv-db", copied, mirror.URL}), time.Now()
+		var said strings.Builder
+		command.Stderr = &said
+		must.Do(b, command.Start())
+		for peak := peakMiB(command.Process.Pid); peak > 0; peak = peakMiB(command.Process.Pid) {
+			figures[name+"-MiB"] = peak
+			time.Sleep(20 * time.Millisecond)
+		}
+		if err := command.Wait(); err != nil || !strings.Contains(said.String(), name) {
+			b.Fatalf("%v, and no %q in:\n%s", err, name, &said)
+		}
+		figures[name+"-s"] = time.Since(start).Seconds()
+	}
+	update("downloaded")
+	must.Do(b, os.WriteFile(filepath.Join(source, "npm", "modified_id.csv"), []byte("2026-02-01T00:00:00Z,NEW\n"), 0o644))
+	must.Do(b, os.WriteFile(filepath.Join(source, "npm", "NEW.json"), []byte(testenv.Advisory("NEW", "npm", "new", `"versions": []`, "")), 0o644))
+	update("changed")
+
+	without := []string{binary, "audit", "--json", "--file", saved.Name()}
+	with := slices.Concat(without, []string{"--osv-db", copied})
+	compare(b, running("no local copy", without...), running("package/vulnerable", with...))
+	reportPeak(b, "base-MiB", without...)
+	reportPeak(b, "MiB", with...)
+	for unit, figure := range figures {
+		b.ReportMetric(figure, unit)
+	}
 }
 
 // BenchmarkInventory is what listing a real server's packages adds to its start.
