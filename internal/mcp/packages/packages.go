@@ -13,8 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -219,6 +219,7 @@ func (r reader) text(path string, most int64) string {
 		return ""
 	}
 	defer file.Close()
-	text, _ := files.ReadAll(io.LimitReader(file, min(size, most)), 2*most)
-	return text
+	text := make([]byte, min(size, most))
+	length, _ := io.ReadFull(file, text)
+	return strings.TrimPrefix(string(text[:length]), "\uFEFF")
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/spawn"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -217,7 +218,9 @@ func (c *Closure) readPythonProject(folder string) bool {
 		needs = append(needs, name)
 	}
 	if len(needs) == 0 {
-		needs = slices.Collect(strings.Lines(c.text(filepath.Join(folder, "requirements.txt"), largestManifest)))
+		// PowerShell saves the output of pip freeze as UTF-16.
+		listed, _ := files.ReadAll(strings.NewReader(c.text(filepath.Join(folder, "requirements.txt"), largestManifest)), largestManifest)
+		needs = slices.Collect(strings.Lines(listed))
 	}
 	named := cmp.Or(manifest.Project.table, manifest.Tool.Poetry.table)
 	if len(needs) == 0 && named.Name == "" {

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/osv"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/packages"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv/must"
@@ -77,12 +78,21 @@ func BenchmarkOSV(b *testing.B) {
 		if err := command.Wait(); err != nil || !strings.Contains(said.String(), name) {
 			b.Fatalf("%v, and no %q in:\n%s", err, name, &said)
 		}
-		figures[name+"-s"] = time.Since(start).Seconds()
+		figures[name+"-s"], figures[name+"-cpu-s"] = time.Since(start).Seconds(), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
 	}
 	update("downloaded")
 	must.Do(b, os.WriteFile(filepath.Join(source, "npm", "modified_id.csv"), []byte("2026-02-01T00:00:00Z,NEW\n"), 0o644))
 	must.Do(b, os.WriteFile(filepath.Join(source, "npm", "NEW.json"), []byte(testenv.Advisory("NEW", "npm", "new", `"versions": []`, "")), 0o644))
 	update("changed")
+
+	var lookups []time.Duration
+	for range 15 {
+		db, start := &osv.DB{Dir: copied}, time.Now()
+		db.Lookup(rec.Inventory, start)
+		lookups = append(lookups, time.Since(start))
+		db.Close()
+	}
+	figures["look-up-ms"] = median(lookups).Seconds() * 1000
 
 	without := []string{binary, "audit", "--json", "--file", saved.Name()}
 	with := slices.Concat(without, []string{"--osv-db", copied})
