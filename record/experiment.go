@@ -27,6 +27,10 @@ type Experiment struct {
 	Kind ExperimentKind `json:"kind"`
 	// Tool is the tool under test, if there is one.
 	Tool string `json:"tool,omitempty"`
+	// Subject is what the write stores, such as "labels", if its arguments show that.
+	Subject string `json:"subject,omitempty"`
+	// Steps are those of one writer, as the file has them.
+	Steps []ExperimentStep `json:"steps,omitempty"`
 
 	// Probe provokes the fault. Control does the same work without the
 	// provocation, or without the server.
@@ -36,6 +40,18 @@ type Experiment struct {
 	Rerun Arm `json:"rerun,omitzero"`
 	// Failure says why the experiment stopped short.
 	Failure string `json:"failure,omitempty"`
+}
+
+// ExperimentStep is a tool call, or an action of another kind, with its variables not filled in.
+type ExperimentStep struct {
+	// Role is its key in the file: "setup", "seed", "before", "write", "read" or "steps".
+	Role      string `json:"role"`
+	Tool      string `json:"tool,omitempty"`
+	Arguments JSON   `json:"arguments,omitempty"`
+	// Other names an HTTP request or a command.
+	Other string `json:"other,omitempty"`
+	// Check is the jq expression that must be true of its output.
+	Check string `json:"check,omitempty"`
 }
 
 // Arm is one way of doing an experiment's work, tried several times.

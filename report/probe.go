@@ -33,6 +33,9 @@ type Probe struct {
 	Kind    record.ExperimentKind `json:"kind"`
 	Tool    string                `json:"tool,omitempty"`
 	Outcome ProbeOutcome          `json:"outcome"`
+	// Subject and Steps are those of the [record.Experiment].
+	Subject string                  `json:"subject,omitempty"`
+	Steps   []record.ExperimentStep `json:"steps,omitempty"`
 	// Reason says why the probe measured nothing or stopped short.
 	Reason string `json:"reason,omitempty"`
 	// Counts says what a fault is for this kind, as in "acknowledged writes lost".

@@ -124,7 +124,7 @@ be done.`,
 	addGroup(root, "Audit", newAudit(), newScan(), newDemo(), newTokens(), newDB(), newLogin(), newLogout())
 	addGroup(root, "Approve and guard", newLock(), newDiff(), newProxy(), newStats(), newMock())
 	addGroup(root, "Experiment", newProbe(), newEval(), newBench())
-	addGroup(root, "Keep evidence", newLedger(), newFinding())
+	addGroup(root, "Keep evidence", newLedger(), newFinding(), newReport())
 	root.AddCommand(newRules(), newExplain(), newDoctor(), newDemoServer(), newRulesWorker())
 	sectionFlags(root)
 	return root

@@ -104,7 +104,8 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, f.limits.Audit, limit.Exceeded(limit.AuditFlag, "the eval reached its time limit of %s", f.limits.Audit))
 		defer cancel()
 	}
-	if err := f.ledger.Start(command.Context(), "eval", append(args, suite.Inputs()...)...); err != nil {
+	inputs := append(args, suite.Inputs()...)
+	if err := f.ledger.Start(command.Context(), "eval", inputs...); err != nil {
 		return err
 	}
 	if len(suite.Phases) == 0 {
@@ -119,6 +120,10 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 	}
 
 	result, err := suite.Run(ctx, f.options)
+	var evidence []ledger.Attachment
+	if err == nil && f.ledger.Dir != "" {
+		evidence, err = scenario.Evidence(result.Runs, inputs...)
+	}
 	if err != nil {
 		recorded := f.ledger.Finish(command.Context(), ledger.Result{Err: err, Tokens: result.Spent})
 		if len(result.Phases) > 0 {
@@ -126,7 +131,7 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 		}
 		return errors.Join(err, recorded)
 	}
-	entry := ledger.Result{Verdict: string(result.Verdict), Target: result.Phases[len(result.Phases)-1].Target, Tokens: result.Spent}
+	entry := ledger.Result{Verdict: string(result.Verdict), Target: result.Phases[len(result.Phases)-1].Target, Tokens: result.Spent, Attachments: evidence}
 	for _, row := range result.Results {
 		if row.Model != "" && !slices.Contains(entry.Models, row.Model) {
 			entry.Models = append(entry.Models, row.Model)
@@ -175,7 +180,7 @@ func (f *evalFlags) prepare(command *cobra.Command) (err error) {
 func (f *evalFlags) conclude(command *cobra.Command, result any, show func(*display.Page), asHTML func(io.Writer) error, entry ledger.Result) error {
 	var stored bytes.Buffer
 	err := display.JSON(&stored, result)
-	entry.Attachments = []ledger.Attachment{ledger.Attach(ledger.ReportName, stored.Bytes())}
+	entry.Attachments = slices.Insert(entry.Attachments, 0, ledger.Attach(ledger.ReportName, stored.Bytes()))
 	if err := errors.Join(err, f.ledger.Finish(command.Context(), entry), f.output.writeFigures(command, result, asPage(show), asHTML)); err != nil {
 		return err
 	}

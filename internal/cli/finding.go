@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	findings "github.com/mcpwitness/mcpwitness/internal/command/finding"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
+	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
-	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -25,17 +25,15 @@ func newFinding() *cobra.Command {
 order, and only then drafted as an issue. Each step is an event in a ledger.
 Nothing is ever posted. docs/findings.md is the manual.`,
 		Example: `  mcpwitness finding import evidence
-  mcpwitness finding reproduce evidence F1 -- node server.js
+  mcpwitness finding advance evidence --into review -- node server.js
   mcpwitness finding refute evidence F1 --by second-reviewer --verdict confirmed
-  mcpwitness finding retest evidence F1 --build audited -- node server.js
-  mcpwitness finding retest evidence F1 --build latest -- node next/server.js
-  mcpwitness finding search evidence F1 --repo OWNER/NAME
-  mcpwitness finding draft evidence F1 -o issue.md`,
+  mcpwitness finding advance evidence --into review --repo OWNER/NAME \
+      --latest 'node next/server.js' -- node server.js`,
 		RunE: needsSubcommand,
 	}
 	command.AddCommand(newFindingImport(), newFindingAdd(), newFindingList(), newFindingShow(),
 		newFindingTest(triage.Reproduce), newFindingClaim(), newFindingRefute(), newFindingTest(triage.Retest), newFindingSearch(), newFindingDraft(),
-		newFindingClose(), newFindingSpend(), newFindingBudget(), newFindingFunnel())
+		newFindingAdvance(), newFindingReword(), newFindingClose(), newFindingSpend(), newFindingBudget(), newFindingFunnel())
 	return command
 }
 
@@ -151,7 +149,8 @@ closed.`,
 }
 
 type importFlags struct {
-	origin    triage.Move
+	runID     string
+	finder    triage.Party
 	selection triage.Selection
 	maxBytes  int64
 	output    outputFlags
@@ -163,16 +162,16 @@ func newFindingImport() *cobra.Command {
 		Use:   "import [flags] DIR [REPORT]",
 		Short: "Open the findings of a run, or of a JSON report",
 		Long: `Import opens a finding for each one in the ledger's last audit or probe, in the
-run that --run names, or in a JSON report. One that the ledger holds already is
-left.`,
+run that --run names, or in a JSON report. --run all takes every run that was
+not made for a stage. One that the ledger holds already is left.`,
 		Example: "  mcpwitness finding import evidence\n  mcpwitness finding import evidence report.json --rule desc/steering",
 		Args:    argsAsUsed,
 		RunE:    onLedger(flags.run),
 	}
-	command.Flags().StringVar(&flags.origin.Run, "run", "", "take the report of the run with this `ID`")
+	command.Flags().StringVar(&flags.runID, "run", "", "take the report of the run with this `ID`, or of all")
 	command.Flags().StringArrayVar(&flags.selection.Rules, "rule", nil, "take only the findings of this `RULE` or family, of any severity (repeatable)")
 	choiceFlag(command, &flags.selection.Severity, "severity", "take the findings of this `SEVERITY` or above", rule.Severities()...)
-	partyFlags(command, &flags.origin.By, "finder")
+	partyFlags(command, &flags.finder, "finder")
 	command.Flags().Var(sizeValue(&flags.maxBytes), limit.FileFlag, "limit on one input file")
 	flags.output.declare(command, textFormat, jsonFormat)
 	return command
@@ -182,52 +181,30 @@ func (f *importFlags) run(command *cobra.Command, book *ledger.Ledger, args []st
 	if err := f.output.check(command); err != nil {
 		return err
 	}
-	from, attachments, err := f.read(command, book, args)
+	sources, err := f.read(command, book, args)
 	if err != nil {
 		return err
 	}
-	var opened []*triage.Finding
-	var known int
-	_, err = triage.Update(command.Context(), book, func(change *triage.Change) error {
-		opened, known, err = change.Import(from, f.selection, f.origin, attachments...)
-		return err
-	})
+	f.selection.Known = judge.Rules()
+	imported, err := findings.Import(command.Context(), book, sources, f.selection, f.finder)
 	if err != nil {
 		return err
 	}
-	tell(command, "Opened %s; %d in the ledger already; %d left out by severity, rule or waiver.",
-		display.Count(len(opened), "finding"), known, len(from.Findings)-len(opened)-known)
-	if len(opened) == 0 && f.output.format != jsonFormat {
+	tell(command, "Opened %s; %d in the ledger already; %d left out by severity, rule or waiver.", display.Count(len(imported.Opened), "finding"), imported.Known, imported.LeftOut)
+	if len(imported.Opened) == 0 && f.output.format != jsonFormat {
 		return nil
 	}
-	list := triage.NewList(opened...)
+	list := triage.NewList(imported.Opened...)
 	return f.output.writePage(command, list, list.Show)
 }
 
-func (f *importFlags) read(command *cobra.Command, book *ledger.Ledger, args []string) (*report.Report, []ledger.Attachment, error) {
+func (f *importFlags) read(command *cobra.Command, book *ledger.Ledger, args []string) ([]findings.Source, error) {
 	if len(args) == 0 {
-		board, err := triage.Read(command.Context(), book)
-		if err != nil {
-			return nil, nil, err
-		}
-		run, err := board.Run(cmp.Or(f.origin.Run, "last"))
-		if err != nil {
-			return nil, nil, err
-		}
-		f.origin.Run, f.origin.Target = run.Started.Run, run.Completed.Target
-		from, err := run.Report(book)
-		return from, nil, err
+		return findings.FromRuns(command.Context(), book, cmp.Or(f.runID, "last"))
 	}
-	if f.origin.Run != "" {
-		return nil, nil, errors.New("give a report's file or --run, not both")
+	if f.runID != "" {
+		return nil, errors.New("give a report's file or --run, not both")
 	}
-	text, err := files.Read(args[0], f.maxBytes)
-	if err != nil {
-		return nil, nil, err
-	}
-	from, err := triage.ParseReport(text, f.maxBytes)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", args[0], err)
-	}
-	return from, []ledger.Attachment{ledger.Attach(ledger.ReportName, []byte(text))}, nil
+	source, err := findings.FromFile(args[0], f.maxBytes)
+	return []findings.Source{source}, err
 }

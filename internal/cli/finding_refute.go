@@ -21,20 +21,28 @@ type refuteFlags struct {
 func newFindingRefute() *cobra.Command {
 	flags := &refuteFlags{moveFlags: moveFlags{move: triage.Move{Step: triage.Refute}}}
 	command := &cobra.Command{
-		Use:   "refute [flags] DIR ID",
+		Use:   "refute [flags] DIR ID...",
 		Short: "Stage 2: have a second party try to refute the claim",
 		Long: `The refuter gets the claim alone, as finding claim prints it, and returns a
 verdict. Record a person's with --verdict, or ask an agent of an eval suite with
 --suite.
 
 A refuted finding stops here; a narrowed one is restated with its conditions.
-The finder, and the finder's own model, are refused.`,
+The finder, and the finder's own model, are refused. Several findings get the
+same verdict, or are put to the agent in turn.`,
 		Example: `  mcpwitness finding refute evidence F1 --by second-reviewer \
       --verdict narrowed --conditions 'two processes share one store'
   mcpwitness finding refute evidence F2 --suite harness/refuter.yaml \
       --agent local`,
 		Args: argsAsUsed,
-		RunE: onFinding(flags.run),
+		RunE: func(command *cobra.Command, args []string) error {
+			for _, id := range args[1:] {
+				if err := onFinding(flags.run)(command, []string{args[0], id}); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
 	}
 	set := command.Flags()
 	choiceFlag(command, &flags.move.Outcome, "verdict", "the refuter's `VERDICT`", triage.Refute.Outcomes()...)

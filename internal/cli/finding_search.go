@@ -16,18 +16,38 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 )
 
-type searchFlags struct {
-	moveFlags
+// trackerFlags say where earlier reports are.
+type trackerFlags struct {
 	search   findings.Search
 	tokenEnv string
-	unique   bool
+}
+
+func (f *trackerFlags) declare(command *cobra.Command) {
+	f.search.GitHub = tracker.GitHub{Limits: limit.Limits{}.OrDefault(), Patience: 2 * time.Minute}
+	set := command.Flags()
+	set.StringVar(&f.search.Repository, "repo", "", "search the GitHub repository `OWNER/NAME`")
+	set.StringArrayVar(&f.search.Lists, "list", nil, "search the JSON or CSV export in `FILE` (repeatable)")
+	set.StringVar(&f.search.GitHub.API, "api", "https://api.github.com", "the `URL` of GitHub's API")
+	set.StringVar(&f.tokenEnv, "token-env", "", "send the token in the variable `VAR`")
+	set.Var(durationValue(&f.search.GitHub.Patience), "max-wait", "limit on waiting for a rate limit to lift")
+}
+
+func (f *trackerFlags) prepare(command *cobra.Command) error {
+	if f.search.GitHub.Token = strings.TrimSpace(os.Getenv(f.tokenEnv)); f.search.GitHub.Token == "" && f.tokenEnv != "" {
+		return unsetVariable("--token-env", f.tokenEnv)
+	}
+	f.search.GitHub.Waiting = func(wait time.Duration) { tell(command, "GitHub's rate limit is used up; waiting %s.", wait) }
+	return nil
+}
+
+type searchFlags struct {
+	moveFlags
+	trackerFlags
+	unique bool
 }
 
 func newFindingSearch() *cobra.Command {
-	flags := &searchFlags{
-		moveFlags: moveFlags{move: triage.Move{Step: triage.Search}},
-		search:    findings.Search{GitHub: tracker.GitHub{Limits: limit.Limits{}.OrDefault(), Patience: 2 * time.Minute}},
-	}
+	flags := &searchFlags{moveFlags: moveFlags{move: triage.Move{Step: triage.Search}}}
 	command := &cobra.Command{
 		Use:   "search [flags] DIR ID",
 		Short: "Stage 4: search issues and pull requests for a duplicate",
@@ -46,22 +66,18 @@ decide with --duplicate-of or --no-duplicate.`,
 		RunE: onFinding(flags.run),
 	}
 	set := command.Flags()
-	set.StringVar(&flags.search.Repository, "repo", "", "search the GitHub repository `OWNER/NAME`")
-	set.StringArrayVar(&flags.search.Lists, "list", nil, "search the JSON or CSV export in `FILE` (repeatable)")
+	flags.trackerFlags.declare(command)
 	set.StringArrayVar(&flags.search.Terms, "term", nil, "look for items that hold this `TEXT`, not for the claim's words (repeatable: all of them)")
 	set.StringVar(&flags.move.Existing, "duplicate-of", "", "decide that it repeats the report at this `ADDRESS`, or the candidate of this number")
 	set.BoolVar(&flags.unique, "no-duplicate", false, "decide that no candidate is the same")
-	set.StringVar(&flags.search.GitHub.API, "api", "https://api.github.com", "the `URL` of GitHub's API")
-	set.StringVar(&flags.tokenEnv, "token-env", "", "send the token in the variable `VAR`")
-	set.Var(durationValue(&flags.search.GitHub.Patience), "max-wait", "limit on waiting for a rate limit to lift")
 	set.Var(countValue(&flags.search.GitHub.Limits.Pages), limit.PagesFlag, "limit on the pages of one list")
 	set.Var(durationValue(&flags.search.GitHub.Limits.Call), limit.CallFlag, "limit on one call")
-	flags.declare(command)
+	flags.moveFlags.declare(command)
 	return command
 }
 
-func (f *searchFlags) run(command *cobra.Command, finding subject) (err error) {
-	searching := f.search.Repository != "" || len(f.search.Lists) > 0
+func (f *searchFlags) run(command *cobra.Command, finding subject) error {
+	searching := f.search.HasPlace()
 	switch {
 	case f.unique && f.move.Existing != "":
 		return errors.New("--duplicate-of and --no-duplicate cannot both hold")
@@ -72,13 +88,14 @@ func (f *searchFlags) run(command *cobra.Command, finding subject) (err error) {
 		return err
 	}
 	if searching {
-		if f.search.GitHub.Token = strings.TrimSpace(os.Getenv(f.tokenEnv)); f.search.GitHub.Token == "" && f.tokenEnv != "" {
-			return unsetVariable("--token-env", f.tokenEnv)
-		}
-		f.search.GitHub.Waiting = func(wait time.Duration) { tell(command, "GitHub's rate limit is used up; waiting %s.", wait) }
-		if f.move.Searched, err = f.search.Run(command.Context(), finding.Finding, f.screen.MaxBytes); err != nil {
+		if err := f.prepare(command); err != nil {
 			return err
 		}
+		results, err := f.search.Run(command.Context(), f.screen.MaxBytes, finding.Finding)
+		if err != nil {
+			return err
+		}
+		f.move.Searched = results[0]
 		var page display.Page
 		f.move.Searched.Show(&page)
 		if _, err := page.WriteTo(command.OutOrStdout()); err != nil {

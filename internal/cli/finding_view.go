@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	findings "github.com/mcpwitness/mcpwitness/internal/command/finding"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
@@ -68,7 +69,7 @@ func newFindingClaim() *cobra.Command {
 		Example: "  mcpwitness finding claim evidence F1 -o for-the-refuter.md",
 		Args:    argsAsUsed,
 		RunE: onFinding(func(command *cobra.Command, finding subject) error {
-			return output.writeBytes(command, []byte(display.Defuse(finding.Brief(), "# #")))
+			return output.writeBytes(command, []byte(finding.Brief()))
 		}),
 	}
 	output.declareFile(command)
@@ -89,14 +90,7 @@ Nothing is posted.`,
 			if err := output.check(command); err != nil {
 				return err
 			}
-			var text []byte
-			_, err := triage.Update(command.Context(), finding.book, func(change *triage.Change) error {
-				current, err := change.Find(finding.ID)
-				if err == nil {
-					text, err = change.Draft(finding.book, current)
-				}
-				return err
-			})
+			text, _, err := findings.Draft(command.Context(), finding.book, finding.ID)
 			if err != nil {
 				return err
 			}

@@ -67,8 +67,8 @@ func onLedger(run func(command *cobra.Command, book *ledger.Ledger, args []strin
 func newLedgerInit() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init DIR",
-		Short:   "Make a ledger, and your signing key on first use",
-		Example: "  mcpwitness ledger init evidence",
+		Short:   "Make a ledger, and print the public key that verifies it",
+		Example: "  mcpwitness ledger init evidence > auditor.pub",
 		Args:    argsAsUsed,
 		RunE: func(command *cobra.Command, args []string) error {
 			key, err := ledger.SigningKey(command.Context(), args[0], true)
@@ -76,7 +76,8 @@ func newLedgerInit() *cobra.Command {
 				_, err = ledger.Init(command.Context(), args[0], key.Public)
 			}
 			if err == nil {
-				tell(command, "Made the ledger %s. Those who verify it need your public key, %s", args[0], key.Public)
+				tell(command, "Made the ledger %s. Those who verify it need your public key.", args[0])
+				_, err = fmt.Fprintln(command.OutOrStdout(), key.Public)
 			}
 			return err
 		},
@@ -142,11 +143,11 @@ func newLedgerAdd() *cobra.Command {
 	var screen ledger.Screen
 	var note string
 	command := &cobra.Command{
-		Use:   "add [flags] DIR FILE...",
-		Short: "Store files as evidence",
-		Long: `Add stores each file under its hash and records an event. Nothing can be taken
-out of a ledger, so a file that holds a secret is refused, and the others with
-it.`,
+		Use:   "add [flags] DIR PATH...",
+		Short: "Store files or folders as evidence",
+		Long: `Add stores each file, and each file in a folder, under its hash and records an
+event. Nothing can be taken out of a ledger, so a file that holds a secret is
+refused, and the others with it.`,
 		Example: "  mcpwitness ledger add evidence capture.jsonl notes.md\n  mcpwitness ledger add evidence server.log --redact",
 		Args:    argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {
@@ -178,10 +179,10 @@ func newLedgerReport() *cobra.Command {
 	var runs []string
 	command := &cobra.Command{
 		Use:   "report [flags] DIR FILE...",
-		Short: "Record the report that you issue",
+		Short: "Record a report that you wrote yourself",
 		Long: `Report stores the report that you hand over, and the runs that it rests on. It
 is refused before any run has finished, and while a blocking toolkit finding is
-open.`,
+open. mcpwitness report writes one from the ledger, and records it too.`,
 		Example: "  mcpwitness ledger report evidence report.md\n  mcpwitness ledger report evidence report.md appendix.pdf --run phase-2/14",
 		Args:    argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, paths []string) error {

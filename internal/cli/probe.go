@@ -63,7 +63,8 @@ func (f *probeFlags) run(command *cobra.Command, args []string) error {
 		return errors.New("give one probe file, or draft one with: mcpwitness probe --init -o races.yaml -- COMMAND")
 	}
 	f.probes.Path = args[0]
-	if err := cmp.Or(f.output.check(command), f.resolveProbes(command, &f.probes)); err != nil {
+	err := refuseFlags(command, "names the TARGET of --init; a probe file names its own server", "command", "arg", "url", "file", "config", "server", "target", "env", "header-env")
+	if err := cmp.Or(f.output.check(command), err, f.resolveProbes(command, &f.probes)); err != nil {
 		return err
 	}
 	result, err := f.probes.Run(command.Context(), &f.job)
@@ -88,9 +89,7 @@ func (t *targetFlags) resolveProbes(command *cobra.Command, probes *probe.Job) (
 	}
 	// No stored login is used: the file alone says which credentials may write.
 	probes.Scenario.Client, err = t.remote.tls.Client()
-	return cmp.Or(
-		refuseFlags(command, "names the TARGET of --init; a probe file names its own server", "command", "arg", "url", "file", "config", "server", "target", "env", "header-env"),
-		t.settings.load(command, &t.job.Options, filepath.Dir(probes.Path)), err)
+	return cmp.Or(t.settings.load(command, &t.job.Options, filepath.Dir(probes.Path)), err)
 }
 
 func (f *probeFlags) writeDraft(command *cobra.Command, args []string) error {

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,10 +27,11 @@ type statsFlags struct {
 func newStats() *cobra.Command {
 	var flags statsFlags
 	command := &cobra.Command{
-		Use:   "stats [flags] CAPTURE",
-		Short: "Summarise a capture from the proxy, or check it for secrets",
+		Use:   "stats [flags] CAPTURE...",
+		Short: "Summarise captures from the proxy, or check them for secrets",
 		Long: `Stats counts the calls, errors, blocked calls, bytes, result tokens and latency
-of each tool in a capture. CAPTURE is a log from mcpwitness proxy; - is stdin.
+of each tool, over all the captures. CAPTURE is a log from mcpwitness proxy, a
+folder of them, or the folder of a probe's or an eval's run; - is stdin.
 
 With --secrets it looks instead for what has a credential's shape, and for the
 values of your own secret variables, and exits 2 if it finds any.`,
@@ -45,58 +48,73 @@ values of your own secret variables, and exits 2 if it finds any.`,
 }
 
 func (f *statsFlags) run(command *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return errors.New("stats takes one capture; make one with: mcpwitness proxy --log FILE TARGET")
-	}
-	if f.redacted == "-" {
+	checking := f.secrets || f.redacted != ""
+	names, err := stats.Captures(args, checking)
+	switch err := cmp.Or(err, f.output.check(command)); {
+	case err != nil:
+		return err
+	case len(names) == 0:
+		return errors.New("stats takes a capture; make one with: mcpwitness proxy --log FILE TARGET")
+	case f.redacted == "-":
 		return errors.New("--redacted needs a file, because stdout carries the findings")
+	case f.redacted != "" && len(names) > 1:
+		return errors.New("--redacted copies one capture; name it alone")
 	}
-	name := args[0]
-	if err := f.output.check(command); err != nil {
+	if err := checkOutputs(command, inputFiles("a capture", "", slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(args, name) })...)...); err != nil {
 		return err
 	}
-	source := command.InOrStdin()
-	if name != "-" {
-		file, err := files.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		source = file
+	if checking {
+		return f.checkSecrets(command, names)
 	}
-	reader := capture.NewReader(interrupt.Reader(command.Context(), source), f.limits)
-	if f.secrets || f.redacted != "" {
-		return f.checkSecrets(command, name, reader)
+	tally := stats.NewTally()
+	if err := f.readEach(command, names, tally.Add); err != nil {
+		return err
 	}
-	summary, err := stats.Summarise(reader)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
+	summary := tally.Finish()
 	return f.output.writePage(command, summary, summary.Show)
 }
 
-func (f *statsFlags) checkSecrets(command *cobra.Command, name string, reader *capture.Reader) error {
-	redactor := redact.ForEnvironment()
-	var found *stats.Secrets
-	var readErr error
+// readEach gives read no name if there is only one capture.
+func (f *statsFlags) readEach(command *cobra.Command, names []string, read func(name string, reader *capture.Reader) error) error {
+	for _, name := range names {
+		source, label := io.NopCloser(command.InOrStdin()), ""
+		if name != "-" {
+			var err error
+			if source, err = files.Open(name); err != nil {
+				return err
+			}
+		}
+		if len(names) > 1 {
+			label = name
+		}
+		err := read(label, capture.NewReader(interrupt.Reader(command.Context(), source), f.limits))
+		if source.Close(); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (f *statsFlags) checkSecrets(command *cobra.Command, names []string) error {
+	redactor, all := redact.ForEnvironment(), &stats.Secrets{Format: stats.SecretsFormat, Found: []stats.Leak{}, Copy: f.redacted}
+	var readErr, err error
 	check := func(clean io.Writer) error {
-		found, readErr = stats.FindSecrets(reader, redactor, clean)
+		readErr = f.readEach(command, names, func(name string, reader *capture.Reader) error {
+			found, err := stats.FindSecrets(reader, redactor, clean)
+			all.Add(name, found)
+			return err
+		})
 		return readErr
 	}
-	var err error
 	if f.redacted == "" {
 		err = check(io.Discard)
 	} else {
 		err = files.Replace(f.redacted, 0o600, check)
 	}
-	if readErr != nil {
-		return fmt.Errorf("%s: %w", name, readErr)
-	}
-	if err != nil {
+	if err := cmp.Or(readErr, err); err != nil {
 		return err
 	}
-	found.Copy = f.redacted
-	if err := f.output.writePage(command, found, found.Show); err != nil || len(found.Found) == 0 {
+	if err := f.output.writePage(command, all, all.Show); err != nil || len(all.Found) == 0 {
 		return err
 	}
 	return errGate

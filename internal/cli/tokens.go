@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpwitness/mcpwitness/internal/base/interrupt"
 	"github.com/mcpwitness/mcpwitness/internal/command/tokens"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 type tokensFlags struct {
@@ -33,6 +33,7 @@ o200k encodings; other vendors' tokenizers differ.
 	}
 	flags.declare(command)
 	command.Flags().Var(countValue(&flags.budget), "budget", "exit 2 if the tools come to more than `N` model tokens, in cl100k")
+	ledgerFlag(command, &flags.job.Ledger)
 	flags.output.declare(command, textFormat, jsonFormat)
 	limitFlags(command, &flags.job.Options.Limits)
 	return command
@@ -42,18 +43,11 @@ func (f *tokensFlags) run(command *cobra.Command, args []string) error {
 	if err := cmp.Or(f.resolve(command, args), f.output.check(command)); err != nil {
 		return err
 	}
-	rec, unfinished := f.list(command)
-	if rec == nil {
+	sheet, unfinished := tokens.Run(command.Context(), &f.job, f.budget, func(rec *record.Record) { tellIfUnconfined(command, rec) })
+	if sheet == nil {
 		return unfinished
 	}
-	if len(rec.Tools) == 0 {
-		return errors.Join(errors.New("there are no tools to count"), unfinished)
-	}
-	sheet, err := interrupt.Compute(command.Context(), func() (*tokens.Sheet, error) { return tokens.Count(rec, f.budget), nil })
-	if err != nil {
-		return errors.Join(err, unfinished)
-	}
-	err = f.output.writeValue(command, sheet, func(out io.Writer) error { return sheet.WriteText(out, wantsColor(out)) })
+	err := f.output.writeValue(command, sheet, func(out io.Writer) error { return sheet.WriteText(out, wantsColor(out)) })
 	switch err := errors.Join(err, unfinished); {
 	case err != nil || sheet.Budget == nil:
 		return err

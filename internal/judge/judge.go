@@ -25,6 +25,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/secret"
 	"github.com/mcpwitness/mcpwitness/internal/judge/supplychain"
 	"github.com/mcpwitness/mcpwitness/internal/judge/surface"
+	"github.com/mcpwitness/mcpwitness/internal/judge/write"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolresult"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
@@ -84,6 +85,17 @@ func declareFamilies(options Options) []family.Family {
 		capability.Family(),
 		network.Family(),
 	}
+}
+
+// Rules returns the built-in rules by id.
+func Rules() map[string]*rule.Rule {
+	byID := map[string]*rule.Rule{}
+	for _, group := range append(Families(Options{}), write.Family()) {
+		for _, one := range group.Rules {
+			byID[one.ID] = one
+		}
+	}
+	return byID
 }
 
 // Run judges a record.

@@ -28,6 +28,8 @@ type Job struct {
 	// BaselineFile is the lock to compare with, and RecordFile where to save the record.
 	BaselineFile, RecordFile string
 	Ledger                   ledger.Recorder
+	// Evidence goes in the ledger beside the record and the report.
+	Evidence []ledger.Attachment
 }
 
 // Result is what was seen, and the report on it.
@@ -43,7 +45,7 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	if err := j.readBaseline(); err != nil {
 		return nil, err
 	}
-	if err := j.Ledger.Start(ctx, "audit", j.BaselineFile, j.Options.Calls, j.Options.Calls, j.SettingsFile()); err != nil {
+	if err := j.Ledger.Start(ctx, "audit", j.BaselineFile, j.Options.Calls, j.Options.Sandbox.Upstream, j.SettingsFile()); err != nil {
 		return nil, err
 	}
 	rec, unfinished := j.Observe(ctx)
@@ -108,10 +110,11 @@ func (j *Job) Judge(ctx context.Context, rec *record.Record) (*Result, error) {
 	if j.Ledger.Dir == "" {
 		return result, saveErr
 	}
-	return result, errors.Join(saveErr, j.Ledger.Finish(ctx, j.evidence(ctx, result)))
+	return result, errors.Join(saveErr, j.Ledger.Finish(ctx, j.Entry(ctx, result)))
 }
 
-func (j *Job) evidence(ctx context.Context, result *Result) ledger.Result {
+// Entry returns what a ledger keeps of a result.
+func (j *Job) Entry(ctx context.Context, result *Result) ledger.Result {
 	var recordJSON, reportJSON bytes.Buffer
 	if err := cmp.Or(result.Record.Write(&recordJSON), result.Report.WriteJSON(&reportJSON)); err != nil {
 		return ledger.Result{Err: err}
@@ -119,6 +122,6 @@ func (j *Job) evidence(ctx context.Context, result *Result) ledger.Result {
 	return ledger.Result{
 		Verdict:     string(result.Report.Verdict.Result),
 		Target:      ledger.TargetOf(ctx, result.Record, j.Target.Command, j.Target.Dir),
-		Attachments: []ledger.Attachment{ledger.Attach(ledger.ReportName, reportJSON.Bytes()), ledger.Attach(ledger.RecordName, recordJSON.Bytes())},
+		Attachments: append([]ledger.Attachment{ledger.Attach(ledger.ReportName, reportJSON.Bytes()), ledger.Attach(ledger.RecordName, recordJSON.Bytes())}, j.Evidence...),
 	}
 }

@@ -21,11 +21,21 @@ type Search struct {
 	Terms []string
 }
 
-// Run compares every issue with the finding, on this machine. maxBytes bounds a list.
-func (s *Search) Run(ctx context.Context, finding *triage.Finding, maxBytes int64) (*triage.Searched, error) {
-	matcher, err := triage.NewMatcher(finding, s.Terms)
-	if err != nil {
-		return nil, err
+// HasPlace reports whether there is anywhere to look.
+func (s *Search) HasPlace() bool { return s.Repository != "" || len(s.Lists) > 0 }
+
+// Run compares every issue with each finding, on this machine. maxBytes bounds a list.
+func (s *Search) Run(ctx context.Context, maxBytes int64, findings ...*triage.Finding) (results []*triage.Searched, err error) {
+	matchers := make([]*triage.Matcher, len(findings))
+	for index, finding := range findings {
+		if matchers[index], err = triage.NewMatcher(finding, s.Terms); err != nil {
+			return nil, err
+		}
+	}
+	compare := func(item tracker.Item) {
+		for _, matcher := range matchers {
+			matcher.Add(item)
+		}
 	}
 	var places []string
 	for _, path := range s.Lists {
@@ -33,7 +43,7 @@ func (s *Search) Run(ctx context.Context, finding *triage.Finding, maxBytes int6
 		if err != nil {
 			return nil, err
 		}
-		if err := tracker.ReadList(text, matcher.Add); err != nil {
+		if err := tracker.ReadList(text, compare); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		places = append(places, filepath.Base(path))
@@ -43,10 +53,13 @@ func (s *Search) Run(ctx context.Context, finding *triage.Finding, maxBytes int6
 		if err != nil {
 			return nil, err
 		}
-		if err := s.GitHub.List(ctx, repository, matcher.Add); err != nil {
+		if err := s.GitHub.List(ctx, repository, compare); err != nil {
 			return nil, err
 		}
 		places = append(places, repository)
 	}
-	return matcher.Result(strings.Join(places, ", ")), nil
+	for _, matcher := range matchers {
+		results = append(results, matcher.Result(strings.Join(places, ", ")))
+	}
+	return results, nil
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/mcpwitness/mcpwitness"
@@ -23,6 +24,9 @@ type Job struct {
 	Path string
 	// Names, if set, are the probes to run.
 	Names []string
+	// Command or URL, if set, takes the place of the file's. A command runs in the working folder.
+	Command []string
+	URL     string
 	// Scenario gives the phase, the raw runs' folder, the HTTP client and Notify.
 	Scenario scenario.Options
 }
@@ -37,6 +41,9 @@ func (j Job) Run(ctx context.Context, as *audit.Job) (*audit.Result, error) {
 		err = file.Select(j.Names)
 	}
 	if err == nil {
+		err = j.replaceServer(&file.Server)
+	}
+	if err == nil {
 		err = as.Ledger.Start(ctx, "probe", j.Path, as.SettingsFile())
 	}
 	if err != nil {
@@ -48,7 +55,12 @@ func (j Job) Run(ctx context.Context, as *audit.Job) (*audit.Result, error) {
 	if measured == nil {
 		return nil, errors.Join(unfinished, as.Ledger.Finish(ctx, ledger.Result{Err: unfinished}))
 	}
-	as.Ledger.Notify("The traffic of each trial is in " + measured.Dir + ".")
+	as.Ledger.Notify("The traffic of each trial is in " + measured.Run.Dir + ".")
+	if as.Ledger.Dir != "" {
+		if as.Evidence, err = scenario.Evidence([]*scenario.Run{measured.Run}, j.Path); err != nil {
+			return nil, errors.Join(err, unfinished, as.Ledger.Finish(ctx, ledger.Result{Err: err}))
+		}
+	}
 
 	rec := measured.Record
 	as.Target = mcpwitness.Target{Command: rec.Target.Command, Dir: file.Server.Dir}
@@ -60,4 +72,16 @@ func (j Job) Run(ctx context.Context, as *audit.Job) (*audit.Result, error) {
 	}
 	result, err := as.Judge(context.WithoutCancel(ctx), rec) // what was measured before Ctrl-C is still reported
 	return result, errors.Join(err, unfinished)
+}
+
+// replaceServer keeps the file's variables and headers.
+func (j Job) replaceServer(server *scenario.Server) (err error) {
+	switch {
+	case j.URL != "":
+		*server = scenario.Server{URL: j.URL, Headers: server.Headers}
+	case len(j.Command) > 0:
+		*server = scenario.Server{Command: j.Command, Env: server.Env}
+		server.Dir, err = os.Getwd()
+	}
+	return err
 }

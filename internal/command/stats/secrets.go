@@ -32,6 +32,8 @@ type Secrets struct {
 // Leak is a secret, or a shape of secret, that stands in a capture.
 type Leak struct {
 	record.Secret
+	// Capture is named if there are several.
+	Capture string `json:"capture,omitempty"`
 	// Count is the number of lines that hold it, and Lines the first few.
 	Count int   `json:"count"`
 	Lines []int `json:"lines"`
@@ -69,6 +71,15 @@ func FindSecrets(reader *capture.Reader, redactor *redact.Redactor, clean io.Wri
 	s.DamagedLines = reader.Damaged
 	slices.SortFunc(s.Found, func(a, b Leak) int { return cmp.Or(cmp.Compare(a.Lines[0], b.Lines[0]), cmp.Compare(a.Name, b.Name)) })
 	return s, err
+}
+
+// Add takes in the result for another capture.
+func (s *Secrets) Add(name string, other *Secrets) {
+	s.Lines, s.DamagedLines, s.Removed = s.Lines+other.Lines, s.DamagedLines+other.DamagedLines, s.Removed+other.Removed
+	for _, leak := range other.Found {
+		leak.Capture = name
+		s.Found = append(s.Found, leak)
+	}
 }
 
 // concealTarget registers the secrets in the command or the URL that a run began with.

@@ -27,7 +27,7 @@ const (
 	top       = 5
 )
 
-// Summary is the figures of one capture.
+// Summary is the figures of some captures.
 type Summary struct {
 	Format string `json:"format"`
 	// Runs counts the times that a proxy opened the log.
@@ -80,23 +80,45 @@ type Latency struct {
 // Answer is one result or error.
 type Answer struct {
 	Tool string `json:"tool"`
-	// Line is the request's line in the capture.
-	Line   int `json:"line"`
-	Bytes  int `json:"bytes"`
-	Tokens int `json:"tokens"`
+	// Line is the request's line in the capture, which is named if there are several.
+	Capture string `json:"capture,omitempty"`
+	Line    int    `json:"line"`
+	Bytes   int    `json:"bytes"`
+	Tokens  int    `json:"tokens"`
 	// Text is the beginning of an error.
 	Text string `json:"text,omitempty"`
 }
 
-// Summarise reads a capture to its end.
-func Summarise(reader *capture.Reader) (*Summary, error) {
-	t := tally{Summary: &Summary{Format: Format, Tools: []Tool{}, LargestResults: []Answer{}, LargestErrors: []Answer{}}, byName: map[string]*Figures{}, redactor: redact.New()}
+// Tally sums the figures of any number of captures.
+type Tally struct {
+	Summary
+	byName map[string]*Figures
+	// capture names the one that is being read, if there are several.
+	capture string
+	// redactor covers what is shown of a capture that someone has edited.
+	redactor *redact.Redactor
+}
+
+// NewTally returns an empty one.
+func NewTally() *Tally {
+	return &Tally{Summary: Summary{Format: Format, Tools: []Tool{}, LargestResults: []Answer{}, LargestErrors: []Answer{}}, byName: map[string]*Figures{}, redactor: redact.New()}
+}
+
+// Add reads a capture to its end. Its name may be empty if it is the only one.
+func (t *Tally) Add(name string, reader *capture.Reader) error {
+	before := t.Messages
+	t.capture = name
 	if err := capture.Exchanges(reader, t.addEntry, t.addExchange); err != nil {
-		return nil, err
+		return err
 	}
-	if t.DamagedLines = reader.Damaged; t.Messages == 0 && t.DamagedLines > 0 {
-		return nil, errors.New("none of its messages can be read; was it changed after the proxy wrote it?")
+	if t.DamagedLines += reader.Damaged; t.Messages == before && reader.Damaged > 0 {
+		return errors.New("none of its messages can be read; was it changed after the proxy wrote it?")
 	}
+	return nil
+}
+
+// Finish returns the sums. Nothing can be added after it.
+func (t *Tally) Finish() *Summary {
 	t.Total.finish()
 	for name, figures := range t.byName {
 		figures.finish()
@@ -105,17 +127,10 @@ func Summarise(reader *capture.Reader) (*Summary, error) {
 	slices.SortFunc(t.Tools, func(a, b Tool) int {
 		return cmp.Or(cmp.Compare(b.ResultTokens, a.ResultTokens), cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Name, b.Name))
 	})
-	return t.Summary, nil
+	return &t.Summary
 }
 
-type tally struct {
-	*Summary
-	byName map[string]*Figures
-	// redactor covers what is shown of a capture that someone has edited.
-	redactor *redact.Redactor
-}
-
-func (t *tally) addEntry(entry capture.Entry) {
+func (t *Tally) addEntry(entry capture.Entry) {
 	switch {
 	case entry.Format != "":
 		t.Runs++
@@ -127,7 +142,7 @@ func (t *tally) addEntry(entry capture.Entry) {
 	}
 }
 
-func (t *tally) addExchange(exchange *capture.Exchange) {
+func (t *Tally) addExchange(exchange *capture.Exchange) {
 	if exchange.Method != record.CallTool {
 		if exchange.Blocked != "" {
 			t.OtherBlocked++
@@ -142,7 +157,7 @@ func (t *tally) addExchange(exchange *capture.Exchange) {
 		t.byName[strings.Clone(name)] = new(Figures)
 	}
 	text := exchange.ModelText()
-	answer := Answer{Line: exchange.Line, Bytes: exchange.ResponseBytes, Tokens: tokenizer.CL100K(text)}
+	answer := Answer{Capture: t.capture, Line: exchange.Line, Bytes: exchange.ResponseBytes, Tokens: tokenizer.CL100K(text)}
 	t.byName[name].add(exchange, answer.Tokens)
 	t.Total.add(exchange, answer.Tokens)
 

@@ -56,6 +56,9 @@ func showAnswers(page *display.Page, title string, answers []Answer) {
 	rows := [][]string{{"Bytes", "Tokens", "Line", "Tool"}}
 	for _, answer := range answers {
 		about := display.Name(answer.Tool)
+		if answer.Capture != "" {
+			about += " in " + rule.Visible(answer.Capture)
+		}
 		if answer.Text != "" {
 			about += ": " + rule.Visible(answer.Text)
 		}
@@ -83,6 +86,9 @@ func (s *Secrets) Show(page *display.Page) {
 		what := "the value of your variable " + rule.Visible(leak.Name)
 		if leak.Kind == record.Shaped {
 			what = "a secret of the kind " + rule.Visible(leak.Name)
+		}
+		if leak.Capture != "" {
+			what += ", in " + rule.Visible(leak.Capture)
 		}
 		page.Line("  %s, on %s, first on line %d", what, display.Count(leak.Count, "line"), leak.Lines[0])
 	}

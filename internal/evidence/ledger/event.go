@@ -26,7 +26,7 @@ type Event struct {
 // Kind says what an event records, and so what its data holds.
 type Kind string
 
-// The kinds. Package triage defines the data of the last two.
+// The kinds. Package triage defines the data of the last three.
 const (
 	KindCreated   Kind = "ledger.created"
 	KindFrozen    Kind = "harness.frozen"
@@ -36,6 +36,7 @@ const (
 	KindIssued    Kind = "report.issued"
 	KindWitnessed Kind = "checkpoint.witnessed"
 	KindMoved     Kind = "finding.moved"
+	KindReworded  Kind = "finding.reworded"
 	KindBudget    Kind = "budget.set"
 )
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
@@ -25,7 +26,7 @@ const (
 type Started struct {
 	Run   string `json:"run"`
 	Phase string `json:"phase"`
-	// Command is "audit", "probe", "eval" or "refute", and Version that of mcpwitness.
+	// Command is "audit", "probe", "eval", "refute", "lock" or "tokens", and Version that of mcpwitness.
 	Command string  `json:"command"`
 	Version string  `json:"version"`
 	Inputs  []Input `json:"inputs,omitempty"`
@@ -199,13 +200,26 @@ func (r *Run) Finish(ctx context.Context, result Result) error {
 	} else if changes.Count > 0 {
 		completed.Outcome, completed.Reason = Void, "the harness changed during the run: "+changes.String()
 	}
-	if _, err := r.ledger.Append(ctx, completed, result.Attachments...); err != nil {
+	if err := r.ledger.Update(ctx, func(update *Update) error { return r.complete(update, completed, result.Attachments) }); err != nil {
 		return fmt.Errorf("run %s is not recorded: %w", r.Run, err)
 	}
 	if completed.Outcome == Void {
 		return fmt.Errorf("run %s is recorded as void: %s", r.Run, completed.Reason)
 	}
 	return nil
+}
+
+// complete puts the attachments for which one line has no room in events of their own.
+func (r *Run) complete(update *Update, completed Completed, attachments []Attachment) error {
+	const mostInEvent = 1000
+	own := attachments[:min(len(attachments), mostInEvent)]
+	for more := range slices.Chunk(attachments[len(own):], mostInEvent) {
+		if _, err := update.Append(Added{Note: "More captures of run " + r.Run}, more...); err != nil {
+			return err
+		}
+	}
+	_, err := update.Append(completed, own...)
+	return err
 }
 
 // Issued records a report that rests on the runs it names.

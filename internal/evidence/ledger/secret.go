@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -34,18 +37,50 @@ type Screen struct {
 	MaxBytes int64
 }
 
-// Read prepares files for the ledger. If any is refused, all are.
+// Read prepares files, and all the files in folders, for the ledger. If any is refused, all are.
 func (s Screen) Read(paths []string) ([]Attachment, error) {
 	var attachments []Attachment
 	var refusals []error
-	for _, path := range paths {
-		attachment, err := s.read(path)
-		attachments, refusals = append(attachments, attachment), append(refusals, err)
+	for _, given := range paths {
+		names, err := filesIn(given)
+		refusals = append(refusals, err)
+		for _, name := range names {
+			attachment, err := s.read(filepath.Join(given, name))
+			if name != "" {
+				attachment.Name = path.Join(filepath.Base(files.Resolve(given)), name)
+			}
+			attachments, refusals = append(attachments, attachment), append(refusals, err)
+		}
 	}
 	if err := errors.Join(refusals...); err != nil {
 		return nil, err
 	}
 	return attachments, nil
+}
+
+// filesIn returns the names within a folder, less those of git and of any ledger. For
+// anything else it returns one empty name.
+func filesIn(root string) (names []string, err error) {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return []string{""}, nil //nolint:nilerr // reading it gives the error
+	}
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", root, err)
+		case entry.IsDir() && (entry.Name() == ".git" || exists(filepath.Join(root, name, logName))):
+			return fs.SkipDir
+		case entry.Type().IsRegular():
+			names = append(names, name)
+		case !entry.IsDir():
+			return fmt.Errorf("%s is a link or a special file; move it out of the folder, and name it by itself if you mean to store it", filepath.Join(root, name))
+		}
+		return nil
+	})
+	if err == nil && len(names) == 0 {
+		err = fmt.Errorf("%s holds no file to store", root)
+	}
+	return names, err
 }
 
 func (s Screen) read(path string) (Attachment, error) {

@@ -20,18 +20,23 @@ type Board struct {
 	Findings []*Finding
 	Spending Spending
 
-	// runs holds every run that started, by id, and finished those that gave results.
+	// Runs holds every run that started, in order.
+	Runs []*Run
+
+	// runs holds the same by id, and finished those that gave results.
 	runs     map[string]*Run
 	finished []*Run
+	held     map[identity]bool
 }
 
 // Run is a run as the ledger has it.
 type Run struct {
 	Started   ledger.Started
 	Completed ledger.Completed
-	// start is the index of the event that started it, and end the event that ended it.
-	start int64
-	end   *ledger.Event
+	// Start is the event that started it, and End the one that ended it, if any did.
+	Start, End *ledger.Event
+	// Serves names each finding whose stage it decided.
+	Serves []string
 }
 
 // Read returns a ledger's board.
@@ -57,6 +62,8 @@ func (b *Board) apply(event *ledger.Event) error {
 		return ledger.Apply(event, b.complete)
 	case ledger.KindMoved:
 		return ledger.Apply(event, b.move)
+	case ledger.KindReworded:
+		return ledger.Apply(event, b.reword)
 	case ledger.KindBudget:
 		return ledger.Apply(event, b.Spending.set)
 	case ledger.KindIssued:
@@ -69,7 +76,8 @@ func (b *Board) start(event *ledger.Event, started ledger.Started) error {
 	if b.runs == nil {
 		b.runs = map[string]*Run{}
 	}
-	b.runs[started.Run] = &Run{Started: started, start: event.Index}
+	b.runs[started.Run] = &Run{Started: started, Start: event}
+	b.Runs = append(b.Runs, b.runs[started.Run])
 	return nil
 }
 
@@ -78,7 +86,7 @@ func (b *Board) complete(event *ledger.Event, completed ledger.Completed) error 
 	if run == nil {
 		return fmt.Errorf("run %s never started", completed.Run)
 	}
-	run.Completed, run.end = completed, event
+	run.Completed, run.End = completed, event
 	if completed.Outcome == ledger.Finished {
 		b.finished = append(b.finished, run)
 	}
@@ -89,7 +97,7 @@ func (b *Board) move(event *ledger.Event, move Move) error {
 	if !slices.Contains(move.Step.Outcomes(), move.Outcome) {
 		return fmt.Errorf("%q is not an outcome of the step %q", move.Outcome, move.Step)
 	}
-	entry := Entry{Event: event.Index, Move: move, Artifacts: event.Artifacts}
+	entry := Entry{Event: event.Index, Time: event.Time, Move: move, Artifacts: event.Artifacts}
 	if move.Step == Open {
 		return b.open(entry)
 	}
@@ -104,6 +112,8 @@ func (b *Board) move(event *ledger.Event, move Move) error {
 		if err := b.checkFresh(finding, move); err != nil {
 			return err
 		}
+		run, _ := b.Run(move.Run) // it has been checked
+		run.Serves = append(run.Serves, finding.ID)
 	}
 	finding.advance(entry)
 	return b.Spending.add(finding.Claim.Track, move.Tokens)
@@ -126,6 +136,12 @@ func (b *Board) open(entry Entry) error {
 			return err
 		}
 	}
+	if source := claim.Source; source != nil {
+		if b.held == nil {
+			b.held = map[identity]bool{}
+		}
+		b.held[identity{source.Server, source.Rule, source.Fingerprint}] = true
+	}
 	b.Findings = append(b.Findings, &Finding{ID: entry.Finding, Claim: *claim, Finder: entry.By, State: Waiting, Stage: Reproduce, History: []Entry{entry}})
 	return b.Spending.add(claim.Track, entry.Tokens)
 }
@@ -139,7 +155,7 @@ func (b *Board) checkFresh(finding *Finding, move Move) error {
 		return err
 	case move.Target != run.Completed.Target:
 		return fmt.Errorf("run %s was made on another build", move.Run)
-	case run.start < finding.History[0].Event:
+	case run.Start.Index < finding.History[0].Event:
 		return fmt.Errorf("run %s was made before %s was added; a stage needs a fresh run", move.Run, finding.ID)
 	case slices.ContainsFunc(finding.History, func(entry Entry) bool { return entry.Run == move.Run }):
 		return fmt.Errorf("%s has used run %s already; a stage needs a fresh run", finding.ID, move.Run)
@@ -196,6 +212,11 @@ func (b *Board) Run(id string) (*Run, error) {
 	}
 }
 
+// Examinations returns the runs with findings that were made for their own sake, and not for a stage.
+func (b *Board) Examinations() []*Run {
+	return slices.DeleteFunc(slices.Clone(b.finished), func(run *Run) bool { return !run.HasFindings() || len(run.Serves) > 0 })
+}
+
 // Change is a board while no other writer can run.
 type Change struct {
 	*Board
@@ -211,6 +232,11 @@ func Update(ctx context.Context, book *ledger.Ledger, change func(*Change) error
 		}
 		return change(&Change{board, update})
 	})
+}
+
+// Events shows visit each event of the ledger.
+func (c *Change) Events(ctx context.Context, visit func(*ledger.Event) error) error {
+	return c.update.Events(ctx, visit)
 }
 
 // Record appends an event if the rules allow it. They see it as it is stored,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 )
@@ -25,6 +26,8 @@ type Finding struct {
 	// Stage is the stage that it waits at, was stopped at, or was closed at.
 	Stage   Step    `json:"gate,omitempty"`
 	History []Entry `json:"history"`
+	// Reworded holds the changes that have made Claim differ from the first entry's.
+	Reworded []Reworded `json:"reworded,omitempty"`
 }
 
 // State says whether a finding is still on its way.
@@ -40,7 +43,8 @@ const (
 
 // Entry is a move and its place in the ledger.
 type Entry struct {
-	Event int64 `json:"event"`
+	Event int64     `json:"event"`
+	Time  time.Time `json:"-"`
 	Move
 	Artifacts []ledger.Artifact `json:"artifacts,omitempty"`
 }
@@ -57,6 +61,19 @@ func (f *Finding) Statement() string {
 func (f *Finding) Title() string {
 	first, _, _ := strings.Cut(f.Claim.Text, "\n")
 	return cmp.Or(f.Claim.Title, first)
+}
+
+// FromProbe reports whether a probe file's experiment made the finding.
+func (f *Finding) FromProbe() bool { return f.Claim.Source != nil && f.Claim.Source.Probe != "" }
+
+// Stands reports whether the finding has passed the stages that could stop it.
+func (f *Finding) Stands() bool {
+	return f.State == Drafted || f.State == Waiting && (f.Stage == Search || f.Stage == Draft)
+}
+
+// NeedsDecision reports whether a search has found candidates that nobody has decided on.
+func (f *Finding) NeedsDecision() bool {
+	return f.State == Waiting && f.Stage == Search && f.last(Search, "") != nil
 }
 
 // last returns the newest move of a step, or nil.
@@ -112,7 +129,7 @@ func (f *Finding) waitsFor() string {
 		return "retest (latest build)"
 	case f.Stage == Retest && f.last(Retest, Latest) != nil:
 		return "retest (audited release)"
-	case f.Stage == Search && f.last(Search, "") != nil:
+	case f.NeedsDecision():
 		return "search (its candidates need a decision)"
 	}
 	return string(f.Stage)
@@ -160,6 +177,8 @@ func (f *Finding) checkTest(move Move) error {
 		return errors.New("a retest is of the audited release or of the latest build")
 	case move.Step == Retest && move.Target.Digest == "":
 		return errors.New("a retest records the build's digest; give it with --digest")
+	case move.RerunOf != "" && (move.Step != Reproduce || move.RerunOf != f.History[0].Run || !f.FromProbe()):
+		return errors.New("only the probe that made a finding can reproduce it by its own re-run")
 	case move.Run == "" && strings.TrimSpace(move.Note) == "":
 		return errors.New("say what you did and saw, with --note")
 	case move.Build != Latest && audited.Digest != "" && move.Target.Digest != "" && move.Target.Digest != audited.Digest:

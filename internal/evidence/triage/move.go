@@ -124,6 +124,8 @@ type Source struct {
 	Evidence    string `json:"evidence,omitempty"`
 	// Probe is the name of the probe that found it, if one did.
 	Probe string `json:"probe,omitempty"`
+	// Subject is what is lost, changed or exposed, in a word or two.
+	Subject string `json:"subject,omitempty"`
 	// Request is the exact call that shows the fault, as JSON.
 	Request string `json:"request,omitempty"`
 }
@@ -138,9 +140,11 @@ type Move struct {
 	Claim *Claim `json:"claim,omitempty"`
 	// Run is the run that the outcome was read from. Without it, the outcome is a
 	// person's word.
-	Run    string        `json:"run,omitempty"`
-	Target ledger.Target `json:"target,omitzero"`
-	Build  Build         `json:"build,omitempty"`
+	Run string `json:"run,omitempty"`
+	// RerunOf takes the place of Run where a probe's own re-run, within that run, is the reproduction.
+	RerunOf string        `json:"rerunOf,omitempty"`
+	Target  ledger.Target `json:"target,omitzero"`
+	Build   Build         `json:"build,omitempty"`
 	// Conditions are those under which a narrowed claim holds.
 	Conditions string `json:"conditions,omitempty"`
 	// Searched is what a search covered and found.
@@ -175,22 +179,32 @@ type Candidate struct {
 // Kind implements [ledger.Data].
 func (Move) Kind() ledger.Kind { return ledger.KindMoved }
 
+func (m Move) byHand() bool { return m.Run == "" && m.RerunOf == "" }
+
 // Summary implements [ledger.Data].
 func (m Move) Summary() string {
-	parts := []string{strings.TrimSuffix(strings.TrimSpace(fmt.Sprintf("%s %s %s", m.Finding, m.Step, m.Build))+": "+string(m.Outcome), ": ")}
+	summary := strings.TrimSuffix(strings.TrimSpace(fmt.Sprintf("%s %s %s", m.Finding, m.Step, m.Build))+": "+string(m.Outcome), ": ")
+	if m.Claim != nil {
+		summary += ": " + display.Name(m.Claim.Text)
+	}
+	return strings.Join(append([]string{summary}, m.Details()...), "; ")
+}
+
+// Details says who took the step, how and on what.
+func (m Move) Details() (parts []string) {
 	add := func(wanted bool, text string) {
 		if wanted {
 			parts = append(parts, text)
 		}
 	}
 	if m.Claim != nil {
-		parts[0] += ": " + display.Name(m.Claim.Text)
 		add(m.Claim.Track == Toolkit, "toolkit")
 		add(m.Claim.Blocking, "blocking")
 	}
 	add(m.By != Party{}, "by "+m.By.String())
 	add(m.Run != "", "in run "+m.Run)
-	add(m.Run == "" && (m.Step == Reproduce || m.Step == Retest), "by hand")
+	add(m.RerunOf != "", "in the re-run of "+m.RerunOf)
+	add(m.byHand() && (m.Step == Reproduce || m.Step == Retest), "by hand")
 	add(m.Target.Digest != "", "on "+m.Target.String())
 	add(m.Conditions != "", "conditions: "+m.Conditions)
 	if m.Searched != nil {
@@ -199,7 +213,7 @@ func (m Move) Summary() string {
 	add(m.Existing != "", "see "+m.Existing)
 	add(m.Tokens > 0, display.Count(int(m.Tokens), "token"))
 	add(m.Note != "", display.Name(m.Note))
-	return strings.Join(parts, "; ")
+	return parts
 }
 
 // Summary returns the summary of any event of a ledger.
@@ -207,6 +221,8 @@ func Summary(event *ledger.Event) string {
 	switch event.Kind {
 	case ledger.KindMoved:
 		return ledger.Summarize[Move](event)
+	case ledger.KindReworded:
+		return ledger.Summarize[Rewording](event)
 	case ledger.KindBudget:
 		return ledger.Summarize[Budget](event)
 	}

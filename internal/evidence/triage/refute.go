@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -13,7 +14,7 @@ import (
 // Brief is all that a refuter is given: the claim, with no evidence, finder,
 // severity or history.
 func (f *Finding) Brief() string {
-	return "Try to refute this claim about an MCP server. " + f.quoted() + `
+	return "Try to refute this claim about an MCP server. " + display.Defuse(f.quoted(), "# #") + `
 Test it yourself, and against a control where you have one. Then give one verdict:
 
 - confirmed: it holds as it is stated.

@@ -1,15 +1,12 @@
 package triage
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/suggest"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
-	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -29,13 +26,23 @@ func ParseReport(text string, maxBytes int64) (*report.Report, error) {
 	return parsed, files.Unmarshal(text, parsed, maxBytes)
 }
 
+// Read returns one of the run's artifacts.
+func (r *Run) Read(book *ledger.Ledger, name string) ([]byte, error) {
+	artifact, found := r.End.Artifact(name)
+	if !found {
+		return nil, fmt.Errorf("run %s has no %s", r.Started.Run, name)
+	}
+	return book.Read(artifact)
+}
+
+// HasFindings reports whether the run gave a report of the kind that an audit does.
+func (r *Run) HasFindings() bool {
+	return r.Completed.Outcome == ledger.Finished && slices.Contains([]string{"audit", "probe", "lock"}, r.Started.Command)
+}
+
 // Report returns the run's report.
 func (r *Run) Report(book *ledger.Ledger) (*report.Report, error) {
-	artifact, found := r.end.Artifact(ledger.ReportName)
-	if !found {
-		return nil, fmt.Errorf("run %s has no report", r.Started.Run)
-	}
-	content, err := book.Read(artifact)
+	content, err := r.Read(book, ledger.ReportName)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +58,8 @@ type Selection struct {
 	// Rules holds rule ids and families. If there are none, Severity decides.
 	Rules    []string
 	Severity rule.Severity
+	// Known holds the rules by id. Their titles become those of the findings.
+	Known map[string]*rule.Rule
 }
 
 func (s Selection) takes(finding rule.Finding) bool {
@@ -63,31 +72,13 @@ func (s Selection) takes(finding rule.Finding) bool {
 // Import opens each selected finding that the board does not hold yet, and counts
 // those that it does. origin says who found them, in which run, on which build.
 func (c *Change) Import(from *report.Report, selection Selection, origin Move, attachments ...ledger.Attachment) (opened []*Finding, known int, err error) {
-	var rules []string
-	for _, found := range rule.Ungroup(from.Findings...) {
-		rules = append(rules, found.Rule, rule.Family(found.Rule))
-	}
-	for _, wanted := range selection.Rules {
-		if !slices.Contains(rules, wanted) {
-			return nil, 0, fmt.Errorf("the report has no finding of %s%s", wanted, suggest.Hint(wanted, rules))
-		}
-	}
-	// A fingerprint says nothing of the server, and one ledger may cover several.
-	type identity struct{ server, rule, fingerprint string }
-	held := map[identity]bool{}
-	for _, finding := range c.Findings {
-		if source := finding.Claim.Source; source != nil {
-			held[identity{source.Server, source.Rule, source.Fingerprint}] = true
-		}
-	}
-	identify := func(found rule.Finding) identity { return identity{from.Server.Name, found.Rule, found.Fingerprint} }
 	for _, group := range from.Findings {
 		switch taken := slices.DeleteFunc(rule.Ungroup(group), func(found rule.Finding) bool { return !selection.takes(found) }); {
 		case len(taken) == 0:
-		case slices.ContainsFunc(taken, func(found rule.Finding) bool { return held[identify(found)] }):
+		case c.Holds(from, taken...):
 			known++
 		default:
-			held[identify(taken[0])], origin.Claim = true, claimOf(from, taken[0])
+			origin.Claim = claimOf(from, taken[0], selection.Known[taken[0].Rule])
 			finding, err := c.Open(origin, attachments...)
 			if err != nil {
 				return nil, 0, err
@@ -98,20 +89,26 @@ func (c *Change) Import(from *report.Report, selection Selection, origin Move, a
 	return opened, known, nil
 }
 
-func claimOf(from *report.Report, found rule.Finding) *Claim {
-	source := &Source{Server: from.Server.Name, Rule: found.Rule, Tool: found.Tool, Fingerprint: found.Fingerprint, Evidence: found.Evidence}
-	for index, probe := range from.Probes {
-		if strings.HasPrefix(string(found.Pointer)+"/", fmt.Sprintf("/experiments/%d/", index)) {
-			source.Probe = probe.Name
+// Holds reports whether any of a report's findings has been imported.
+func (b *Board) Holds(from *report.Report, found ...rule.Finding) bool {
+	return slices.ContainsFunc(found, func(one rule.Finding) bool { return b.held[identity{from.Server.Name, one.Rule, one.Fingerprint}] })
+}
+
+// identity has the server, since a fingerprint says nothing of that and one ledger may cover several.
+type identity struct{ server, rule, fingerprint string }
+
+// Check refuses a rule of which none of the reports has a finding, since that is likely a slip.
+func (s Selection) Check(reports ...*report.Report) error {
+	var rules []string
+	for _, from := range reports {
+		for _, found := range rule.Ungroup(from.Findings...) {
+			rules = append(rules, found.Rule, rule.Family(found.Rule))
 		}
 	}
-	if found.Reproduce != nil {
-		request, _ := json.Marshal(found.Reproduce) // it was read from JSON
-		source.Request = string(request)
+	for _, wanted := range s.Rules {
+		if !slices.Contains(rules, wanted) {
+			return fmt.Errorf("the report has no finding of %s%s", wanted, suggest.Hint(wanted, rules))
+		}
 	}
-	text := found.Message
-	if !strings.Contains(text, found.Tool) {
-		text = display.Name(found.Tool) + ": " + text
-	}
-	return &Claim{Text: text, Track: Target, Severity: found.Severity, Source: source}
+	return nil
 }

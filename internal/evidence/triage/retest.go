@@ -36,6 +36,23 @@ func (b *Board) Judge(book *ledger.Ledger, finding *Finding, move Move) (Move, e
 	return move, nil
 }
 
+// Rerun fills in a reproduction from the probe's own re-run, on clean fixtures. One in which the fault
+// did not recur decides nothing, since a race need not show every time.
+func (b *Board) Rerun(book *ledger.Ledger, finding *Finding, move Move) (Move, error) {
+	origin, err := b.Origin(book, finding)
+	if err != nil {
+		return move, err
+	}
+	opening := finding.History[0]
+	if origin.probe == nil || opening.Run == "" || origin.probe.Rerun.Faults == 0 || origin.Found.Rule == "write/protected-changed" || origin.Found.Rule == "write/canary" {
+		return move, fmt.Errorf("no re-run in the ledger shows %s; give its file with --probe-file", finding.ID)
+	}
+	again := origin.probe.Rerun
+	move.RerunOf, move.Target, move.Outcome = opening.Run, opening.Target, Present
+	move.Note = strings.TrimSpace(fmt.Sprintf("%s %d of %d again, on clean fixtures.", move.Note, again.Faults, again.Of))
+	return move, nil
+}
+
 // original returns the report that a finding came from.
 func (b *Board) original(book *ledger.Ledger, finding *Finding) (*report.Report, error) {
 	opening := finding.History[0]

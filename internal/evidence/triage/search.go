@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/tracker"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // Address returns the candidate's URL, or failing that its number or title.
@@ -28,17 +30,19 @@ type Matcher struct {
 	// all is set when the user chose the terms, and an item must then hold them all.
 	all bool
 	// tool is the name that the claim is about, if it has one.
-	tool  string
-	read  int
-	items []matched
+	tool string
+	// things and harms are what the claim says is harmed, and how.
+	things, harms []string
+	read          int
+	items         []matched
 	// holders counts the items that hold each term.
 	holders []int
 }
 
 type matched struct {
 	Candidate
-	terms     []int
-	namesTool bool
+	terms                []int
+	namesTool, namesHarm bool
 }
 
 // NewMatcher looks for the given terms, or else for the claim's own words.
@@ -48,11 +52,16 @@ func NewMatcher(finding *Finding, terms []string) (*Matcher, error) {
 		matcher.terms = append(matcher.terms, strings.Join(stems(term), " "))
 	}
 	if !matcher.all {
-		matcher.terms = slices.DeleteFunc(stems(finding.Claim.Title+" "+finding.Claim.Text), isCommon)
+		matcher.terms = slices.DeleteFunc(gist(finding.Claim.Title+" "+finding.Claim.Text), isCommon)
 		if source := finding.Claim.Source; source != nil {
 			_, name, _ := strings.Cut(source.Rule, "/")
-			matcher.terms, matcher.tool = append(matcher.terms, stems(name)...), strings.ToLower(source.Tool)
+			matcher.terms, matcher.tool = append(matcher.terms, gist(name)...), strings.ToLower(source.Tool)
+			matcher.things = slices.DeleteFunc(gist(source.Subject), isCommon)
+			if rule.Family(source.Rule) == "secret" || source.Rule == "network/canary" {
+				matcher.things, matcher.terms = append(matcher.things, "secret"), append(matcher.terms, "leak")
+			}
 		}
+		matcher.harms = slices.DeleteFunc(slices.Clone(matcher.terms), func(term string) bool { return harms()[term] == "" })
 	}
 	slices.Sort(matcher.terms)
 	matcher.terms = slices.Compact(matcher.terms)
@@ -66,11 +75,18 @@ func NewMatcher(finding *Finding, terms []string) (*Matcher, error) {
 // Add compares one item.
 func (m *Matcher) Add(item tracker.Item) {
 	text := item.Title + "\n" + item.Body
-	words := " " + strings.Join(stems(text), " ") + " "
+	read := gist
+	if m.all {
+		read = stems
+	}
+	words := " " + strings.Join(read(text), " ") + " "
+	// A long body has most words somewhere, so this is asked of the title alone.
+	inTitle := func(term string) bool { return slices.Contains(gist(item.Title), term) }
 	found := matched{
 		Candidate: Candidate{Number: item.Number, Title: display.Name(item.Title), URL: display.Name(item.URL), State: display.Name(item.State), Pull: item.Pull},
 		// A name of one word, such as "search", is too common to count alone.
 		namesTool: len(stems(m.tool)) > 1 && strings.Contains(strings.ToLower(text), m.tool),
+		namesHarm: slices.ContainsFunc(m.things, inTitle) && slices.ContainsFunc(m.harms, inTitle),
 	}
 	for index, term := range m.terms {
 		if strings.Contains(words, " "+term+" ") {
@@ -103,7 +119,7 @@ func (m *Matcher) Result(in string) *Searched {
 		if m.all {
 			return len(item.terms) < len(m.terms)
 		}
-		return score(item) < enough && !item.namesTool
+		return score(item) < enough && !item.namesTool && !item.namesHarm
 	})
 	slices.SortStableFunc(likely, func(a, b matched) int { return cmp.Compare(score(b), score(a)) })
 	searched := &Searched{In: in, Terms: m.terms, Read: m.read, Matched: len(likely), Candidates: []Candidate{}}
@@ -123,6 +139,46 @@ func stems(text string) []string {
 			}
 		}
 		words[index] = word
+	}
+	return words
+}
+
+// synonyms gives the first word of each line for the stems of all on it. The people who file
+// issues say "wipes" where a probe says "loses".
+func synonyms(lines ...string) map[string]string {
+	first := map[string]string{}
+	for _, line := range lines {
+		words := stems(line)
+		for _, word := range words {
+			first[word] = words[0]
+		}
+	}
+	return first
+}
+
+var (
+	harms = sync.OnceValue(func() map[string]string {
+		return synonyms(
+			"lose lost loss wipe overwrite overwritten overwrote clobber drop dropped dropping disappear vanish erase missing gone reset clear removed replaced",
+			"leak expose exposure reveal disclose disclosure print echo plaintext logged",
+			"duplicate duplication twice double",
+			"stale outdated cached",
+			"ignore ignored silently",
+			"escape traversal outside arbitrary",
+			"inject injection unescaped unsanitized unsanitised",
+			"crash hang freeze panic",
+		)
+	})
+	kindred = sync.OnceValue(func() map[string]string {
+		return synonyms("overlap concurrent concurrency parallel race simultaneous", "secret token credential password canary")
+	})
+)
+
+// gist is [stems] with one word for all that mean the same.
+func gist(text string) []string {
+	words := stems(text)
+	for index, word := range words {
+		words[index] = cmp.Or(harms()[word], kindred()[word], word)
 	}
 	return words
 }

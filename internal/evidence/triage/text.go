@@ -61,6 +61,9 @@ func (f *Finding) Show(page *display.Page) {
 			entry.Searched.Show(page)
 		}
 	}
+	for _, words := range f.Reworded {
+		page.Item(4, "  event %d  %s", words.Event, rule.Visible(strings.TrimPrefix(words.Summary(), f.ID+" ")))
+	}
 }
 
 // Show adds a line for each candidate to a page.

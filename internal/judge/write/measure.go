@@ -23,8 +23,8 @@ func Results(rec *record.Record) []report.Probe {
 func measure(experiment *record.Experiment) report.Probe {
 	result := report.Probe{
 		Name: experiment.Name, Kind: experiment.Kind, Tool: experiment.Tool, Reason: experiment.Failure,
-		Counts: counted(experiment.Kind),
-		Probe:  sum(experiment.Probe), Control: sum(experiment.Control), Rerun: sum(experiment.Rerun),
+		Counts: counted(experiment.Kind), Subject: experiment.Subject, Steps: experiment.Steps,
+		Probe: sum(experiment.Probe), Control: sum(experiment.Control), Rerun: sum(experiment.Rerun),
 	}
 	switch {
 	case result.Counts == "":

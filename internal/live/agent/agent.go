@@ -200,7 +200,7 @@ func (s *Spec) Work(ctx context.Context, job Job) (Outcome, error) {
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // the key stays with its host
 	job.Client = &client
 
-	transcript, err := openTranscript(filepath.Join(job.Trial.Dir, "model.jsonl"), job.Trial)
+	transcript, err := openTranscript(filepath.Join(job.Trial.Dir, scenario.ModelLog), job.Trial)
 	if err != nil {
 		return Outcome{}, err
 	}

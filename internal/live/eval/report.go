@@ -30,6 +30,8 @@ type Report struct {
 
 	// Spent counts the tokens of this invocation alone.
 	Spent int64 `json:"-"`
+	// Runs are those of the phases whose server started.
+	Runs []*scenario.Run `json:"-"`
 }
 
 // PhaseRun is a phase as it ran. Its ID names its raw folder.

@@ -110,6 +110,7 @@ func (j *job) runPhase(ctx context.Context, phase Phase, id string, made *progre
 	if err := s.checkTools(); err != nil {
 		return errors.Join(err, s.run.Close())
 	}
+	result.Runs = append(result.Runs, s.run)
 	j.options.Notify(fmt.Sprintf("Run %s on %s; its logs are in %s", id, s.run.Target, s.run.Dir))
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(max(j.options.Parallel, 1))

@@ -28,8 +28,8 @@ type Options struct {
 type Result struct {
 	// Record is redacted. Of the catalog it holds only the measures.
 	Record *record.Record
-	// Dir holds the raw traffic of every trial.
-	Dir string
+	// Run has ended. Its folder holds the raw traffic of every trial.
+	Run *scenario.Run
 }
 
 // Run runs each of a file's probes. One that cannot be finished says why in the record,
@@ -55,7 +55,7 @@ func Run(ctx context.Context, file *File, options Options) (result *Result, err 
 	measured := new(record.Record)
 	breached := false
 	for index := range file.Probes {
-		runner := runner{run: run, probe: &file.Probes[index], number: index + 1, progress: options.Progress}
+		runner := runner{run: run, shared: slices.Concat(file.Setup, file.Reseed), probe: &file.Probes[index], number: index + 1, progress: options.Progress}
 		experiment, err := runner.blank(), errors.New("it was not run, because a protected object had changed")
 		if !breached {
 			experiment, err = runner.experiment(bounded)
@@ -76,7 +76,7 @@ func Run(ctx context.Context, file *File, options Options) (result *Result, err 
 	seen := run.Record
 	measured.Format, measured.Target, measured.Server, measured.Package, measured.Measures = seen.Format, seen.Target, seen.Server, seen.Package, seen.Measures
 	measured.Tools, measured.Partial = []record.JSON{}, record.Sections()
-	return &Result{Record: measured, Dir: run.Dir}, nil
+	return &Result{Record: measured, Run: run}, nil
 }
 
 // checkTools finds a mistyped tool before any probe has written.
@@ -96,7 +96,9 @@ func checkTools(run *scenario.Run, probes []Probe) error {
 
 // runner runs one probe.
 type runner struct {
-	run      *scenario.Run
+	run *scenario.Run
+	// shared are the file's own steps that prepare each fixture.
+	shared   []scenario.Step
 	probe    *Probe
 	number   int
 	progress func(string)
@@ -115,7 +117,7 @@ const controlArm = "control"
 var errBreach = errors.New("a protected object changed, so no further trial was made")
 
 func (r runner) blank() record.Experiment {
-	return record.Experiment{Name: r.probe.Name, Kind: r.probe.Kind, Tool: r.probe.Write.Tool}
+	return record.Experiment{Name: r.probe.Name, Kind: r.probe.Kind, Tool: r.probe.Write.Tool, Subject: r.probe.subject(), Steps: r.probe.script(r.shared)}
 }
 
 // experiment runs the control first, since that is where a mistake in the file shows.

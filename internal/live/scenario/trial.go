@@ -20,6 +20,8 @@ import (
 const (
 	// TrafficLog is the capture of the experiment itself.
 	TrafficLog = "traffic.jsonl"
+	// ModelLog is the transcript of an agent's model. It is no capture.
+	ModelLog = "model.jsonl"
 	// fixtureLog is the capture of the steps that prepare and inspect.
 	fixtureLog = "fixture.jsonl"
 	serverLog  = "server.log"
