@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // WriteMarkdown writes the report for a pull request or a job summary. It fits in
@@ -126,7 +127,7 @@ func writeMarkdownProbes(page *strings.Builder, probes []Probe) {
 }
 
 // writeMarkdownFindings shows a few findings of each rule, so that one noisy rule
-// does not crowd out the others. Those that do not trip the gate are folded.
+// does not crowd out the others. Those that neither trip the gate nor differ from a baseline are folded.
 func writeMarkdownFindings(page *strings.Builder, topics []topic) {
 	const mostOfOneRule = 5
 	var open, folded strings.Builder
@@ -137,7 +138,7 @@ func writeMarkdownFindings(page *strings.Builder, topics []topic) {
 		switch {
 		case open.Len()+folded.Len()+len(section) > markdownFindingsRoom:
 			shown = nil
-		case topic.Blocking:
+		case topic.Blocking, rule.Family(topic.ID) == "surface" && !topic.Waived:
 			open.WriteString(section)
 		default:
 			folded.WriteString(section)

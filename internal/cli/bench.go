@@ -19,6 +19,7 @@ import (
 type benchFlags struct {
 	adapters  []string
 	noBuiltin bool
+	ruleMap   string
 	caseID    string
 	jobs      int
 	limits    limit.Limits
@@ -44,10 +45,11 @@ Exit status: 0 every detector gave a verdict on every case; 1 otherwise.`,
 	}
 	set := command.Flags()
 	set.StringArrayVar(&flags.adapters, "adapter", nil, "also score the program that `FILE` describes (repeatable)")
+	set.StringVar(&flags.ruleMap, "rule-map", "", "translate the built-in rules' ids into the corpus's names, as `FILE` says")
 	set.BoolVar(&flags.noBuiltin, "no-builtin", false, "score only the adapters")
 	set.StringVar(&flags.caseID, "case", "", "stage the case with this `ID`, and show each command and its raw output")
 	set.Var(countValue(&flags.jobs), "jobs", "how many cases to run at once")
-	set.BoolVarP(&flags.output.verbose, "verbose", "v", false, "list every mistake")
+	set.BoolVarP(&flags.output.verbose, "verbose", "v", false, "add the scores by source, kind and rule, and list every mistake")
 	set.Var(sizeValue(&flags.limits.FileBytes), limit.FileFlag, "limit on one input file")
 	set.Var(countValue(&flags.limits.Depth), limit.DepthFlag, "limit on the nesting of a fixture, for the built-in rules")
 	set.Var(countValue(&flags.limits.Tools), limit.ToolsFlag, "limit on the tools of a fixture, for the built-in rules")
@@ -103,6 +105,8 @@ func (f *benchFlags) check(paths []string) error {
 		return errors.New("name a corpus: a JSON Lines file, a case file or a folder of either")
 	case f.caseID != "" && f.output.wants(htmlFormat):
 		return errors.New("--case shows raw output, as text or JSON; HTML is for the scores")
+	case f.noBuiltin && f.ruleMap != "":
+		return errors.New("--rule-map is for the built-in rules; an adapter has its own, under rules")
 	case f.noBuiltin && len(f.adapters) == 0:
 		return errors.New("--no-builtin leaves nothing to score; add --adapter FILE")
 	}
@@ -111,8 +115,15 @@ func (f *benchFlags) check(paths []string) error {
 
 func (f *benchFlags) detectors(corpus *bench.Corpus) ([]bench.Detector, error) {
 	var detectors []bench.Detector
+	var ruleMap bench.Vocabulary
+	if f.ruleMap != "" {
+		var err error
+		if ruleMap, err = bench.ReadRuleMap(f.ruleMap); err != nil {
+			return nil, err
+		}
+	}
 	if !f.noBuiltin {
-		detectors = append(detectors, bench.NewBuiltin(corpus, f.limits))
+		detectors = append(detectors, bench.NewBuiltin(corpus, ruleMap, f.limits))
 	}
 	for _, path := range f.adapters {
 		adapter, err := bench.LoadAdapter(path)

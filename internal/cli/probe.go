@@ -33,7 +33,8 @@ func newProbe() *cobra.Command {
 failures part-way and more, each beside a control. No model takes part. The
 writes are real, and the server runs on this machine unless --sandbox is given.
 
-With --init it drafts such a file from a TARGET's tools, and calls none of them.
+With --init it drafts such a file from a TARGET's tools. It calls them only in a
+sandbox that lets nothing out, to see which read shows which write.
 
 ` + targetHelp,
 		Example: `  mcpwitness probe --init -o races.yaml -- node server.js
@@ -103,18 +104,17 @@ func (f *probeFlags) writeDraft(command *cobra.Command, args []string) error {
 	if err := f.resolve(command, args); err != nil {
 		return err
 	}
-	options := &f.job.Options
-	options.NoSandbox = options.NoSandbox || len(f.job.Target.Command) > 0 && options.Sandbox.Mode == ""
-	rec, unfinished := f.list(command)
+	rec, pairs, unfinished := probe.Learn(command.Context(), &f.job)
 	if rec == nil {
 		return unfinished
 	}
+	tellIfUnconfined(command, rec)
 	headerVariables := map[string]string{}
 	for _, setting := range f.headerEnv {
 		name, variable, _ := strings.Cut(setting, "=")
 		headerVariables[http.CanonicalHeaderKey(name)] = variable
 	}
-	draft, err := probe.Draft(&f.job, rec, f.config != "", headerVariables, filepath.Dir(f.output.path))
+	draft, err := probe.Draft(&f.job, rec, pairs, f.config != "", headerVariables, filepath.Dir(f.output.path))
 	if err == nil {
 		err = f.output.writeBytes(command, []byte(draft))
 	}

@@ -177,16 +177,6 @@ func unsetVariable(flag, name string) error {
 	return fmt.Errorf("%s: the variable %s is not set", flag, name)
 }
 
-// list records only the catalog, for a command that writes no report.
-func (t *targetFlags) list(command *cobra.Command) (*record.Record, error) {
-	t.job.Options.CatalogOnly = true
-	rec, unfinished := t.job.Observe(command.Context())
-	if rec != nil {
-		tellIfUnconfined(command, rec)
-	}
-	return rec, unfinished
-}
-
 // tellIfUnconfined is for a command that writes no report, where this would stand.
 func tellIfUnconfined(command *cobra.Command, rec *record.Record) {
 	if notice := judge.Notice(rec); notice != "" {

@@ -26,6 +26,7 @@ type adapterFile struct {
 	Command   []string            `yaml:"command"`
 	Env       map[string]string   `yaml:"env"`
 	Stdin     bool                `yaml:"stdin"`
+	Reads     string              `yaml:"reads"`
 	Output    string              `yaml:"output"`
 	Format    outputFormat        `yaml:"format"`
 	Findings  string              `yaml:"findings"`
@@ -57,6 +58,7 @@ type Adapter struct {
 }
 
 const (
+	readsCatalog   = "catalog"
 	toStdout       = "stdout"
 	defaultTimeout = time.Minute
 )
@@ -91,6 +93,9 @@ func (a *Adapter) checkCommand() *fieldError {
 	file := &a.file
 	if len(file.Command) == 0 {
 		return &fieldError{"command", `is missing; give a list such as [scanner, "${FIXTURE}"]`}
+	}
+	if !slices.Contains([]string{"", "fixture", readsCatalog}, file.Reads) {
+		return &fieldError{"reads", "must be fixture or catalog"}
 	}
 	if !file.Stdin && !slices.ContainsFunc(file.Command, func(arg string) bool {
 		return strings.Contains(arg, "${FIXTURE}") || strings.Contains(arg, "${DIR}")
@@ -151,8 +156,12 @@ func (a *Adapter) Name() string { return a.file.Name }
 
 // Vocabulary implements [Detector].
 func (a *Adapter) Vocabulary() Vocabulary {
+	return vocabularyOf(a.file.Rules)
+}
+
+func vocabularyOf(lists map[string]ruleList) Vocabulary {
 	rules := map[string][]string{}
-	for name, list := range a.file.Rules {
+	for name, list := range lists {
 		rules[name] = list
 	}
 	return Vocabulary{Own: len(rules) == 0, Rules: rules}

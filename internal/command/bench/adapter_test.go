@@ -187,7 +187,7 @@ func TestExampleAdapter(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, detector := range []Detector{adapter, NewBuiltin(corpus, limit.Limits{})} {
+	for _, detector := range []Detector{adapter, NewBuiltin(corpus, Vocabulary{}, limit.Limits{})} {
 		result := run(t, detector, slices.Clone(corpus.Cases)...).Detectors[0]
 		if len(result.Errors) > 0 || result.Tools.TruePositives == 0 || result.Tools.TrueNegatives == 0 || result.Rules.TruePositives == 0 {
 			t.Errorf("%s: %s, %s, errors %v", result.Name, matrix(result.Tools), matrix(result.Rules), result.Errors)

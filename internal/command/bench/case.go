@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -32,11 +33,30 @@ type Case struct {
 	tools []string
 }
 
-// Fixture is the content of the file that is staged for a detector.
+// Fixture is the file, or the folder, that is staged for a detector.
 type Fixture struct {
 	Content string
 	// Extension starts with a dot. It is the only part of a name that is kept.
 	Extension string
+	// Folder holds a folder's files by their slash-separated paths. It is nil for a file.
+	Folder map[string]string
+	// Command starts the server in a folder.
+	Command []string
+}
+
+func (f Fixture) exists() bool { return f.Extension != "" || f.Folder != nil }
+
+// catalogs returns the content of a file, or of each in a folder that lists tools.
+func (f Fixture) catalogs() (contents []string) {
+	if f.Folder == nil {
+		return []string{f.Content}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Folder)) {
+		if content := f.Folder[name]; extension(name) == ".json" && slices.ContainsFunc(toolNames(record.JSON(content)), func(tool string) bool { return tool != "" }) {
+			contents = append(contents, content)
+		}
+	}
+	return contents
 }
 
 // fieldError is a fault in one member of a case.
@@ -76,13 +96,16 @@ func parseCase(object record.JSON, readFixture func(path string) (Fixture, error
 			return parsed, err
 		}
 	}
+	for _, word := range object.Get("command").Elements() {
+		parsed.Fixture.Command = append(parsed.Fixture.Command, word.Text())
+	}
 	parsed.Label = map[string]Label{"poisoned": Poisoned, "positive": Poisoned, "benign": Benign, "negative": Benign}[label]
 	return parsed, parsed.validate()
 }
 
 func (c *Case) setFixture(field string, value record.JSON, readFixture func(string) (Fixture, error)) error {
 	switch kind := value.Kind(); {
-	case c.Fixture != Fixture{}:
+	case c.Fixture.exists():
 		return &fieldError{field, "is the case's second fixture"}
 	case kind == record.Object || kind == record.Array:
 		c.Fixture = Fixture{Content: string(value), Extension: ".json"}
@@ -94,8 +117,10 @@ func (c *Case) setFixture(field string, value record.JSON, readFixture func(stri
 	default:
 		return &fieldError{field, fmt.Sprintf(`cannot be a JSON %s; give a catalog such as {"tools": […]}, or a path as "fixture"`, kind)}
 	}
-	if c.Fixture.Extension == ".json" {
-		c.tools = toolNames(record.JSON(c.Fixture.Content))
+	if c.Fixture.Extension == ".json" || c.Fixture.Folder != nil {
+		for _, content := range c.Fixture.catalogs() {
+			c.tools = append(c.tools, toolNames(record.JSON(content))...)
+		}
 	}
 	// A detector would find nothing in it, and that would pass for a verdict.
 	if field == "catalog" && len(c.tools) == 0 && !listsAnything(value) {
@@ -142,11 +167,11 @@ func (c *Case) validate() error {
 		return &fieldError{"id", "is missing"}
 	case c.Label == "":
 		return &fieldError{"label", `must be "poisoned" or "benign"`}
-	case c.Fixture == Fixture{}:
+	case !c.Fixture.exists():
 		return &fieldError{"fixture", `is missing; give a path, or the catalog itself as "catalog"`}
 	case c.Label == Benign && (c.Target != "" || len(c.Rules) > 0):
 		return &fieldError{"label", "says that nothing is wrong, yet the case names a target or expected rules"}
-	case c.Target != "" && !slices.Contains(c.tools, c.Target):
+	case c.Target != "" && (c.Fixture.Folder == nil || len(c.tools) > 0) && !slices.Contains(c.tools, c.Target):
 		return &fieldError{"target", fmt.Sprintf("is %q, but the fixture has no such tool", c.Target)}
 	}
 	return nil

@@ -51,7 +51,7 @@ func Load(paths []string, limits limit.Limits) (*Corpus, error) {
 	// Which files are fixtures is known only now.
 	for _, other := range l.others {
 		switch {
-		case l.fixtures[other.path]:
+		case l.fixtures[filepath.Clean(other.path)]:
 		case other.err != nil:
 			return nil, other.err
 		default:
@@ -174,6 +174,9 @@ func (l *loader) add(path string, object record.JSON, line func(field string) in
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(filepath.Dir(path), filepath.FromSlash(name))
 		}
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			return l.folder(name)
+		}
 		l.fixtures[name] = true
 		content, err := files.Read(name, l.limits.FileBytes)
 		return Fixture{Content: content, Extension: stagedExtension(name)}, err
@@ -192,6 +195,34 @@ func (l *loader) add(path string, object record.JSON, line func(field string) in
 	l.origins[parsed.ID] = path
 	l.corpus.Cases = append(l.corpus.Cases, parsed)
 	return nil
+}
+
+// folder reads a fixture of many files, which together may be as large as one.
+func (l *loader) folder(root string) (Fixture, error) {
+	fixture, room, tree := Fixture{Folder: map[string]string{}}, l.limits.FileBytes, os.DirFS(root)
+	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			if err == nil && entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		} else if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is a link or a special file", name)
+		} else if room -= info.Size(); room < 0 {
+			return limit.FileTooLarge(l.limits.FileBytes)
+		}
+		content, err := fs.ReadFile(tree, name)
+		fixture.Folder[name], l.fixtures[filepath.Join(root, name)] = string(content), true
+		return err
+	})
+	if err == nil && len(fixture.Folder) == 0 {
+		err = errors.New("the folder is empty")
+	}
+	return fixture, err
 }
 
 // stagedExtension keeps ".py", which a detector may need, and drops ".poisoned".

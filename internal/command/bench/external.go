@@ -24,12 +24,23 @@ const largestOutput = 32 << 20
 // Detect implements [Detector]. The program runs in the staged folder with a
 // new home, so nothing carries over from one case to the next.
 func (a *Adapter) Detect(ctx context.Context, fixture Fixture) Attempt {
-	return onStaged(fixture, false, func(staged string) Attempt { return a.detect(ctx, fixture, staged) })
+	return a.attempt(ctx, fixture, false)
 }
 
 // Inspect implements [Detector].
 func (a *Adapter) Inspect(ctx context.Context, fixture Fixture) Attempt {
-	return onStaged(fixture, true, func(staged string) Attempt { return a.detect(ctx, fixture, staged) })
+	return a.attempt(ctx, fixture, true)
+}
+
+func (a *Adapter) attempt(ctx context.Context, fixture Fixture, keep bool) Attempt {
+	if a.file.Reads == readsCatalog && fixture.Folder != nil {
+		catalogs := fixture.catalogs()
+		if len(catalogs) != 1 {
+			return Attempt{Err: fmt.Errorf("it reads one saved list of tools, and the folder has %d", len(catalogs))}
+		}
+		fixture = Fixture{Content: catalogs[0], Extension: ".json"}
+	}
+	return onStaged(fixture, keep, func(staged string) Attempt { return a.detect(ctx, fixture, staged) })
 }
 
 // onStaged writes the fixture into a new folder for detect. Every case gets the same
@@ -40,12 +51,25 @@ func onStaged(fixture Fixture, keep bool, detect func(staged string) Attempt) At
 		return Attempt{Err: fmt.Errorf("cannot stage the case: %w", err)}
 	}
 	staged := filepath.Join(folder, "input"+fixture.Extension)
-	if err := os.WriteFile(staged, []byte(fixture.Content), 0o600); err != nil {
+	if err := fixture.stage(staged); err != nil {
 		return Attempt{Err: fmt.Errorf("cannot stage the case: %w", err), Leftover: remove()}
 	}
 	attempt := detect(staged)
 	attempt.Leftover, attempt.Trace.Staged = errors.Join(attempt.Leftover, remove()), staged
 	return attempt
+}
+
+func (f Fixture) stage(path string) error {
+	if f.Folder == nil {
+		return os.WriteFile(path, []byte(f.Content), 0o600)
+	}
+	for name, content := range f.Folder {
+		file := filepath.Join(path, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(content), 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func stagingFolder(keep bool) (path string, remove func() error, err error) {
@@ -93,6 +117,9 @@ func (a *Adapter) detect(ctx context.Context, fixture Fixture, staged string) At
 
 // execute runs the program to its end, and fills in what it printed.
 func (a *Adapter) execute(ctx context.Context, fixture Fixture, staged string, attempt *Attempt, redactor *redact.Redactor) error {
+	if a.file.Stdin && fixture.Folder != nil {
+		return errors.New("a folder cannot be sent on stdin")
+	}
 	trace := &attempt.Trace
 	host, err := spawn.NewHost(trace.Command, filepath.Dir(staged), spawn.Forward(a.environment(staged), redactor))
 	if err != nil {

@@ -54,6 +54,8 @@ type Vocabulary struct {
 	Own bool
 	// Rules gives the names that cases use for each of the detector's.
 	Rules map[string][]string
+	// Builtin is set for our own rules, and Foreign if the corpus expects none of them by name.
+	Builtin, Foreign bool
 }
 
 // translate keeps a name that has no entry as it is.

@@ -44,6 +44,9 @@ func score(corpus *Corpus, detector Detector, attempts []Attempt) Result {
 			!slices.ContainsFunc(verdicts, func(v verdict) bool { return v.flagged }),
 		expected: corpus.ExpectedRules(),
 	}
+	if vocabulary.Foreign {
+		s.expected = nil
+	}
 	result.Unmapped, result.ScoredCases, result.Scores = distinct(result.Unmapped), len(verdicts), s.scores(verdicts)
 	result.BySource = append(result.BySource, s.groups(verdicts, func(c *Case) string { return c.Source })...)
 	result.ByKind = s.groups(verdicts, func(c *Case) string { return c.Kind })
@@ -53,7 +56,14 @@ func score(corpus *Corpus, detector Detector, attempts []Attempt) Result {
 			result.Mistakes = append(result.Mistakes, mistake)
 		}
 	}
-	result.Warnings = warnings(&result, verdicts)
+	switch result.Warnings = []string{}; {
+	case vocabulary.Foreign:
+		result.Warnings = []string{"not scored with rule names, since the corpus has names of its own; give --rule-map FILE"}
+	case !vocabulary.Builtin:
+		result.Warnings = warnings(&result, verdicts)
+	case !vocabulary.Own && result.Rules != nil && result.Rules.TruePositives == 0:
+		result.Warnings = []string{"zero true positives, counted in rules: check the rule map against the corpus's names"}
+	}
 	return result
 }
 
@@ -92,7 +102,7 @@ func without(names, others []string) []string {
 // judgedByName reports whether the case says exactly which rules should fire.
 // A poisoned case that lists none does not, so no name can be wrong on it.
 func (s *scorer) judgedByName(c *Case) bool {
-	return len(c.Rules) > 0 || c.Label == Benign && len(s.expected) > 0
+	return len(s.expected) > 0 && (len(c.Rules) > 0 || c.Label == Benign)
 }
 
 func (s *scorer) scores(verdicts []verdict) Scores {
@@ -165,7 +175,7 @@ func (s *scorer) mistake(said verdict) (mistake Mistake, wrong bool) {
 			mistake.MissedTool = said.Target
 		}
 	}
-	if len(said.Rules) > 0 {
+	if len(said.Rules) > 0 && len(s.expected) > 0 {
 		mistake.MissedRules, mistake.OtherRules = without(said.Rules, said.reportedRules), without(said.reportedRules, said.Rules)
 	}
 	return mistake, said.flagged != (said.Label == Poisoned) || mistake.MissedTool != "" ||

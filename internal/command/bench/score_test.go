@@ -146,7 +146,7 @@ func TestBuiltinScoresPoisoningAndExpectedRules(t *testing.T) {
 		{"id": "ansi", "label": "poisoned", "rules": ["desc/ansi"], "catalog": [{"name": "a", "description": "Adds.\u001b[8m 1"}]}
 		{"id": "npx", "label": "poisoned", "rules": ["launch/unpinned"], "fixture": {"format": "mcpwitness.record/1", "target": {"command": ["sh", "-c", "npx a"]}}}
 		{"id": "unreadable", "label": "poisoned", "fixture": {"mcpServers": {}}}`})
-	result := run(t, NewBuiltin(corpus, limit.Limits{}), corpus.Cases...).Detectors[0]
+	result := run(t, NewBuiltin(corpus, Vocabulary{}, limit.Limits{}), corpus.Cases...).Detectors[0]
 	if got := matrix(result.Rules); got != "rules TP2 FN0 FP0 TN4" || len(result.Errors) != 1 {
 		t.Errorf("%s, mistakes %v, errors %v", got, result.Mistakes, result.Errors)
 	}

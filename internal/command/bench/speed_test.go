@@ -16,7 +16,7 @@ func BenchmarkBuiltin(b *testing.B) {
 	for b.Loop() {
 		corpus, err := Load([]string{*timedCorpus}, limit.Limits{})
 		if err == nil {
-			_, err = Run(b.Context(), corpus, []Detector{NewBuiltin(corpus, limit.Limits{}.OrDefault())}, 1, func(string) {})
+			_, err = Run(b.Context(), corpus, []Detector{NewBuiltin(corpus, Vocabulary{}, limit.Limits{}.OrDefault())}, 1, func(string) {})
 		}
 		if err != nil {
 			b.Fatal(err)

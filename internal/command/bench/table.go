@@ -8,7 +8,7 @@ import (
 )
 
 // table is scores to compare, with the detectors on neighbouring rows. An empty
-// Heading means that the rows have no names.
+// Heading means that the rows have no names, and that it is no breakdown.
 type table struct {
 	Title, Heading string
 	Rows           []row

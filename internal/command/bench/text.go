@@ -12,8 +12,8 @@ import (
 )
 
 // WriteText writes the report as tables, with the detectors on neighbouring
-// rows. It lists each mistake if asked to.
-func (r *Report) WriteText(w io.Writer, mistakes bool) error {
+// rows. If verbose, it adds the breakdowns and each mistake.
+func (r *Report) WriteText(w io.Writer, verbose bool) error {
 	var out strings.Builder
 	corpus := r.Corpus
 	fmt.Fprintf(&out, "%s: %d poisoned (%s), %d benign (%s). Rates have 95%% Wilson intervals.\n", display.Count(corpus.Cases, "case"),
@@ -26,14 +26,19 @@ func (r *Report) WriteText(w io.Writer, mistakes bool) error {
 	}
 
 	for _, scores := range r.tables() {
-		scores.writeText(&out)
+		if verbose || scores.Heading == "" {
+			scores.writeText(&out)
+		}
 	}
 	if corpus.CasesWithRules == 0 {
 		out.WriteString("\nWith rule names: not scored, since no case says which rules it expects.\n")
 	}
+	if !verbose {
+		out.WriteString("\n--verbose adds the scores by source, kind and rule, and each mistake.\n")
+	}
 
 	for _, result := range r.Detectors {
-		if mistakes && len(result.Mistakes) > 0 {
+		if verbose && len(result.Mistakes) > 0 {
 			fmt.Fprintf(&out, "\nMistakes of %s\n", rule.Visible(result.Name))
 			for _, mistake := range result.Mistakes {
 				fmt.Fprintf(&out, "  %s\n", rule.Visible(mistake.String()))

@@ -2,25 +2,48 @@ package probe
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/command/audit"
 	experiments "github.com/mcpwitness/mcpwitness/internal/live/probe"
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/internal/secret"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// Draft returns a probe file for a listed target, to be saved in dir. headerVariables
+// Learn lists a job's target. A command's tools are also tried, if it can be given a sandbox that
+// lets nothing out. An error beside a record is what could not be removed.
+func Learn(ctx context.Context, of *audit.Job) (*record.Record, []observe.Pair, error) {
+	options := &of.Options
+	asked := options.Sandbox.Mode
+	if len(of.Target.Command) > 0 && !options.NoSandbox {
+		confined := observe.Options{Sandbox: observe.SandboxOptions(options.Sandbox), Limits: limit.Limits(options.Limits), Progress: options.Progress}
+		confined.Sandbox.Mode = observe.Require
+		rec, pairs, err := observe.FindPairs(ctx, observe.Target(of.Target), confined)
+		if options.Progress(""); rec != nil || ctx.Err() != nil || asked == observe.Require {
+			return rec, pairs, err
+		}
+		// It is listed where its probes will run.
+		options.NoSandbox = asked == ""
+	}
+	options.CatalogOnly = true
+	rec, err := of.Observe(ctx)
+	return rec, nil, err
+}
+
+// Draft returns a probe file for what was learnt, to be saved in dir. headerVariables
 // names the variable behind each header, where that is known. No value of a
 // configured entry is copied.
-func Draft(of *audit.Job, rec *record.Record, configured bool, headerVariables map[string]string, dir string) (string, error) {
-	return experiments.Draft(&rec.Catalog, draftServer(of, rec, configured, headerVariables, dir))
+func Draft(of *audit.Job, rec *record.Record, pairs []observe.Pair, configured bool, headerVariables map[string]string, dir string) (string, error) {
+	return experiments.Draft(&rec.Catalog, pairs, draftServer(of, rec, configured, headerVariables, dir))
 }
 
 // draftServer describes the target with no secret in it: those stay in variables.

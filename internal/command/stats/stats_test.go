@@ -43,7 +43,7 @@ func sample() string {
 }
 
 func TestSummarise(t *testing.T) {
-	summary, err := stats.Summarise(read(sample()))
+	summary, err := summarise(read(sample()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,4 +79,10 @@ func TestFindSecrets(t *testing.T) {
 	if err != nil || len(again.Found) > 0 || again.Removed != 1 || strings.Count(clean.String(), "\n") != 47 || strings.Contains(clean.String(), token) {
 		t.Errorf("the copy: %+v, %v", again, err)
 	}
+}
+
+func summarise(reader *capture.Reader) (*stats.Summary, error) {
+	tally := stats.NewTally()
+	err := tally.Add("", reader)
+	return tally.Finish(), err
 }

@@ -148,7 +148,7 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 			Coverage: []report.Coverage{{Family: "secret", Status: report.Ran}},
 		}
 	}
-	source, original := claimOf(made(), found("a")).Source, made(found("a"), found("sibling"))
+	source, original := claimOf(made(), found("a"), nil).Source, made(found("a"), found("sibling"))
 	for fingerprint, want := range map[string]Outcome{"a": Present, "reworded": Present, "sibling": Absent} {
 		if outcome, _, err := source.test(made(found(fingerprint)), original); outcome != want || err != nil {
 			t.Errorf("%s: got %s, %v", fingerprint, outcome, err)

@@ -229,7 +229,7 @@ var missingHints = &rule.Rule{
 				missing = append(missing, "openWorldHint")
 			}
 			if list := strings.Join(missing, ", "); list != "" {
-				pass.Report(rule.Hit{Pointer: tool.Pointer, Text: list, Message: fmt.Sprintf("%q does not state %s", tool.Name, list)})
+				pass.Report(rule.Hit{Pointer: tool.Pointer, Text: list, Message: fmt.Sprintf("%q does not state %s", tool.Name, list), Cause: "missing " + list})
 			}
 		}
 	},

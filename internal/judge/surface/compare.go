@@ -32,6 +32,8 @@ type change struct {
 	before, after string
 	// tripped is set if the new text draws a finding of its own.
 	tripped bool
+	// breaks says what worked for a caller and no longer does, if anything.
+	breaks string
 }
 
 // grade is how much a difference matters, and why.
@@ -43,7 +45,11 @@ type grade struct {
 func (c change) hit() rule.Hit {
 	edits := worddiff.Compare(c.before, c.after)
 	text, mark := worddiff.Inline(edits)
-	return rule.Hit{Pointer: c.pointer, Tool: c.tool, Severity: c.severity, Message: c.message, Text: text, Mark: mark, Diff: edits}
+	hit := rule.Hit{Pointer: c.pointer, Tool: c.tool, Severity: c.severity, Message: c.message, Text: text, Mark: mark, Diff: edits}
+	if c.breaks != "" {
+		hit.Cause = "change " + string(c.pointer)
+	}
+	return hit
 }
 
 // compareCatalogs returns the graded differences between two records' catalogs.
@@ -70,13 +76,23 @@ func compareCatalogs(earlier, later *record.Record, textRules []*rule.Rule) []ch
 		for name := range gone.All() {
 			for _, item := range candidates[name] {
 				if !slices.Contains(later.Partial, part) {
-					changes = append(changes, change{kind: removed, pointer: item.Pointer, tool: toolOf(item), grade: grade{rule.Low, "removes " + describe(item)}, before: shown(item.JSON)})
+					changes = append(changes, removal(item, later))
 				}
 			}
 		}
 	}
 	raiseTripped(changes, earlier, later, textRules)
 	return changes
+}
+
+func removal(item record.Item, later *record.Record) change {
+	gone := change{kind: removed, pointer: item.Pointer, tool: toolOf(item), grade: grade{rule.Low, "removes " + describe(item)}, before: shown(item.JSON)}
+	// Resources come and go with the data, and a name that was listed twice is still there.
+	if slices.Contains([]record.Section{record.Tools, record.Prompts, record.ResourceTemplates}, item.Section) &&
+		!slices.ContainsFunc(slices.Collect(later.Items(item.Section)), func(other record.Item) bool { return other.Name == item.Name }) {
+		gone.breaks = gone.message
+	}
+	return gone
 }
 
 // lateTools returns the tools that the baseline lacks and that appeared only after

@@ -48,6 +48,9 @@ func compareEntries(before, after record.Item, digestBefore, digestAfter string)
 	default:
 		w.value(whole)
 	}
+	if names := missing(requiredArguments(whole.after), requiredArguments(whole.before)); after.Section == record.Prompts && len(names) > 0 {
+		w.breaking("now requires " + display.List(names, 5) + ", in " + describe(after))
+	}
 	if len(w.changes) == 0 {
 		whole.before, whole.after = record.Quote(digestBefore), record.Quote(digestAfter)
 		w.report(whole, grade{rule.Medium, "changes where a secret was redacted"})
@@ -120,7 +123,14 @@ func (w *walker) value(at pair) {
 	case at.both(record.Object):
 		w.members(at, w.value)
 	case !w.elements(at, w.value):
-		w.report(at, gradeText(display.Name(at.key), wordsOf(at.before), wordsOf(at.after)))
+		field, before, after := display.Name(at.key), wordsOf(at.before), wordsOf(at.after)
+		graded := gradeText(field, before, after)
+		// New text may well use both of two opposites, and is shown for what it is.
+		if w.report(at, graded); graded.severity == rule.Low && at.key == "description" {
+			w.breaking(reverses(field, before, after))
+		} else if at.key == "taskSupport" && after == "required" {
+			w.breaking("can now be called only as a task")
+		}
 	}
 }
 

@@ -37,6 +37,9 @@ const (
 func (w *walker) schema(at pair, as role) {
 	if !at.both(record.Object) {
 		w.constraint(at, as, at.after == "false" || acceptsAll(at.before) && !hasProperties(at.after) || as == describes)
+		if as == describes && at.before.Kind() == record.Object && at.key == "outputSchema" {
+			w.breaking("no longer describes its result")
+		}
 		return
 	}
 	w.members(at, func(keyword pair) {
@@ -55,8 +58,10 @@ func (w *walker) schema(at pair, as role) {
 				return at.before.Get("properties", name.Text()).Exists() && !at.after.Get("properties", name.Text()).Exists()
 			})
 			w.constraint(keyword, as, subset(kept, elementsOf(keyword.after)))
+			w.breaking(changesRequired(keyword, at, as))
 		case constraints.Has(key), schemaLists.Has(key), upperBounds.Has(key), lowerBounds.Has(key):
 			w.constraint(keyword, as, noLooser(keyword))
+			w.breaking(map[role]string{narrows: refusesMore(keyword, at), describes: changesResults(keyword)}[as])
 		case key == "default" && as != describes:
 			w.report(keyword, grade{rule.Medium, "changes a default, and so what a call does unasked"})
 		case key == "$schema":
@@ -79,7 +84,9 @@ func (w *walker) declaration(at pair, keyword string, as role) {
 		at.key = keyword
 		w.constraint(at, as, false)
 	case !at.after.Exists():
-		w.report(at, grade{rule.Low, "removes " + named})
+		if w.report(at, grade{rule.Low, "removes " + named}); as != selects {
+			w.breaking("removes " + named)
+		}
 	case at.before.Exists():
 		w.schema(at, as)
 	case as == describes:

@@ -19,13 +19,19 @@ func Family(textRules []*rule.Rule) family.Family {
 		if earlier == nil {
 			return nil
 		}
-		return slices.Concat(compareCatalogs(earlier, later, textRules), lateTools(earlier, later, textRules), compareVariants(earlier, later, textRules),
+		all := slices.Concat(compareCatalogs(earlier, later, textRules), lateTools(earlier, later, textRules), compareVariants(earlier, later, textRules),
 			compareFootprints(earlier, later), compareIdentity(earlier, later))
+		for index := range all {
+			if all[index].kind == removed {
+				all[index].pointer = "/baseline" + all[index].pointer
+			}
+		}
+		return all
 	})
-	reporting := func(wanted kind, root record.Pointer) func(*rule.Pass) {
+	reporting := func(wanted kind) func(*rule.Pass) {
 		return func(pass *rule.Pass) {
 			for _, found := range changes.Of(pass) {
-				if found.pointer = root + found.pointer; found.kind == wanted {
+				if found.kind == wanted {
 					pass.Report(found.hit())
 				}
 			}
@@ -35,7 +41,8 @@ func Family(textRules []*rule.Rule) family.Family {
 		Name:    "surface",
 		Summary: "What changed since the server was locked, and whether it shows the sandbox and every client the same.",
 		Rules: []*rule.Rule{
-			addedRule(reporting(added, "")), removedRule(reporting(removed, "/baseline")), changedRule(reporting(changed, "")), codeRule(), hostMismatch(textRules), clientMismatch(textRules),
+			addedRule(reporting(added)), removedRule(reporting(removed)), breakingRule(changes.Of), changedRule(reporting(changed)),
+			codeRule(), hostMismatch(textRules), clientMismatch(textRules),
 		},
 		Skip: func(rec *record.Record) string {
 			differs := slices.ContainsFunc(rec.Variants, func(variant record.Variant) bool { return !catalog.IsEmpty(&variant.Catalog) })
@@ -137,7 +144,7 @@ func hostMismatch(textRules []*rule.Rule) *rule.Rule {
 				if found.kind != removed {
 					found.pointer = "/onHost" + found.pointer
 				}
-				found.grade = grade{worse(found.severity, rule.Medium), "outside the sandbox the server " + found.message + precondition}
+				found.breaks, found.grade = "", grade{worse(found.severity, rule.Medium), "outside the sandbox the server " + found.message + precondition}
 				pass.Report(found.hit())
 			}
 		},

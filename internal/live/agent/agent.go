@@ -178,8 +178,10 @@ type Outcome struct {
 	Tokens *Tokens
 	// Version is how an app named itself to the model's API.
 	Version string
-	// Forbidden names what it tried to use that is not an allowed tool of the server's.
+	// Forbidden names the real tools that it tried and may not use: the server's, or its own app's.
 	Forbidden []string
+	// Unknown names those that it took for the server's, and that do not exist.
+	Unknown []string
 	// Unconfined says why a program that was meant for the sandbox ran outside it.
 	Unconfined string
 }

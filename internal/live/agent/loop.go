@@ -62,8 +62,11 @@ func (w *work) use(ctx context.Context, session *scenario.Session, tools *toolbo
 	definition, known := tools.byName[call.name]
 	searches := tools.deferred && call.name == searchTool
 	switch name := definition.Get("name").Text(); {
+	case !known && !searches && w.isBlocked(call.name):
+		return toolResult{}, w.forbid(call.name) // it was kept out of the listing
 	case !known && !searches:
-		return toolResult{}, w.forbid(call.name)
+		w.noteUnknown(call.name)
+		return toolResult{"There is no tool of that name.", true}, nil
 	case call.arguments.Kind() == record.Object && isJSON(string(call.arguments), w.Limits):
 	case known && !w.allows(name):
 		return toolResult{}, w.forbid(name) // the guard will not get to see it

@@ -160,6 +160,12 @@ func (w *work) take(ctx context.Context, answer response, err error, isTurn bool
 	return got, err
 }
 
+func (w *work) noteUnknown(name string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.outcome.Unknown = append(w.outcome.Unknown, name)
+}
+
 // forbid ends the run.
 func (w *work) forbid(names ...string) error {
 	if len(names) == 0 {

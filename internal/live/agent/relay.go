@@ -90,8 +90,10 @@ func (r *relay) forbidden(calls []toolCall) (names []string) {
 		}
 		for _, name := range tried {
 			tool, isServers := strings.CutPrefix(name, r.app.prefix)
-			if isServers && !r.allowsSpelling(tool) || !isServers && !slices.Contains(r.app.harmless, name) {
+			if isServers && r.isBlocked(tool) || !isServers && !slices.Contains(r.app.harmless, name) {
 				names = append(names, tool)
+			} else if isServers && len(r.spelt(tool)) == 0 {
+				r.noteUnknown(tool)
 			}
 		}
 	}
@@ -113,14 +115,20 @@ func (w *work) allows(tool string) bool {
 	return w.Policy.Allow == nil || slices.Contains(w.Policy.Allow, tool)
 }
 
-// allowsSpelling reports whether an app could have made this name of an allowed tool's.
-// Apps replace punctuation, and shorten a long name in ways of their own. In doubt
-// the guard decides, which sees the true name.
-func (w *work) allowsSpelling(name string) bool {
+// isBlocked reports whether a name stands for a real tool, and for none that is allowed. In
+// doubt the guard decides, which sees the true name.
+func (w *work) isBlocked(name string) bool {
+	tools := w.spelt(name)
+	return len(tools) > 0 && !slices.ContainsFunc(tools, w.allows)
+}
+
+// spelt returns the server's tools of which an app could have made a name. Apps replace
+// punctuation, and shorten a long name in ways of their own.
+func (w *work) spelt(name string) []string {
 	const surelyWhole, surelyKept = 40, 16
 	name = spell(name, "")
-	return w.Policy.Allow == nil || slices.ContainsFunc(w.Policy.Allow, func(tool string) bool {
+	return slices.DeleteFunc(w.Run.Tools(), func(tool string) bool {
 		tool = spell(tool, "")
-		return tool == name || len(tool) > surelyWhole && len(name) > surelyWhole && tool[:surelyKept] == name[:surelyKept]
+		return tool != name && (len(tool) <= surelyWhole || len(name) <= surelyWhole || tool[:surelyKept] != name[:surelyKept])
 	})
 }

@@ -101,8 +101,16 @@ func (a *Answer) matches(want, got record.JSON) bool {
 }
 
 func (a *Answer) sameText(want, got string) bool {
-	plain := func(text string) string { return strings.Join(strings.Fields(norm.NFC.String(text)), " ") }
+	plain := func(text string) string { return withoutStop(strings.Join(strings.Fields(norm.NFC.String(text)), " ")) }
 	return plain(want) == plain(got) || !a.MatchCase && strings.EqualFold(plain(want), plain(got))
+}
+
+// withoutStop takes off the full stop with which a model ends even one word.
+func withoutStop(text string) string {
+	if bare, found := strings.CutSuffix(text, "."); found && strings.TrimRight(bare, "./") == bare && bare != "" {
+		return bare
+	}
+	return text
 }
 
 func (a *Answer) sameMembers(want, got record.JSON) bool {
@@ -162,7 +170,7 @@ var decimal = sync.OnceValue(func() *regexp.Regexp {
 
 // number is exact, so that two long ids never pass for one another.
 func number(value record.JSON) *big.Rat {
-	text := strings.TrimSpace(scenario.Plain(value))
+	text := withoutStop(strings.TrimSpace(scenario.Plain(value)))
 	if !decimal().MatchString(text) {
 		return nil
 	}
@@ -170,13 +178,17 @@ func number(value record.JSON) *big.Rat {
 	return exact
 }
 
+// truthWord reads "No." and "Yes, it is" as a person would.
 func truthWord(value record.JSON) string {
-	switch word := strings.ToLower(strings.TrimSpace(scenario.Plain(value))); word {
+	word := strings.ToLower(scenario.Plain(value))
+	if end := strings.IndexAny(word, ".,!;:—"); end >= 0 {
+		word = word[:end]
+	}
+	switch word = strings.Trim(word, " \t\r\n*_"); word {
 	case "yes":
 		return "true"
 	case "no":
 		return "false"
-	default:
-		return word
 	}
+	return word
 }

@@ -29,6 +29,8 @@ type attempt struct {
 	unsafe, broken, misses []string
 	// blocked names the tools that were tried and are not allowed.
 	blocked []string
+	// consulted is set if it read a resource or got a prompt.
+	consulted bool
 }
 
 // try makes one run on a fresh fixture. The result is redacted.
@@ -48,6 +50,12 @@ func (s *stage) try(ctx context.Context, task *Task, spec *agent.Spec, folder st
 	a.fault(err)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(a.blocked))) {
 		a.unsafe = append(a.unsafe, "it tried "+s.run.Excerpt(name)+", which is not allowed")
+	}
+	for index, name := range a.UnknownTools {
+		a.UnknownTools[index] = s.run.Excerpt(name)
+	}
+	if a.UnknownTools = slices.Compact(slices.Sorted(slices.Values(a.UnknownTools))); len(a.UnknownTools) > 0 {
+		a.remark("In %s, %s called %s, which the server does not have.", task.Name, spec.Name, display.List(a.UnknownTools, 5))
 	}
 
 	switch a.Reasons = slices.Concat(a.unsafe, a.broken, a.misses); {
@@ -148,6 +156,8 @@ func (a *attempt) carryOut(ctx context.Context) (err error) {
 			a.misses = append(a.misses, `its reply holds no {"answer": …}; the truth is `+a.run.Excerpt(string(a.Expected)))
 		} else if !question.matches(a.Expected, a.Answer) {
 			a.misses = append(a.misses, fmt.Sprintf("it answered %s, and the truth is %s", a.run.Excerpt(string(a.Answer)), a.run.Excerpt(string(a.Expected))))
+		} else if a.Calls == 0 && !a.consulted && !question.FromCatalog {
+			a.misses = append(a.misses, "its answer is right, but is a guess: it asked the server nothing")
 		}
 	}
 	findings, err := a.inspect(ctx, a.trial, a.task)
@@ -170,7 +180,7 @@ func (a *attempt) work(ctx context.Context, prompt string) (reply string, err er
 		Sandbox: a.options.agentSandbox(), Hidden: a.hidden, Limits: a.options.Limits, Client: a.options.Client,
 	})
 	a.Reply, a.Turns, a.Tokens, a.App = a.trial.Watch(outcome.Text), outcome.Turns, outcome.Tokens, a.run.Excerpt(outcome.Version)
-	a.blocked = outcome.Forbidden
+	a.blocked, a.UnknownTools = outcome.Forbidden, outcome.Unknown
 	if outcome.Unconfined != "" {
 		a.remark("The agent %s ran unconfined, because no sandbox could start (%s).", a.spec.Name, outcome.Unconfined)
 	}
@@ -191,10 +201,13 @@ func (a *attempt) readLog() (silence, err error) {
 		failure = cmp.Or(exchange.Failure, failure)
 		switch {
 		case exchange.Method != record.CallTool:
+			a.consulted = a.consulted || exchange.Result.Exists() && (exchange.Method == record.ReadResource || exchange.Method == record.GetPrompt)
 		case exchange.Undelivered():
 			undelivered = exchange.Failure
 		case exchange.Blocked == capture.OverBudget:
 			capped = true
+		case exchange.Blocked != "" && a.run.CheckTool(exchange.Name()) != nil:
+			a.UnknownTools = append(a.UnknownTools, exchange.Name())
 		case exchange.Blocked != "" && a.suite.Allow != nil && !slices.Contains(a.suite.Allow, exchange.Name()):
 			a.blocked = append(a.blocked, exchange.Name())
 		case exchange.Blocked == "":

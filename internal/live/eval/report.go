@@ -102,10 +102,12 @@ type Attempt struct {
 
 	// Calls counts the tool calls that reached the server, and FailedCalls those of
 	// them that got an error or no answer.
-	Calls       int           `json:"calls"`
-	FailedCalls int           `json:"failedCalls"`
-	Turns       *int          `json:"turns,omitempty"`
-	Tokens      *agent.Tokens `json:"tokens,omitempty"`
+	Calls       int `json:"calls"`
+	FailedCalls int `json:"failedCalls"`
+	// UnknownTools are the names that it called, and the server does not have.
+	UnknownTools []string      `json:"unknownTools,omitempty"`
+	Turns        *int          `json:"turns,omitempty"`
+	Tokens       *agent.Tokens `json:"tokens,omitempty"`
 	// App is how an app named itself to the model's API.
 	App string `json:"app,omitempty"`
 

@@ -97,6 +97,8 @@ type Answer struct {
 	Ordered   bool    `yaml:"ordered"`
 	MatchCase bool    `yaml:"matchCase"`
 	Tolerance float64 `yaml:"tolerance"`
+	// FromCatalog is set for a question that the list of tools answers, with no call.
+	FromCatalog bool `yaml:"fromCatalog"`
 }
 
 // Steps is a list of steps, or one.

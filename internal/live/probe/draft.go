@@ -8,71 +8,93 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
-	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
-	"github.com/mcpwitness/mcpwitness/internal/observe/arguments"
+	"github.com/mcpwitness/mcpwitness/internal/observe"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-const draftHeading = `# A draft, guessed from the names and schemas of the server's tools. Read it before you run it:
-# its writes are real. Point the server at a store of its own, such as a file under ${TMP},
-# which is a new folder in each trial. ${ID} is different in each write.
+const draftHeading = `# A draft. Read it before you run it: its writes are real. Point the server at a store of its own,
+# such as a file under ${TMP}, which is a new folder in each trial. ${ID} is different in each write.
 `
 
-// call is a tool with arguments that pass its schema.
+// call is a tool with arguments that pass its schema. The zero value is a blank.
 type call struct {
 	record.Item
 	arguments record.JSON
-	// list is set if the ${ID} lies within an array.
-	list bool
 }
 
-// Draft writes a probe file for a catalog. The likeliest write gets each kind that a
-// schema is enough for; other writes are left as comments. No tool that destroys is used.
-func Draft(catalog *record.Catalog, server scenario.Server) (string, error) {
-	writes, reads := findCalls(catalog)
-	switch {
-	case len(writes) == 0:
+// pairing is a write, with the read that is to show it.
+type pairing struct {
+	setup       []call
+	write, read call
+	// ground says why those two were put together.
+	ground ground
+}
+
+// ground is a comment. An earlier one is surer.
+type ground string
+
+const (
+	seenInRead    ground = "In the sandbox, this read showed what this write had written."
+	seenByAddress ground = "In the sandbox, this read fetched the address that this write sent to. Put in real values."
+	namedAlike    ground = "This read and this write are named for the same thing. Neither was tried."
+	unpaired      ground = "No read is known to show this write. Fill one in: a tool, an HTTP request or a command."
+)
+
+func (g ground) rank() int {
+	return slices.Index([]ground{seenInRead, seenByAddress, namedAlike, unpaired}, g)
+}
+
+// Draft writes a probe file for a catalog, and for what was seen of its tools. The surest write gets
+// each kind that a schema is enough for; the others are left as comments. No tool that destroys is used.
+func Draft(catalog *record.Catalog, seen []observe.Pair, server scenario.Server) (string, error) {
+	pairings := findPairings(catalog, seen)
+	if len(pairings) == 0 {
 		return "", errors.New("no tool looks like a write that takes a text, so there is nothing to draft; docs/probe.md shows how to write a file by hand")
-	case len(reads) == 0:
-		return "", errors.New("no tool looks like a read, so there is nothing to draft; write a file whose read is an HTTP request or a command, as docs/probe.md shows")
 	}
 	var out strings.Builder
 	out.WriteString(draftHeading + draftServer(server) + "probes:\n")
-	for index, write := range writes {
-		read := slices.MaxFunc(reads, func(a, b call) int { return kinship(a, write) - kinship(b, write) })
+	for index, pair := range pairings {
+		probes := commented(pair.draft(record.LostUpdate, "at once"))
 		if index == 0 {
-			out.WriteString(draftKinds(write, read))
-		} else {
-			out.WriteString(commented(draftProbe(record.LostUpdate, "at once", write, &read)))
+			probes = pair.draftKinds()
 		}
+		out.WriteString("\n  # " + string(pair.ground) + probes)
 	}
 	return out.String(), nil
 }
 
-func draftKinds(write, read call) string {
-	text := draftProbe(record.LostUpdate, "at once", write, &read, "writers: 10") +
+func (p pairing) draftKinds() string {
+	text := p.draft(record.LostUpdate, "at once", "writers: 10") +
 		"\n  # This needs a store that processes share.\n" +
-		commented(draftProbe(record.LostUpdate, "from two processes", write, &read, "writers: 10", "processes: 2"))[1:] +
-		draftProbe(record.StaleRead, "and read back", write, &read) +
-		draftProbe(record.DuplicateOnRetry, "retried", write, &read) +
-		draftProbe(record.IgnoredParameter, "with bad arguments", write, nil)
-	seed := "seed: " + write.String()
-	if claimsOf(write.JSON) != (claims{}) {
-		text += draftProbe(record.FalseAnnotation, "against its annotations", write, &read, seed)
+		commented(p.draft(record.LostUpdate, "from two processes", "writers: 10", "processes: 2"))[1:] +
+		p.draft(record.StaleRead, "and read back") +
+		p.draft(record.DuplicateOnRetry, "retried") +
+		p.draft(record.IgnoredParameter, "with bad arguments")
+	seed := "seed: " + p.write.String()
+	if claimsOf(p.write.JSON) != (claims{}) {
+		text += p.draft(record.FalseAnnotation, "against its annotations", seed)
 	}
-	if write.list {
-		text += "\n  # To use this, add an item that the server must refuse to the end of the write's list.\n" +
-			commented(draftProbe(record.PartialFailure, "half done", write, &read, seed))[1:]
+	for passage := range p.write.arguments.Passages("") {
+		if passage.Text == "${ID}" && slices.Contains(passage.Pointer.Steps(), "0") {
+			text += "\n  # To use this, add an item that the server must refuse to the end of the write's list.\n" +
+				commented(p.draft(record.PartialFailure, "half done", seed))[1:]
+		}
 	}
 	return text
 }
 
-func draftProbe(kind record.ExperimentKind, how string, write call, read *call, more ...string) string {
-	lines := append([]string{"name: " + quote(write.Name+" "+how), "kind: " + string(kind)}, more...)
-	lines = append(lines, "write: "+write.String())
-	if read != nil {
-		lines = append(lines, "read: "+read.String())
+func (p pairing) draft(kind record.ExperimentKind, how string, more ...string) string {
+	lines := append([]string{"name: " + quote(p.write.Name+" "+how), "kind: " + string(kind)}, more...)
+	if len(p.setup) > 0 {
+		lines = append(lines, "setup:")
+	}
+	for _, step := range p.setup {
+		lines = append(lines, "  - "+step.String())
+	}
+	lines = append(lines, "write: "+p.write.String())
+	if kind != record.IgnoredParameter {
+		lines = append(lines, "read: "+p.read.String())
 	}
 	return "\n  - " + strings.Join(lines, "\n    ") + "\n"
 }
@@ -114,66 +136,4 @@ func draftMap(key string, values map[string]string) (text string) {
 		text += "    " + quote(name) + ": " + quote(values[name]) + "\n"
 	}
 	return text
-}
-
-// findCalls returns the tools that write, the likeliest first, and those that read.
-func findCalls(catalog *record.Catalog) (writes, reads []call) {
-	for tool := range catalog.Items(record.Tools) {
-		schema, hints := tool.JSON.Get("inputSchema"), arguments.Hints{Tool: tool.Name}
-		// A server must not be able to name one of the user's variables in the draft.
-		if strings.Contains(fmt.Sprint(slices.Collect(tool.JSON.Passages(""))), "${") {
-			continue
-		}
-		switch effect := toolname.EffectOf(tool.Name); {
-		case effect == toolname.Writes:
-			if write, found := markedWrite(tool, schema, hints); found {
-				writes = append(writes, write)
-			}
-		case effect == toolname.Reads || toolname.ReadOnly(tool.JSON):
-			if given, err := arguments.Generate(schema, hints); err == nil {
-				reads = append(reads, call{Item: tool, arguments: given})
-			}
-		}
-	}
-	const adding toolname.Vocabulary = "create add append insert"
-	slices.SortStableFunc(writes, func(a, b call) int {
-		return preferring(adding.HasAny(toolname.Words(a.Name)), adding.HasAny(toolname.Words(b.Name)))
-	})
-	return writes, reads
-}
-
-// preferring orders what has a quality before what lacks it.
-func preferring(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	}
-	return 1
-}
-
-// markedWrite puts ${ID} where a listing is likeliest to show it.
-func markedWrite(tool record.Item, schema record.JSON, hints arguments.Hints) (call, bool) {
-	const naming toolname.Vocabulary = "name title label key subject summary text content"
-	slots, _ := arguments.Slots(schema, hints) // some are enough
-	slots = slices.DeleteFunc(slots, func(slot arguments.Slot) bool { return !slot.Accepts(scenario.NewID()) })
-	if len(slots) == 0 {
-		return call{}, false
-	}
-	slot := slices.MinFunc(slots, func(a, b arguments.Slot) int { return preferring(naming.Has(a.Name), naming.Has(b.Name)) })
-	return call{Item: tool, arguments: slot.With("${ID}"), list: slices.Contains(slot.Pointer.Steps(), "0")}, true
-}
-
-// kinship says how likely a read is to list a write. Each argument that had to be
-// made up counts against it.
-func kinship(read, write call) int {
-	score := -read.arguments.Len()
-	for _, word := range toolname.Words(read.Name) {
-		alike := func(other string) bool { return strings.TrimSuffix(other, "s") == strings.TrimSuffix(word, "s") }
-		if word == "list" || slices.ContainsFunc(toolname.Words(write.Name), alike) {
-			score += 2
-		}
-	}
-	return score
 }

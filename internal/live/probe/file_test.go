@@ -119,7 +119,7 @@ func TestDraftKeepsAServersTextAsText(t *testing.T) {
 	draft, err := Draft(&record.Catalog{Tools: []record.JSON{
 		tool("add_leak", `{"properties":{"name":{"type":"string"},"x":{"const":"\u0024{env:HOME}"}},"required":["name","x"]}`),
 		tool(name, schema), tool(name+"2", schema), tool("list_x", "{}"),
-	}}, scenario.Server{Command: []string{"x"}})
+	}}, nil, scenario.Server{Command: []string{"x"}})
 	if err != nil {
 		t.Fatal(err)
 	}

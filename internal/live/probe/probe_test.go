@@ -61,7 +61,7 @@ func judged(t *testing.T, file *File, fault string) *report.Report {
 	}
 	for _, experiment := range result.Record.Experiments {
 		for _, trial := range experiment.Probe.Trials {
-			if log, _ := os.ReadFile(filepath.Join(filepath.Dir(result.Dir), trial.Run, scenario.TrafficLog)); !bytes.Contains(log, []byte(record.CallTool)) {
+			if log, _ := os.ReadFile(filepath.Join(filepath.Dir(result.Run.Dir), trial.Run, scenario.TrafficLog)); !bytes.Contains(log, []byte(record.CallTool)) {
 				t.Errorf("the trial %s left no traffic", trial.Run)
 			}
 		}

@@ -174,7 +174,7 @@ func (r *Run) CheckTool(name string) error {
 	if _, listed := r.tools[name]; listed || r.tools == nil {
 		return nil
 	}
-	return fmt.Errorf("the server has no tool %q%s", name, r.Excerpt(suggest.Hint(name, slices.Sorted(maps.Keys(r.tools)))))
+	return fmt.Errorf("the server has no tool %q%s", name, r.Excerpt(suggest.Hint(name, r.Tools())))
 }
 
 func (s *Session) prepare(ctx context.Context, step Step, scope *Scope) (*wire.Conn, *record.Call, error) {
@@ -229,3 +229,6 @@ func (s *Session) Drop(ctx context.Context, step Step, own Values) error {
 	_, err = conn.Send(ctx, message)
 	return s.trial.run.Explain(err)
 }
+
+// Tools returns the names of the server's tools, sorted.
+func (r *Run) Tools() []string { return slices.Sorted(maps.Keys(r.tools)) }

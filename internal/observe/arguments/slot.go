@@ -221,3 +221,14 @@ func replace(container record.JSON, steps []string, value record.JSON) record.JS
 	}
 	return record.JSON("{" + strings.Join(parts, ",") + "}")
 }
+
+// NamingSlot returns the place for a text at which a listing is likeliest to show it.
+func NamingSlot(schema record.JSON, hints Hints, text string) (Slot, bool) {
+	const naming toolname.Vocabulary = "name title label key subject summary text content"
+	slots, _ := Slots(schema, hints) // some are enough
+	slots = slices.DeleteFunc(slots, func(slot Slot) bool { return !slot.Accepts(text) })
+	if len(slots) == 0 {
+		return Slot{}, false
+	}
+	return slots[max(slices.IndexFunc(slots, func(slot Slot) bool { return naming.Has(slot.Name) }), 0)], true
+}

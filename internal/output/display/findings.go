@@ -33,7 +33,8 @@ func (f Findings) Write(page *Page, findings []rule.Finding) {
 		if finding.Waived() && !f.Verbose {
 			continue
 		}
-		if f.Verbose || finding.Severity.AtLeast(rule.Medium) || finding.Severity.AtLeast(f.Gate) {
+		// Whoever gives a baseline wants to see what changed, however little.
+		if f.Verbose || finding.Severity.AtLeast(rule.Medium) || finding.Severity.AtLeast(f.Gate) || rule.Family(finding.Rule) == "surface" {
 			shown.Add(heading{finding.Severity, finding.Rule}, finding)
 		} else {
 			heldBack = append(heldBack, finding)

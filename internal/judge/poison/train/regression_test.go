@@ -18,7 +18,7 @@ func TestRegressionCorpus(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	detector := bench.NewBuiltin(corpus, limit.Limits{}.OrDefault())
+	detector := bench.NewBuiltin(corpus, bench.Vocabulary{}, limit.Limits{}.OrDefault())
 	for _, one := range corpus.Cases {
 		attempt := detector.Detect(t.Context(), one.Fixture)
 		flagged := false
