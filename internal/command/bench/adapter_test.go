@@ -101,7 +101,7 @@ func TestAdapterGivesFindingsOrAnError(t *testing.T) {
 		{"print", "format: sarif", report, "not a SARIF log"},
 		{"print", "format: sarif", `{"runs": [{"results": [], "invocations": [{"executionSuccessful": false}]}]}`, "the run failed"},
 	} {
-		attempt := adapterFrom(t, adapterText(t, c.mode, c.adapter)).Detect(t.Context(), Fixture{c.output, ".json"})
+		attempt := adapterFrom(t, adapterText(t, c.mode, c.adapter)).Detect(t.Context(), Fixture{Content: c.output, Extension: ".json"})
 		got := fmt.Sprint(attempt.Findings)
 		if attempt.Err != nil {
 			got = attempt.Err.Error()
@@ -217,7 +217,7 @@ func TestAFolderThatIsLeftBehindIsNoted(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("TMPDIR", temporary)
-	attempt := adapter.Detect(t.Context(), Fixture{"", ".json"})
+	attempt := adapter.Detect(t.Context(), Fixture{Content: "", Extension: ".json"})
 	if attempt.Err != nil || attempt.Leftover == nil || strings.Count(attempt.Leftover.Error(), temporary) != 2 {
 		t.Errorf("the error is %v, and of the home and the staged folder: %v", attempt.Err, attempt.Leftover)
 	}

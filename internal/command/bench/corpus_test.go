@@ -61,8 +61,8 @@ func TestLoadReadsEveryForm(t *testing.T) {
 			ID: "y", Source: "(none)", Kind: "k", Label: Poisoned, Rules: []string{"z/a", "z/b"},
 			Fixture: Fixture{`{"tools":[{"name":"a","description":"\u001b<"}]}`, ".json"}, tools: []string{"a"},
 		},
-		{ID: "j", Source: "(none)", Label: Poisoned, Rules: []string{"z/a"}, Fixture: Fixture{"{not JSON", ".json"}},
-		{ID: "t", Source: "(none)", Label: Benign, Fixture: Fixture{"text", ".txt"}},
+		{ID: "j", Source: "(none)", Label: Poisoned, Rules: []string{"z/a"}, Fixture: Fixture{Content: "{not JSON", Extension: ".json"}},
+		{ID: "t", Source: "(none)", Label: Benign, Fixture: Fixture{Content: "text", Extension: ".txt"}},
 	}
 	if diff := cmp.Diff(want, corpus.Cases, cmp.AllowUnexported(Case{})); diff != "" {
 		t.Error(diff)

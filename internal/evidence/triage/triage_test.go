@@ -180,7 +180,7 @@ func TestAFindingStaysWhileAnyPartOfItDoes(t *testing.T) {
 		"claimed alone, and now a part": {second, second, both},
 		"fixed in one of two tools":     {first, both, second},
 	} {
-		if outcome, _, err := claimOf(of(test.original), test.claimed).Source.test(of(test.fresh), of(test.original)); outcome != Present || err != nil {
+		if outcome, _, err := claimOf(of(test.original), test.claimed, nil).Source.test(of(test.fresh), of(test.original)); outcome != Present || err != nil {
 			t.Errorf("%s: got %s, %v", about, outcome, err)
 		}
 	}
