@@ -14,3 +14,11 @@
   entry: mcpwitness rules test
   files: '^\.?mcpwitness\.ya?ml$'
   pass_filenames: false
+
+- id: mcpwitness-lock
+  name: mcpwitness lock --check
+  description: Starts the server that args names, lists it, and fails if its catalog differs from mcpwitness.lock.
+  language: golang
+  entry: mcpwitness lock --check
+  always_run: true
+  pass_filenames: false

@@ -4,7 +4,7 @@ branding: {icon: eye, color: blue}
 
 inputs:
   command:
-    description: audit, scan or probe.
+    description: audit, scan, probe or "lock --check".
     default: audit
   args:
     description: More arguments, one to a line. No shell reads them, so write no quotes.
@@ -36,7 +36,7 @@ outputs:
     description: 0 if nothing is at or above the gate, 2 if something is, and 1 if the job could not be done.
     value: ${{ steps.run.outputs.status }}
   reports:
-    description: The folder that holds report.json, report.sarif, report.xml, report.md and report.html. Empty if there is no report.
+    description: The folder that holds report.json, report.sarif, report.xml, report.md and report.html, or for a check only report.md. Empty if there is no report.
     value: ${{ steps.run.outputs.reports }}
   sarif:
     description: The path of the SARIF report. Empty if there is none.

@@ -59,6 +59,8 @@ type Options struct {
 	Calls string
 	// CatalogOnly stops after the listing: nothing is called or tested.
 	CatalogOnly bool
+	// OtherClients has CatalogOnly list as other kinds of client too, as a whole audit does.
+	OtherClients bool
 	// AllRevisions tests conformance in every revision that the server has, and
 	// not only in the newest of each era.
 	AllRevisions bool
@@ -130,6 +132,7 @@ func (o Options) forObserve() observe.Options {
 		NoSandbox:    o.NoSandbox,
 		Probe:        o.Probe,
 		CatalogOnly:  o.CatalogOnly,
+		OtherClients: o.OtherClients,
 		AllRevisions: o.AllRevisions,
 		StallTimeout: o.StallTimeout,
 		Limits:       limit.Limits(o.Limits),

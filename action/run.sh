@@ -52,8 +52,8 @@ copy_settings_from() {
 }
 
 case $INPUT_COMMAND in
-  audit | scan | probe) ;;
-  *) fail "the input command must be audit, scan or probe" ;;
+  audit | scan | probe | "lock --check") ;;
+  *) fail "the input command must be audit, scan, probe or 'lock --check'" ;;
 esac
 
 if [ -n "$INPUT_SETTINGS" ] && [ -n "$INPUT_SETTINGS_COMMIT" ]; then
@@ -62,10 +62,14 @@ fi
 
 reports="$work/reports"
 mkdir "$reports"
-args=("$INPUT_COMMAND")
-for output in json:json sarif:sarif junit:xml markdown:md html:html; do
-  args+=("--report=${output%:*}=$reports/report.${output#*:}")
-done
+if [ "$INPUT_COMMAND" = "lock --check" ]; then
+  args=(lock --check --format=markdown)
+else
+  args=("$INPUT_COMMAND")
+  for output in json:json sarif:sarif junit:xml markdown:md html:html; do
+    args+=("--report=${output%:*}=$reports/report.${output#*:}")
+  done
+fi
 [ -z "$INPUT_SETTINGS" ] || args+=("--settings=${copy:-$INPUT_SETTINGS}")
 [ -z "$INPUT_TARGET" ] || args+=("--target=$INPUT_TARGET")
 [ -z "$INPUT_FAIL_ON" ] || args+=("--fail-on=$INPUT_FAIL_ON")
@@ -79,10 +83,14 @@ done <<<"$INPUT_ARGS"
 allow_namespaces
 
 outcome=0
-"${INPUT_BINARY:-$work/mcpwitness}" "${args[@]}" </dev/null || outcome=$?
+"${INPUT_BINARY:-$work/mcpwitness}" "${args[@]}" </dev/null | tee "$work/stdout" || outcome=$?
+if [ "${args[0]}" = lock ] && grep -q '^### ' "$work/stdout"; then
+  cp "$work/stdout" "$reports/report.md"
+fi
 
-if [ -s "$reports/report.json" ]; then
-  printf 'reports=%s\nsarif=%s\n' "$reports" "$reports/report.sarif" >>"$GITHUB_OUTPUT"
+if [ -s "$reports/report.md" ]; then
+  echo "reports=$reports" >>"$GITHUB_OUTPUT"
+  [ ! -s "$reports/report.sarif" ] || echo "sarif=$reports/report.sarif" >>"$GITHUB_OUTPUT"
   cat "$reports/report.md" >>"$GITHUB_STEP_SUMMARY"
   # Only a run that wrote its report has a verdict: --help exits 0 too.
   case $outcome in 0 | 2) status=$outcome ;; esac

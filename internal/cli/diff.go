@@ -28,8 +28,8 @@ func newDiff() *cobra.Command {
 		Short: "Compare two locks or saved catalogs, word by word",
 		Long: `Diff shows what changed between two files, and grades each change by its
 direction. Each is a lock, a saved tools/list result, a capture or a record; -
-is stdin. It exits 2 on any change. To compare a live server, use audit
---baseline.`,
+is stdin. It exits 2 on any change. To compare a live server, use lock --check
+or audit --baseline.`,
 		Example: `  mcpwitness diff old.lock mcpwitness.lock
   git show main:mcpwitness.lock |
       mcpwitness diff --format markdown - mcpwitness.lock`,
@@ -67,20 +67,24 @@ func (f *diffFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	err = f.output.writeShareable(command, func(out io.Writer) error {
-		switch f.output.format {
-		case jsonFormat:
-			return display.JSON(out, diff)
-		case markdownFormat:
-			return diff.WriteMarkdown(out)
-		default:
-			return diff.WriteText(out, wantsColor(out))
-		}
-	})
+	err = f.output.writeDiff(command, diff)
 	if err == nil && diff.Changed {
 		return errGate
 	}
 	return err
+}
+
+func (o *outputFlags) writeDiff(command *cobra.Command, changes *diff.Diff) error {
+	return o.writeShareable(command, func(out io.Writer) error {
+		switch o.format {
+		case jsonFormat:
+			return display.JSON(out, changes)
+		case markdownFormat:
+			return changes.WriteMarkdown(out)
+		default:
+			return changes.WriteText(out, wantsColor(out))
+		}
+	})
 }
 
 func (f *diffFlags) read(command *cobra.Command, path string) (diff.Side, error) {

@@ -25,6 +25,9 @@ type lockFlags struct {
 	review   bool
 	grants   map[lockfile.Access]*[]string
 	restrict []string
+	check    bool
+	// changes says how --check shows them.
+	changes outputFlags
 }
 
 func newLock() *cobra.Command {
@@ -45,13 +48,17 @@ Grants say what proxy --sandbox lets the server reach, read and change. --review
 proposes the least that it was seen to need. Last, lock prints on stdout the
 entry to paste into your client's configuration.
 
+--check is the quick gate for CI: it lists, calls nothing, and shows what differs
+from the lock. A new version number alone is no difference.
+
 ` + targetHelp,
 		Example: `  mcpwitness lock --review -- node server.js
   mcpwitness lock --approve read_note,list_notes -o notes.lock -- node server.js
   mcpwitness lock --waive secret/canary:get_env --reason "not approved" \
       --expires 2030-06-30 -- node server.js
   mcpwitness lock --grant-write ~/notes --restrict write_note=short.json
-  mcpwitness lock --revoke delete_note`,
+  mcpwitness lock --revoke delete_note
+  mcpwitness lock --check -- node server.js`,
 		RunE: f.run,
 	}
 	flags := command.Flags()
@@ -74,6 +81,8 @@ entry to paste into your client's configuration.
 	flags.StringArrayVar(&f.revision.Decisions.Unrestrict, "unrestrict", nil, "remove the restriction of `TOOL` (repeatable)")
 	flags.BoolVar(&f.revision.Fresh, "fresh", false, "replace the lock, even a damaged one, and keep none of its decisions")
 	flags.BoolVar(&f.revision.Prune, "prune", false, "accept a listing that lacks most of what was locked, and drop the decisions about that")
+	f.declareCheck(command)
+	ledgerFlag(command, &f.job.Ledger)
 	f.declare(command)
 	f.declareForAudit(command)
 	flags.Lookup("fail-on").Usage = "list the findings of this `SEVERITY` or above as still to be decided"
@@ -82,6 +91,11 @@ entry to paste into your client's configuration.
 }
 
 func (f *lockFlags) run(command *cobra.Command, args []string) error {
+	if f.check {
+		return f.runCheck(command, args)
+	} else if f.changes.json || command.Flags().Changed("format") {
+		return errors.New("a lock has one format; --format and --json are for --check")
+	}
 	ctx, stderr, now := command.Context(), command.ErrOrStderr(), time.Now()
 	if f.review && f.file == "-" {
 		return errors.New("--review reads your answers from stdin, so --file cannot")

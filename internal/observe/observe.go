@@ -26,6 +26,7 @@ type Options struct {
 	NoSandbox    bool
 	Probe        record.Policy
 	CatalogOnly  bool
+	OtherClients bool
 	AllRevisions bool
 	StallTimeout time.Duration
 	Limits       limit.Limits
@@ -108,6 +109,9 @@ func audit(ctx context.Context, s *Session) error {
 	catalog.compareHost(ctx)
 	s.choosePolicy()
 	if s.options.CatalogOnly {
+		if s.options.OtherClients {
+			catalog.listVariants(ctx)
+		}
 		s.Skipped(record.FamilyProtocol, "only the catalog was asked for, so no conformance check was run")
 		return nil
 	}

@@ -45,7 +45,7 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 	if err := j.readBaseline(); err != nil {
 		return nil, err
 	}
-	if err := j.Ledger.Start(ctx, "audit", j.BaselineFile, j.Options.Calls, j.Options.Sandbox.Upstream, j.SettingsFile()); err != nil {
+	if err := j.Start(ctx, "audit"); err != nil {
 		return nil, err
 	}
 	rec, unfinished := j.Observe(ctx)
@@ -61,6 +61,11 @@ func (j *Job) Run(ctx context.Context) (*Result, error) {
 		result.Warning, unfinished = unfinished.Error(), nil
 	}
 	return result, errors.Join(err, unfinished)
+}
+
+// Start begins a command's run in the ledger, if there is one, with the files that steer an audit.
+func (j *Job) Start(ctx context.Context, command string) error {
+	return j.Ledger.Start(ctx, command, j.BaselineFile, j.Options.Calls, j.Options.Sandbox.Upstream, j.SettingsFile())
 }
 
 // SettingsFile returns the path of the mcpwitness.yaml in force, or "".

@@ -3,10 +3,13 @@
 package lock
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 
 	"github.com/mcpwitness/mcpwitness"
 	"github.com/mcpwitness/mcpwitness/internal/base/interrupt"
@@ -28,6 +31,31 @@ type Job struct {
 // Run returns the new lock, which it has saved unless the path is "-". With no
 // target it changes only the decisions. An error beside a lock is what could not be done.
 func (j *Job) Run(ctx context.Context, of *audit.Job) (*lockfile.Draft, error) {
+	if err := of.Start(ctx, "lock"); err != nil {
+		return nil, err
+	}
+	draft, err := j.revise(ctx, of)
+	if of.Ledger.Dir == "" {
+		return draft, err
+	}
+	return draft, errors.Join(err, of.Ledger.Finish(ctx, j.ledgerEntry(ctx, of, draft, err)))
+}
+
+// ledgerEntry holds the lock, and the audit behind it if there was one.
+func (j *Job) ledgerEntry(ctx context.Context, of *audit.Job, draft *lockfile.Draft, failure error) (entry ledger.Result) {
+	if draft == nil {
+		return ledger.Result{Err: failure}
+	}
+	if j.Seen != nil {
+		entry = of.Entry(ctx, &audit.Result{Record: j.Seen, Report: draft.Report})
+	}
+	var written bytes.Buffer
+	entry.Err = errors.Join(entry.Err, draft.Write(&written))
+	entry.Attachments = append(entry.Attachments, ledger.Attach("mcpwitness.lock", written.Bytes()))
+	return entry
+}
+
+func (j *Job) revise(ctx context.Context, of *audit.Job) (*lockfile.Draft, error) {
 	j.Limits = limit.Limits(of.Options.Limits)
 	j.Judge = func(rec, baseline *record.Record) (*report.Report, error) {
 		compared := *rec
