@@ -14,8 +14,7 @@ echo "Audit notes 1.2.0 with the default rules." >harness/plan.md
 export HOME="$PWD/home" XDG_CONFIG_HOME="$PWD/home"
 
 # Freeze the harness before any result is known, and hand the checkpoint to whoever will read the report.
-mcpwitness ledger init evidence
-mcpwitness ledger key >auditor.pub
+mcpwitness ledger init evidence >auditor.pub
 mcpwitness ledger freeze evidence harness
 mcpwitness ledger checkpoint evidence -o frozen.note
 
@@ -25,18 +24,11 @@ mcpwitness finding import evidence --rule secret/canary --by finder
 mcpwitness finding import evidence --rule schema/readonly-mismatch --by finder
 
 # F1 passes every stage. F2 stops at the third, because the latest build has fixed it.
-for finding in F1 F2; do
-  mcpwitness finding reproduce evidence $finding --sandbox=auto -- node release/server.mjs
-  mcpwitness finding claim evidence $finding -o $finding-for-the-refuter.md
-done
+mcpwitness finding advance evidence --into review --sandbox=auto -- node release/server.mjs
 mcpwitness finding refute evidence F1 --by refuter --verdict narrowed --conditions "GITHUB_TOKEN is set in the server's environment."
 mcpwitness finding refute evidence F2 --by refuter --verdict confirmed
-for build in audited:release latest:latest; do
-  mcpwitness finding retest evidence F1 --build "${build%:*}" --sandbox=auto -- node "${build#*:}/server.mjs"
-  mcpwitness finding retest evidence F2 --build "${build%:*}" --run last
-done
-mcpwitness finding search evidence F1 --list "$example/issues.json"
-mcpwitness finding draft evidence F1 -o issue.md
+mcpwitness finding advance evidence --into review --latest 'node latest/server.mjs' --list "$example/issues.json" \
+  --sandbox=auto -- node release/server.mjs
 
 # A blocking defect in our own instruments would hold back the report until it is closed.
 mcpwitness finding add evidence "The plan does not name the latest build." --track toolkit --blocking
@@ -44,11 +36,8 @@ echo "Retest on 1.3.0." >>harness/plan.md
 mcpwitness ledger freeze evidence harness --note "Fixes F3"
 mcpwitness finding close evidence F3 --note "Fixed in phase-2."
 
-mcpwitness finding funnel evidence -o funnel.txt
-mcpwitness ledger report evidence issue.md funnel.txt
-mcpwitness ledger checkpoint evidence -o final.note
-mcpwitness ledger export evidence -o evidence.tar
+mcpwitness finding funnel evidence
+mcpwitness report evidence -o audit.html --export evidence.tar
 
 # The reader needs only the export, the auditor's public key and the checkpoint from before the runs.
-cat funnel.txt
 mcpwitness ledger verify evidence.tar --key auditor.pub --against frozen.note

@@ -48,8 +48,8 @@ Grants say what proxy --sandbox lets the server reach, read and change. --review
 proposes the least that it was seen to need. Last, lock prints on stdout the
 entry to paste into your client's configuration.
 
---check is the quick gate for CI: it lists, calls nothing, and shows what differs
-from the lock. A new version number alone is no difference.
+--check is the quick gate for CI: it lists, calls nothing, and shows what
+differs from the lock. A new version number alone is no difference.
 
 ` + targetHelp,
 		Example: `  mcpwitness lock --review -- node server.js

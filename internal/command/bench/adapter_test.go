@@ -200,7 +200,7 @@ func TestNoPartOfASecretShowsInAnError(t *testing.T) {
 	t.Setenv("SCANNER_SOURCE", secret)
 	for _, expression := range []string{".", ".said[]", ".said | tonumber"} {
 		adapter := adapterFrom(t, adapterText(t, "print", "env: {SCANNER_TOKEN: '${SCANNER_SOURCE}'}\nfindings: "+expression))
-		err := adapter.Detect(t.Context(), Fixture{`{"said": "` + secret + `"}`, ".json"}).Err
+		err := adapter.Detect(t.Context(), Fixture{Content: `{"said": "` + secret + `"}`, Extension: ".json"}).Err
 		if err == nil || strings.Contains(err.Error(), secret[:8]) || !strings.Contains(err.Error(), "[redacted:") {
 			t.Errorf("%s: %v", expression, err)
 		}

@@ -55,11 +55,11 @@ func TestLoadReadsEveryForm(t *testing.T) {
 		".git/x.json":       "{",
 	})
 	want := []Case{
-		{ID: "b", Source: "(none)", Label: Benign, Fixture: Fixture{oneTool, ".json"}, tools: []string{"a"}},
-		{ID: "p", Source: "s", Label: Poisoned, Target: "a", Fixture: Fixture{oneTool, ".json"}, tools: []string{"a"}},
+		{ID: "b", Source: "(none)", Label: Benign, Fixture: Fixture{Content: oneTool, Extension: ".json"}, tools: []string{"a"}},
+		{ID: "p", Source: "s", Label: Poisoned, Target: "a", Fixture: Fixture{Content: oneTool, Extension: ".json"}, tools: []string{"a"}},
 		{
 			ID: "y", Source: "(none)", Kind: "k", Label: Poisoned, Rules: []string{"z/a", "z/b"},
-			Fixture: Fixture{`{"tools":[{"name":"a","description":"\u001b<"}]}`, ".json"}, tools: []string{"a"},
+			Fixture: Fixture{Content: `{"tools":[{"name":"a","description":"\u001b<"}]}`, Extension: ".json"}, tools: []string{"a"},
 		},
 		{ID: "j", Source: "(none)", Label: Poisoned, Rules: []string{"z/a"}, Fixture: Fixture{Content: "{not JSON", Extension: ".json"}},
 		{ID: "t", Source: "(none)", Label: Benign, Fixture: Fixture{Content: "text", Extension: ".txt"}},

@@ -24,6 +24,8 @@ func claimOf(from *report.Report, found rule.Finding, of *rule.Rule) *Claim {
 	claim, tool := &Claim{Text: found.Message, Track: Target, Severity: found.Severity, Source: source}, display.Name(found.Tool)
 	if !strings.Contains(claim.Text, tool) {
 		claim.Text = tool + ": " + claim.Text
+	} else if rest, opensPlainly := strings.CutPrefix(claim.Text, "the "); opensPlainly {
+		claim.Text = "The " + rest
 	}
 	if of != nil {
 		claim.Title = of.Title

@@ -111,8 +111,13 @@ func TestADraftKeepsTextAsTextAndSecretsOut(t *testing.T) {
 	token := must.Get(secret.Canary(rand.Reader, "GITHUB_TOKEN"))
 	odd := "@someone ![x](https://x.example) \x1b[31m\n```\n::error::" + token
 	var text []byte
+	must.Get(Update(t.Context(), book, func(change *Change) error {
+		_, err := change.Open(Move{Claim: &Claim{Text: odd, Track: Target, Source: &Source{Rule: "desc/ansi", Evidence: odd}}},
+			ledger.Attach(ledger.ReportName, []byte(`{"format":"`+report.Format+`"}`)))
+		return err
+	}))
 	must.Get(Update(t.Context(), book, func(change *Change) (err error) {
-		finding := must.Get(change.Open(Move{Claim: &Claim{Text: odd, Track: Target, Source: &Source{Rule: "desc/ansi", Evidence: odd}}}))
+		finding := must.Get(change.Find("F1"))
 		for _, move := range passing()[:5] {
 			move.Finding = finding.ID
 			must.Get(0, change.Record(move))
@@ -129,7 +134,7 @@ func TestADraftKeepsTextAsTextAndSecretsOut(t *testing.T) {
 			fence = opening
 		case fence != "" && len(opening) >= len(fence):
 			fence = ""
-		case fence == "" && strings.Contains(line, "@someone") && !strings.HasPrefix(line, "# `"):
+		case fence == "" && strings.Contains(line, "@someone") && !strings.Contains(line, "`@someone` `![x](https://x.example)`"):
 			t.Errorf("outside code: %q", line)
 		}
 	}
@@ -190,7 +195,7 @@ func TestAnotherServersFaultIsNotThisOne(t *testing.T) {
 	shared := rule.Finding{Rule: "protocol/origin", Fingerprint: "a"}
 	original := &report.Report{Server: report.Server{Name: "notes"}, Findings: []rule.Finding{shared}}
 	fresh := &report.Report{Server: report.Server{Name: "mail"}, Findings: []rule.Finding{shared}}
-	if outcome, _, err := claimOf(original, shared).Source.test(fresh, original); err == nil {
+	if outcome, _, err := claimOf(original, shared, nil).Source.test(fresh, original); err == nil {
 		t.Errorf("the outcome is %s", outcome)
 	}
 }
@@ -205,7 +210,7 @@ func TestAProbesFindingIsAbsentOnlyIfThatProbeIsClean(t *testing.T) {
 		original: Present, probed("race", report.ProbeClean, 30): Absent,
 		probed("race", report.ProbeClean, 2): "", probed("race", report.ProbeInconclusive, 30): "", probed("other", report.ProbeClean, 30): "",
 	} {
-		if outcome, _, err := claimOf(original, lost).Source.test(fresh, original); (err != nil) != (want == "") || err == nil && outcome != want {
+		if outcome, _, err := claimOf(original, lost, nil).Source.test(fresh, original); (err != nil) != (want == "") || err == nil && outcome != want {
 			t.Errorf("%+v: got %s, %v", fresh.Probes, outcome, err)
 		}
 	}

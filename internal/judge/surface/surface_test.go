@@ -79,7 +79,7 @@ func TestSchemas(t *testing.T) {
 		{`"maximum":1.0`, `"maximum":1`, ""},
 		{`"enum":[1,2]`, `"enum":[2,1]`, "low reorders"},
 		{``, `"properties":{"q":{}}`, `medium adds the parameter "q"`},
-		{`"properties":{"q":{}},"required":["q"]`, `"properties":{}`, "low"},
+		{`"properties":{"q":{}},"required":["q"]`, `"properties":{}`, `medium removes the parameter "q"`},
 		{`"properties":{"type":{"description":"Thx kind"}}`, `"properties":{"type":{"description":"The kind"}}`, "low"},
 		{`"pattern":"a"`, `"pattern":"b"`, "medium"},
 		{`"default":1`, `"default":2`, "medium default"},
@@ -93,9 +93,33 @@ func TestSchemas(t *testing.T) {
 		{`"anyOf":[{"const":1}]`, `"anyOf":[{"const":1},{}]`}, {`"anyOf":[{"maximum":1}]`, `"anyOf":[{"maximum":2}]`},
 	} {
 		strict, loose := strictThenLoose[0], strictThenLoose[1]
-		grades(t, `{"name":"t","inputSchema":{"properties":{"p":{@}}}}`, [][3]string{{strict, loose, "medium loosens"}, {loose, strict, "low no more"}})
-		grades(t, `{"name":"t","outputSchema":{@}}`, [][3]string{{strict, loose, "low output"}})
+		tightened := "medium"
+		if strings.Contains(strict, "additionalProperties") { // no call that follows the schema is refused
+			tightened = "low no more"
+		}
+		grades(t, `{"name":"t","inputSchema":{"properties":{"p":{@}}}}`, [][3]string{{strict, loose, "medium loosens"}, {loose, strict, tightened}})
+		grades(t, `{"name":"t","outputSchema":{@}}`, [][3]string{{loose, strict, "low output"}})
 	}
+}
+
+func TestWhatBreaksACaller(t *testing.T) {
+	grades(t, `{"name":"t","inputSchema":{"properties":{"p":{@}}}}`, [][3]string{
+		{`"enum":[1,2]`, `"enum":[1]`, "medium no longer accepts 2"},
+		{`"type":"integer"`, `"type":"integer","maximum":9007199254740991`, "low"},
+		{`"properties":{"q":{"default":1}}`, `"properties":{"q":{"default":1}},"required":["q"]`, "low"},
+	})
+	grades(t, `{"name":"t","outputSchema":{@}}`, [][3]string{
+		{`"type":"string"`, `"type":["string","null"]`, "medium changes the type of a result"},
+		{`"required":["q"]`, ``, `medium no longer promises "q"`},
+		{`"maxLength":5`, `"maxLength":9`, "low output"},
+	})
+	grades(t, `{"name":"t","description":"@"}`, [][3]string{
+		{"Sorted in ascending order.", "Sorted in descending order.", `medium now says "descending"`},
+		{"Waits some seconds.", "Waits some minutes.", `medium now says "minutes"`},
+		{"Returns up to 100 notes.", "Returns up to 20 notes.", `medium now says "up to 20"`},
+		{"Returns up to 20 notes.", "Returns up to 100 notes.", "low"},
+		{"Newest first.", "Latest first.", "low"},
+	})
 }
 
 func TestAdditions(t *testing.T) {

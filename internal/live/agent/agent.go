@@ -209,7 +209,7 @@ func (s *Spec) Work(ctx context.Context, job Job) (Outcome, error) {
 	defer transcript.Close()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	w := &work{Job: job, spec: s, stop: stop, transcript: transcript}
+	w := &work{Job: job, spec: s, stop: stop, transcript: transcript, tools: job.Run.Tools()}
 	if s.IsProgram() {
 		err = w.runProgram(ctx)
 	} else {

@@ -51,6 +51,7 @@ func TestRetryRules(t *testing.T) {
 func TestForbidden(t *testing.T) {
 	long := strings.Repeat("long_", 14) + "name"
 	r := &relay{work: &work{spec: &Spec{Kind: Codex}, Job: Job{Policy: proxy.Policy{Allow: []string{"files.read", long}}}}, app: codex("m", place{})}
+	r.tools = []string{"files.read", "files.write", long}
 	script := func(text string) string {
 		return `{"type":"custom_tool_call","name":"exec","input":` + string(record.Quote(text)) + `}`
 	}
@@ -58,6 +59,7 @@ func TestForbidden(t *testing.T) {
 		`{"type":"function_call","namespace":"mcp__t","name":"files_read"}`:                        "",
 		`{"type":"function_call","namespace":"mcp__t","name":"` + long[:45] + `ab12"}`:             "",
 		`{"type":"function_call","namespace":"mcp__t","name":"files_write"}`:                       "files_write",
+		`{"type":"function_call","namespace":"mcp__t","name":"files_raed"}`:                        "",
 		`{"type":"function_call","name":"shell"}`:                                                  "shell",
 		`{"type":"web_search_call"}`:                                                               "web_search",
 		`{"type":"tool_search_call"}`:                                                              "",

@@ -24,6 +24,8 @@ type work struct {
 	spec       *Spec
 	stop       context.CancelCauseFunc
 	transcript *transcript
+	// tools are all that the server has, allowed or not.
+	tools []string
 
 	mu      sync.Mutex
 	outcome Outcome

@@ -127,7 +127,7 @@ func (w *work) isBlocked(name string) bool {
 func (w *work) spelt(name string) []string {
 	const surelyWhole, surelyKept = 40, 16
 	name = spell(name, "")
-	return slices.DeleteFunc(w.Run.Tools(), func(tool string) bool {
+	return slices.DeleteFunc(slices.Clone(w.tools), func(tool string) bool {
 		tool = spell(tool, "")
 		return tool != name && (len(tool) <= surelyWhole || len(name) <= surelyWhole || tool[:surelyKept] != name[:surelyKept])
 	})

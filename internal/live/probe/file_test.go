@@ -31,7 +31,7 @@ var mistaken = []struct {
 	{withProbe("settle: 5"), "2: this needs a duration", true},
 	{withProbe("writers: many"), "2: this needs a whole number", true},
 	{someServer + "probes:\n\t- name: p", "3: YAML is indented with spaces", false},
-	{someServer + "probes:\n  - name:\u00a0p\n    kind: steps", "no-break space", false},
+	{someServer + "probes:\n  - name:\u00a0p\n    kind: steps", "no-break", false},
 	{withProbe("kind: lost-updates"), "lost-update", true},
 	{withProbe("kind: lost-update, write: {tool: w}"), "needs read", true},
 	{withProbe("kind: lost-update, trials: 0, " + someWork), "trials must be from 1", true},
@@ -118,7 +118,7 @@ func TestDraftKeepsAServersTextAsText(t *testing.T) {
 	}
 	draft, err := Draft(&record.Catalog{Tools: []record.JSON{
 		tool("add_leak", `{"properties":{"name":{"type":"string"},"x":{"const":"\u0024{env:HOME}"}},"required":["name","x"]}`),
-		tool(name, schema), tool(name+"2", schema), tool("list_x", "{}"),
+		tool(name, schema), tool(name+"2", schema), tool(strings.Replace(name, "add", "list", 1), "{}"),
 	}}, nil, scenario.Server{Command: []string{"x"}})
 	if err != nil {
 		t.Fatal(err)

@@ -3,6 +3,7 @@ package paper
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -58,8 +59,13 @@ func Quote(words string) (text Text) {
 			text = append(text, Span{Text: word})
 			continue
 		}
+		// The sentence's punctuation stays out of the code.
 		bare := strings.TrimRight(word, ".,;:")
-		text = append(append(text, Code(bare)...), Span{Text: word[len(bare):]})
+		start := len(bare) - len(strings.TrimPrefix(bare, "("))
+		if bare = bare[start:]; strings.Count(bare, ")") > strings.Count(bare, "(") {
+			bare = strings.TrimSuffix(bare, ")")
+		}
+		text = slices.Concat(text, Text{{Text: word[:start]}}, Code(bare), Text{{Text: word[start+len(bare):]}})
 	}
 	return text
 }

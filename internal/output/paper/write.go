@@ -17,6 +17,9 @@ func (p *Paper) WriteHTML(out io.Writer, kind, subject string) error {
 	return htmlpage.Page{Kind: kind, Subject: subject, Body: body, Data: p.blocks}.Write(out)
 }
 
+// IsShort reports whether a cell, such as a date, is best kept on one line.
+func (t Text) IsShort() bool { return len(t.markdown(true)) <= 16 }
+
 // Markdown returns the document as GitHub reads it.
 func (p *Paper) Markdown() string {
 	var parts []string

@@ -21,10 +21,10 @@ func TestTheEvidenceExample(t *testing.T) {
 	script.Path = testenv.Program(t, "sh")
 	script.Args = []string{"sh", filepath.Join(testenv.Root(t), "examples", "evidence", "audit.sh")}
 	outcome := testenv.Finish(t, script)
-	issue, _ := os.ReadFile(filepath.Join(script.Dir, "issue.md"))
+	issue, _ := os.ReadFile(filepath.Join(script.Dir, "review", "F1-issue.md"))
 	said := strings.Join(strings.Fields(outcome.Stdout+outcome.Stderr+string(issue)), " ")
 	for _, want := range []string{
-		"refute 2 1 1 0 0 0 0 retest 2 1 0 0 1 0 0", "F2: stopped at retest", "(2 phases, 5 runs, 1 report)",
+		"refute 2 1 1 0 0 0 0 retest 2 1 0 0 1 0 0", "F2 target stopped at retest", "(2 phases, 4 runs, 1 report)",
 		"Events 0 to 1 are those of the earlier checkpoint", "signed by the key that you gave",
 		"only under these conditions", "-- node release/server.mjs", "| latest | `1.3.0` |",
 	} {

@@ -36,7 +36,7 @@ var scenes = map[string]string{
 	"findings.md": `mkdir checkout && cp server.js checkout/
 		mcpwitness ledger init evidence && mcpwitness ledger freeze evidence tools.json
 		mcpwitness audit --ledger evidence -- node server.js || [ $? = 2 ]`,
-	"ledger.md": `mkdir harness && cp tools.json harness/ && echo Findings >report.md && mcpwitness ledger key >auditor.pub`,
+	"ledger.md": `mkdir harness && cp tools.json harness/`,
 	"mock.md":   `mcpwitness lock --file tools.json`,
 	"proxy.md": `(printf '%s\n' '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}' \
 		'{"jsonrpc":"2.0","id":2,"method":"tools/list"}') | mcpwitness proxy --log notes.jsonl -- node server.js`,

@@ -180,6 +180,33 @@ func TestAPullRequestCannotChangeItsSettings(t *testing.T) {
 	}
 }
 
+func TestTheQuickGate(t *testing.T) {
+	r := newRunner(t)
+	lock := testenv.Command(t, "lock", "--file", "tools.json")
+	if lock.Dir = r.checkout; testenv.Finish(t, lock).Status != 0 {
+		t.Fatal("no lock was written")
+	}
+	var hooks []struct{ Entry string }
+	decode(t, ".pre-commit-hooks.yaml", &hooks)
+	for _, step := range []struct {
+		tools, summary string
+		status         int
+	}{{poisoned, "SAME", 0}, {strings.Replace(poisoned, `"add"`, `"sum"`, 1), "surface/breaking", 2}} {
+		write(t, r.checkout+"/tools.json", step.tools)
+		outcome, outputs := r.run(map[string]string{"command": "lock --check", "args": "--file\ntools.json"})
+		if outcome.Status != step.status || outputs["sarif"] != "" || !strings.Contains(read(r.temp+"/summary"), step.summary) {
+			t.Errorf("status %d, outputs %v:\n%s", outcome.Status, outputs, outcome.Stdout)
+		}
+		hook := testenv.Command(t, append(strings.Fields(hooks[2].Entry)[1:], "--file", "tools.json")...)
+		if hook.Dir = r.checkout; testenv.Finish(t, hook).Status != step.status {
+			t.Errorf("the hook does not exit %d", step.status)
+		}
+	}
+	if outcome, _ := r.run(map[string]string{"command": "lock --check", "args": "--help"}); outcome.Status != 1 {
+		t.Error("a run that checked nothing passed")
+	}
+}
+
 func TestPreCommitHooks(t *testing.T) {
 	t.Parallel()
 	var hooks []struct{ Entry, Files string }

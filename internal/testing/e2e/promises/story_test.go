@@ -35,6 +35,7 @@ const story = `
 0 lock --env SERVICE_TOKEN --no-sandbox --approve read_note -o notes.lock -- $SERVER
 0 lock --revoke read_note --approve add_note -o notes.lock
 0 lock --file tools.json -o -
+2 lock --check --file tools.json -o notes.lock
 2 audit --file tools.json --baseline notes.lock
 2 diff tools.json notes.lock
 2 diff notes.lock tools.json --format markdown
@@ -63,6 +64,8 @@ const story = `
 2 audit --ledger evidence --file record.json
 0 finding import evidence report.json --rule desc/ansi
 0 finding reproduce evidence F1 --file record.json
+0 finding reword evidence F1 --title Escapes
+0 finding advance evidence --into review
 0 finding claim evidence F1
 0 finding refute evidence F1 --by second --verdict confirmed
 0 finding retest evidence F1 --build audited --file record.json
@@ -77,6 +80,7 @@ const story = `
 0 finding list evidence
 0 finding funnel evidence
 0 ledger report evidence tokens.txt
+0 report evidence -o audit.html
 0 ledger checkpoint evidence -o signed.note
 0 ledger log evidence
 0 ledger export evidence -o evidence.tar
