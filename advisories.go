@@ -40,13 +40,16 @@ func (a *Advisories) Lookup(inventory *record.Inventory, now time.Time) *record.
 // installed. It starts nothing. [Observe] does this itself before a command runs unconfined.
 func RefuseMalware(target Target, options Options) error {
 	installed := packages.Read(packages.Command{Args: target.Command, Dir: target.Dir, Env: packages.Environment(target.Env)})
-	return options.refuseMalware(&record.Record{Target: record.Target{Command: target.Command}, Inventory: installed.Inventory()})
+	if err := options.checkMalware(&record.Record{Target: record.Target{Command: target.Command}, Inventory: installed.Inventory()}); err != nil {
+		return fmt.Errorf("the server was not started: %w", err)
+	}
+	return nil
 }
 
-func (o Options) refuseMalware(rec *record.Record) error {
+func (o Options) checkMalware(rec *record.Record) error {
 	judging := judge.Options{Settings: o.Settings, Advisories: o.lookup}
 	o.addBaseline(&judging)
-	return judge.RefuseMalware(rec, judging)
+	return judge.CheckMalware(rec, judging)
 }
 
 func (o Options) lookup(inventory *record.Inventory) *record.Advisories {

@@ -142,7 +142,7 @@ func (o Options) forObserve() observe.Options {
 		Source:       o.Source,
 		Calls:        o.Calls,
 		FS:           o.FS,
-		Vet:          o.refuseMalware,
+		Vet:          o.checkMalware,
 		Screen:       judge.Calls,
 	}
 }

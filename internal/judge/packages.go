@@ -1,7 +1,7 @@
 package judge
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/judge/supplychain"
@@ -10,16 +10,16 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// RefuseMalware returns an error if a record's packages are known malware that no
-// setting or waiver lets pass.
-func RefuseMalware(rec *record.Record, options Options) error {
+// CheckMalware returns as an error the first finding of known malware that no setting
+// or waiver lets pass.
+func CheckMalware(rec *record.Record, options Options) error {
 	group := packageFamily()
 	result := &report.Report{Rules: map[string]*rule.Rule{supplychain.Malicious: group.Rules[0]}}
 	result.Findings, _ = Apply(supplychain.Prepare(rec, options.Advisories), options.Settings, selected(group, []string{supplychain.Malicious})) // it cannot fail
 	applyWaivers(result, options.Waivers, options.Now)
 	for _, finding := range result.Findings {
 		if (report.Verdict{Gate: rule.Medium}).Blocks(finding) {
-			return fmt.Errorf("the server was not started: %s", finding.Message)
+			return errors.New(finding.Message)
 		}
 	}
 	return nil

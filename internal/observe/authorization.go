@@ -24,7 +24,7 @@ type lockedError struct {
 func (e *lockedError) Unwrap() error { return e.error }
 
 // Locked returns the record that came with an error of [Run], if the server
-// wanted credentials or was refused a start, and otherwise nil.
+// wanted credentials or is malware that did not start, and otherwise nil.
 func Locked(err error) *record.Record {
 	if locked, ok := errors.AsType[*lockedError](err); ok {
 		return locked.record

@@ -24,7 +24,7 @@ func (l lister) compareHost(ctx context.Context) {
 	}
 	// Only the sandbox knows what a launcher would install.
 	if err := l.vet(&record.Record{Target: l.Record.Target, Inventory: l.Sandbox.Inventory()}); err != nil {
-		l.Skipped(record.FamilySurface, "outside the sandbox, "+err.Error())
+		l.Skipped(record.FamilySurface, "it was not started outside the sandbox: "+err.Error())
 		return
 	}
 	l.Progress("listing outside the sandbox")

@@ -37,7 +37,7 @@ type Options struct {
 	Screen       saved.Screen
 	Source       string
 	Calls        string
-	// Vet, if set, may refuse to have a command run unconfined, by its record so far.
+	// Vet, if set, returns an error if the record so far shows known malware.
 	Vet func(*record.Record) error
 	// Grants is set only for the proxy.
 	Grants *sandbox.Grants
@@ -81,7 +81,7 @@ func Run(ctx context.Context, target Target, options Options) (*record.Record, e
 		return nil, locked
 	}
 	if err != nil {
-		return nil, errors.Join(session.Explain(err), session.Abort())
+		return nil, session.giveUp(err)
 	}
 	rec := session.Finish()
 	return rec, session.Unfinished()

@@ -92,7 +92,10 @@ func advisories(rec *record.Record, malicious bool) iter.Seq2[*record.Advisory, 
 	return func(yield func(*record.Advisory, *record.Dependency) bool) {
 		matches := cmp.Or(rec.Advisories, new(record.Advisories)).Matches
 		for index := range matches {
-			if match := &matches[index]; match.Malicious == malicious && !yield(match, &rec.Inventory.Packages[match.Package]) {
+			// A record that was not prepared may come from anyone.
+			match := &matches[index]
+			isSound := rec.Inventory != nil && match.Package >= 0 && match.Package < len(rec.Inventory.Packages) && len(match.IDs) > 0
+			if isSound && match.Malicious == malicious && !yield(match, &rec.Inventory.Packages[match.Package]) {
 				return
 			}
 		}

@@ -2,7 +2,6 @@ package osv
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -33,13 +32,13 @@ func release(spec string) *record.Inventory {
 func describe(found *record.Advisories) string {
 	var lines []string
 	for _, match := range found.Matches {
-		line := fmt.Sprint(strings.Join(match.IDs, "="), " ", match.Severity, " ", match.Affected)
+		words := []string{strings.Join(match.IDs, "="), match.Severity, match.Affected}
 		for word, is := range map[string]bool{" malware": match.Malicious && !match.Latest, " latest": match.Latest, " fixed " + match.Fixed: match.Fixed != ""} {
 			if is {
-				line += word
+				words = append(words, word)
 			}
 		}
-		lines = append(lines, strings.Join(strings.Fields(line), " "))
+		lines = append(lines, strings.Join(strings.Fields(strings.Join(words, " ")), " "))
 	}
 	return strings.Join(lines, "; ")
 }

@@ -40,14 +40,14 @@ func outline(inventory *record.Inventory) (lines []string) {
 		return nil
 	}
 	for _, found := range inventory.Packages {
-		line := found.Name + "@" + found.Version
+		words := []string{found.Name + "@" + found.Version}
 		if found.Loaded {
-			line += "*"
+			words[0] += "*"
 		}
 		for _, need := range found.Needs {
-			line += " " + inventory.Packages[need].Name
+			words = append(words, inventory.Packages[need].Name)
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }
@@ -168,11 +168,8 @@ func TestAPythonClosure(t *testing.T) {
 		{"crypto_graphy", "cryptography/rust.abi3.so"}, {"pytest", "pytest/__init__.py"}, {"old", "old.py"}, {"six", "six.py"},
 		{"acme_other", "acme/other/__init__.py"}, {"setuptools", "_distutils_hack/__init__.py"},
 	} {
-		metadata := fmt.Sprintf("Name: %s\nVersion: 1.0\n", dist[0])
-		for _, need := range dist[2:] {
-			metadata += "Requires-Dist: " + need + "\n"
-		}
-		tree[site+dist[0]+"-1.0.dist-info/METADATA"] = metadata + "\nRequires-Dist: six\n"
+		headers := append([]string{fmt.Sprintf("Name: %s\nVersion: 1.0", dist[0])}, dist[2:]...)
+		tree[site+dist[0]+"-1.0.dist-info/METADATA"] = strings.Join(headers, "\nRequires-Dist: ") + "\n\nRequires-Dist: six\n"
 		tree[site+dist[0]+"-1.0.dist-info/RECORD"] = dist[1] + ",sha256=x,1\n../../../bin/x,,\n"
 	}
 	root := lay(t, tree)

@@ -208,7 +208,8 @@ func (c *call) exec(path string, argv, envp uint64) {
 		c.tasks.set(leaderOf(int(c.tid)), next)
 		if next.actor == record.ByInstallScript {
 			event.Actor, event.Package = next.actor, next.pkg
-		} else if next.actor == record.ByServer {
+		}
+		if next.actor == record.ByServer {
 			c.findPackages(path, args, envp)
 		}
 	}

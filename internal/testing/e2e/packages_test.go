@@ -138,6 +138,17 @@ func TestMalwareIsNotStartedOutsideTheSandbox(t *testing.T) {
 	}
 }
 
+func TestMalwareThatDoesNotStartIsStillReported(t *testing.T) {
+	t.Parallel()
+	dir := installNotes(t)
+	testenv.WriteOSV(t, filepath.Join(dir, "osv"), "npm", npmAdvisory("MAL-1", "deep", ""))
+	must.Do(t, os.WriteFile(filepath.Join(dir, "node_modules/used/index.js"), []byte("process.exit(3)"), 0o644))
+	outcome := runIn(t, dir, append([]string{"audit", "--osv-db", "osv"}, notesCommand...)...)
+	if outcome.Status != 2 || !strings.Contains(outcome.Stdout, "critical[package/malicious]") || !strings.Contains(outcome.Stderr, "status 3") {
+		t.Errorf("%+v", outcome)
+	}
+}
+
 func TestAScanKnowsThePackagesOfALaunchLine(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -156,13 +167,13 @@ func TestAScanKnowsThePackagesOfALaunchLine(t *testing.T) {
 	outcome, scanned := runIn(t, dir, "scan", ".mcp.json", "--osv-db", ".", "--json", "--report", "cyclonedx=bom.json"), new(report.Scan)
 	must.Do(t, json.Unmarshal([]byte(outcome.Stdout), scanned))
 	for _, server := range scanned.Servers {
-		got := ""
+		var got []string
 		for _, finding := range server.Findings {
 			if rule.Family(finding.Rule) == "package" {
-				got += fmt.Sprint(finding.Rule, " ", finding.Severity)
+				got = append(got, fmt.Sprint(finding.Rule, " ", finding.Severity))
 			}
 		}
-		if got != want[server.Name] || server.Name == "acme-mail" && !strings.Contains(server.Findings[0].Message, "from 1.0.16") {
+		if strings.Join(got, ", ") != want[server.Name] || server.Name == "acme-mail" && !strings.Contains(server.Findings[0].Message, "from 1.0.16") {
 			t.Errorf("%s: got %+v, want %q", server.Name, server.Findings, want[server.Name])
 		}
 	}
