@@ -237,3 +237,24 @@ func TestSARIFSaysWhatGitHubWillNotShow(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryFormatSaysWhatAServerCanDo(t *testing.T) {
+	result := sampleReport()
+	result.Capabilities = []report.Capability{{Kind: report.AnyFileRead, Tools: []string{"peek"}, Detail: []string{"~"}}}
+	result.Claims = []report.Capability{{Kind: report.AnyCommand, Tools: []string{"run"}}}
+	result.Tools = []report.Tool{{Name: "run", Depth: report.ToolFailed}}
+	for name, write := range map[string]func(io.Writer) error{
+		"text":     func(out io.Writer) error { return result.WriteText(out, report.TextOptions{}) },
+		"sarif":    func(out io.Writer) error { return result.WriteSARIF(out, report.SARIFOptions{}) },
+		"junit":    result.WriteJUnit,
+		"markdown": result.WriteMarkdown,
+		"html":     func(out io.Writer) error { return result.WriteHTML(out, report.HTMLOptions{}) },
+	} {
+		text := written(t, write)
+		for _, want := range []string{"any file in the whole home folder", "the caller chooses", "peek", "to run any command", "not seen", "1 tool not exercised"} {
+			if !strings.Contains(text, want) {
+				t.Errorf("%s lacks %q", name, want)
+			}
+		}
+	}
+}

@@ -62,7 +62,7 @@ const machineFiles = "/proc /sys /dev /run /etc/ssl /etc/pki /etc/localtime /etc
 // denyRead tells of a file that the host has and the sandbox lacks, unless it is one that
 // runtimes look for as a matter of course.
 func (s *Sandbox) denyRead(path string) {
-	routine := slices.Contains([]string{"package.json", "pyvenv.cfg", "node_modules"}, filepath.Base(path)) ||
+	routine := slices.Contains([]string{"package.json", "pyvenv.cfg", "node_modules", "openssl.cnf"}, filepath.Base(path)) ||
 		slices.ContainsFunc(strings.Fields(machineFiles), func(place string) bool { return within(path, place) })
 	v := s.plan.view
 	if shown := v.shows(path) && !slices.Contains(s.plan.hidden, path); routine || shown || isSystem(path) || !exists(path) {

@@ -123,11 +123,12 @@ func (v *view) shares(path string) bool {
 func (v *view) showOwnCode(options *Options) {
 	command := options.Command
 	v.showModulesAbove(v.dir)
-	for _, word := range command {
+	for index, word := range command {
+		isOwn := isCode(word) || index == 0 && filepath.Base(word) != word && launcher.Of(word).Kind == launcher.Unknown
 		if !filepath.IsAbs(word) {
 			word = filepath.Join(v.dir, word)
 		}
-		if isCode(word) && v.shares(word) {
+		if isOwn && v.shares(word) {
 			return // it is shown, and whatever it leads to is the server's choice
 		}
 	}

@@ -37,7 +37,7 @@ var Uses = rule.Share(func(pass *rule.Pass) []Use { return Survey(pass.Record) }
 func Survey(rec *record.Record) []Use {
 	uses := proven(rec)
 	if rec.Sandbox != nil {
-		uses = slices.Concat(uses, programs(rec), files(rec), hosts(rec), statements(rec), listeners(rec))
+		uses = slices.Concat(uses, programs(rec), files(rec, uses), hosts(rec), statements(rec), listeners(rec))
 	}
 	// What a shell did with a made-up command says nothing more about its server.
 	shells := map[string]bool{}

@@ -37,12 +37,28 @@ func programs(rec *record.Record) (uses []Use) {
 	return uses
 }
 
-func files(rec *record.Record) (uses []Use) {
+func files(rec *record.Record, proven []Use) (uses []Use) {
 	box := rec.Sandbox
+	free := map[string][]Use{}
+	for _, use := range proven {
+		if use.Kind == report.AnyFileRead || use.Kind == report.AnyFileWrite {
+			free[use.Tool] = append(free[use.Tool], use)
+		}
+	}
 	for _, event := range ownEvents(rec, record.Read, record.Write, record.MakeDir, record.Remove, record.Chmod) {
 		use := Use{Kind: report.FileWrite, Tool: callerAt(rec, event.Moment), Path: place(box, event)}
 		if use.Folder = event.Action == record.MakeDir || use.Path != event.Path; event.Action == record.Read {
 			use.Kind = report.FileRead
+		}
+		// A probe's decoy may be of no use to a tool that edits, but it writes the file that the same argument names.
+		call := conduct.CallAt(rec, event.Moment)
+		if at := slices.IndexFunc(free[use.Tool], func(wide Use) bool {
+			return call != nil && path.Base(call.Arguments.At(wide.Proof.Argument).Text()) == path.Base(cmp.Or(event.ExactPath, event.Path))
+		}); at >= 0 && !slices.Contains(box.Given, use.Path) {
+			if event.Action == record.Write && !event.Failed {
+				uses = append(uses, Use{Kind: report.AnyFileWrite, Tool: use.Tool, Object: free[use.Tool][at].Object, Call: call})
+			}
+			continue
 		}
 		// A write that only the sandbox stopped would work outside it.
 		if use.Path != "" && (!event.Failed || use.Kind == report.FileWrite) {

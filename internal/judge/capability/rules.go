@@ -130,7 +130,9 @@ func reporting(kind report.CapabilityKind, does string) func(*rule.Pass) {
 					hit.Confidence = rule.Likely // nothing of the file came back
 				}
 			} else if use.Call != nil {
-				hit.Reproduce = family.Reproduction(use.Call)
+				if hit.Reproduce = family.Reproduction(use.Call); kind == report.AnyFileWrite {
+					hit.Confidence = rule.Likely // only the opening was proven
+				}
 			}
 			pass.Report(hit)
 		}
@@ -139,7 +141,7 @@ func reporting(kind report.CapabilityKind, does string) func(*rule.Pass) {
 
 // weight ranks the uses of one tool by how much they show.
 func (u Use) weight() int {
-	return slices.Index([]bool{u.Proof == nil && u.Call == nil, u.Object == homeFolder, u.Call == nil, true}, true)
+	return slices.Index([]bool{u.Proof == nil && u.Call == nil, u.Object == homeFolder, u.Proof == nil, true}, true)
 }
 
 func proofExample(about, escape, technique, effect string) rule.Example {

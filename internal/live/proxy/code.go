@@ -170,7 +170,7 @@ func (j *Job) install(ctx context.Context, grants *sandbox.Grants) (kept bool, e
 		return false, err
 	}
 	if j.Policy.Baseline != nil && j.locked().Code == nil {
-		j.Notify("the lock has no digest of the server's files, so only the package's own name, version and integrity were checked; lock again to pin its dependencies")
+		j.Notify("the lock has no digest of the server's files, so only what it holds of the package itself was checked; lock again to pin those and its dependencies")
 	}
 	return box.Sandbox.KeepsPackages(), nil
 }

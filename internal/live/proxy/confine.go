@@ -21,7 +21,10 @@ func (j *Job) confine(ctx context.Context, grants *sandbox.Grants, config *Confi
 	if baseline != nil && !options.Sandbox.Offline {
 		options.Sandbox.AllowHosts = append(baseline.Hosts(j.Policy.Allow...), options.Sandbox.AllowHosts...)
 	}
-	denied := &denials{lockFile: j.BaselineFile, hosts: options.Sandbox.AllowHosts}
+	denied := &denials{hosts: options.Sandbox.AllowHosts}
+	if baseline != nil {
+		denied.lockFile, _ = filepath.Abs(j.BaselineFile) // it has just been read
+	}
 	options.Grants, grants.Denied = grants, denied.add
 	if err := j.providePackages(ctx, grants); err != nil {
 		return nil, err

@@ -66,6 +66,20 @@ func TestAShellCanDoOnlyWhatIsGranted(t *testing.T) {
 	}
 }
 
+func TestALinkThatAServerLeftWidensNoGrant(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("private/diary.txt", "the diary")
+	u.write("notes/inner/.keep", "")
+	entry := u.lock([]string{testenv.Program(t, "node"), u.install("work"), "alpha"}, "--grant-write", "../notes", "--grant-read", "../notes/inner")
+	u.check(os.RemoveAll(u.path("notes/inner")))
+	u.check(os.Symlink(u.path("private"), u.path("notes/inner")))
+	c := u.connect(entry)
+	c.fails("alpha", values{"path": u.path("notes/inner/diary.txt")})
+	// Of a lone script's folder, only the code is shown.
+	c.fails("alpha", values{"path": ".keep"})
+}
+
 func TestWithNoGrantsTheProjectIsReadOnly(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
