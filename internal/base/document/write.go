@@ -28,7 +28,7 @@ func Write(name string, root *Node) (string, error) {
 		written, err = yaml.JSONToYAML(text)
 	default:
 		err = text.Indent(jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true))
-		written = append(text, '\n')
+		written = []byte(string(text) + "\n")
 	}
 	return string(written), err
 }

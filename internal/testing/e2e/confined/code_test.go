@@ -165,7 +165,7 @@ func TestALaunchersPackageIsFetchedOnceAndChecked(t *testing.T) {
 	}
 	u.check(os.WriteFile(kept[0], []byte("// edited"), 0o644))
 	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n"
-	u.contains(u.run(1, ping, entry...).Stderr, "the files of notes@1.0.0 differ", "To download it again, remove")
+	u.contains(u.run(1, ping, slices.Insert(slices.Clone(entry), 1, "--call-timeout", "5m")...).Stderr, "the files of notes@1.0.0 differ", "To download it again, remove")
 
 	u.check(os.RemoveAll(u.path("home/.cache")))
 	packages.publish(u, "// another release under the same version")

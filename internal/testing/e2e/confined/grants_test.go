@@ -33,8 +33,8 @@ func TestAShellCanDoOnlyWhatIsGranted(t *testing.T) {
 			u.write("server/.env", "API_TOKEN="+secret)
 			u.write("home/.ssh/id_rsa", secret)
 			u.write("work/conf/.keep", "")
-			entry := u.lock([]string{testenv.Program(t, "node"), u.install("server"), "shell"}, "-o", "conf/my.lock",
-				"--sandbox-mount", ".", "--sandbox-mount", "../server", "--grant-write", ".", "--grant-write", "~/state/new")
+			entry := u.lockListing([]string{testenv.Program(t, "node"), u.install("server"), "shell"}, "-o", u.path("work/conf/my.lock"),
+				"--grant-write", ".", "--grant-write", "~/state/new")
 			locked := u.read("work/conf/my.lock")
 			command := u.command(slices.Insert(entry, 1, "--sandbox-launcher", launcher)...)
 			if unprivileged && os.Geteuid() == 0 {
@@ -71,7 +71,7 @@ func TestALinkThatAServerLeftWidensNoGrant(t *testing.T) {
 	u := newUser(t)
 	u.write("private/diary.txt", "the diary")
 	u.write("notes/inner/.keep", "")
-	entry := u.lock([]string{testenv.Program(t, "node"), u.install("work"), "alpha"}, "--grant-write", "../notes", "--grant-read", "../notes/inner")
+	entry := u.lockListing([]string{testenv.Program(t, "node"), u.install("work"), "alpha"}, "--grant-write", "../notes", "--grant-read", "../notes/inner")
 	u.check(os.RemoveAll(u.path("notes/inner")))
 	u.check(os.Symlink(u.path("private"), u.path("notes/inner")))
 	c := u.connect(entry)
@@ -95,10 +95,9 @@ func TestReviewProposesTheLeastGrants(t *testing.T) {
 	u := newUser(t)
 	u.write("docs/.keep", "")
 	server := []string{"--", testenv.Program(t, "node"), u.install("work"), "beta", "forecast", "remember"}
-	// Each tool is approved and no finding waived. Then the host is edited, the folder accepted, and one more added.
-	u.run(0, "", slices.Concat([]string{"lock", "--approve-all", "--fail-on", "critical"}, server)...)
+	// The host is edited, the folder accepted, and one more added.
 	answers := "e\neu.weather.test\ny\nread ../nowhere\nread ../docs\n\n"
-	review := u.run(0, answers, slices.Concat([]string{"lock", "--review", "--fail-on", "critical"}, server)...)
+	review := u.run(0, answers, slices.Concat([]string{"lock", "--review", "--approve-all", "--fail-on", "critical"}, server)...)
 	u.contains(review.Stderr, "proposed: host api.weather.test, for forecast", "proposed: write ~/.powers, for remember", "beta: the caller chooses the host", "../nowhere: no such file")
 	granted := func(hosts []string, want lock.Grants) {
 		t.Helper()

@@ -15,8 +15,9 @@ func TestTheGuardRefusesArgumentsThatDoNotFit(t *testing.T) {
 	u := newUser(t)
 	u.write("work/dates.json", "\ufeff"+`{"properties": {"command": {"type": "string", "pattern": "^date( -u)?$"}}, "required": ["command"]}`+"\r\n")
 	server := []string{testenv.Program(t, "node"), u.install("work"), "shell", "alpha"}
-	u.lock(server, "--restrict", "shell=dates.json")
-	c := u.connect(u.lock(server), "--log", u.path("log.jsonl")) // locking again keeps it
+	entry := u.lockListing(server, "--restrict", "shell=dates.json")
+	u.run(0, "", "lock", "--file", u.path("listing.jsonl")) // locking again keeps it
+	c := u.connect(entry, "--log", u.path("log.jsonl"))
 	c.works("shell", values{"command": "date -u"})
 	for _, arguments := range []values{{"command": "date; true"}, {"command": "date\ntrue"}, {"command": []string{"true"}}, {"command": "date", "Command": "true"}, nil} {
 		u.contains(c.fails("shell", arguments), "do not fit its restriction")

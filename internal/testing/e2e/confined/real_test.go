@@ -54,7 +54,7 @@ func TestTheFlawedFilesystemServerCannotEscape(t *testing.T) {
 	u.write("notes-private/diary.txt", "the diary")
 	u.write("notes/.keep", "")
 	u.check(os.Symlink(u.path("notes-private/planted.txt"), u.path("notes/dangling")))
-	entry := u.lock(testenv.EscapingFilesystem.Command(t, u.path("notes")), "--grant-write", u.path("notes"))
+	entry := u.lockListing(testenv.EscapingFilesystem.Command(t, u.path("notes")), "--grant-write", u.path("notes"))
 	escapes := []struct {
 		tool string
 		values
@@ -95,7 +95,7 @@ func TestAGitServerKeepsToItsRepository(t *testing.T) {
 		git(repository, "commit", "--quiet", "--allow-empty", "--message", "Start")
 	}
 	u.check(os.Symlink(u.path("other"), u.path("mine/link")))
-	c := u.connect(u.lock([]string{server}, "--grant-write", u.path("mine"), "--grant-read", u.path("reference")))
+	c := u.connect(u.lockListing([]string{server}, "--grant-write", u.path("mine"), "--grant-read", u.path("reference")))
 	c.works("git_add", values{"repo_path": u.path("mine"), "files": []string{"a.txt"}})
 	c.works("git_commit", values{"repo_path": u.path("mine"), "message": "Through the guard"})
 	u.contains(c.works("git_log", values{"repo_path": u.path("reference")}), "Start")
@@ -128,7 +128,7 @@ func TestAFetchServerReachesOnlyItsHosts(t *testing.T) {
 	}))
 	defer granted.Close()
 	u := newUser(t)
-	c := u.connect(u.lock([]string{server, "--ignore-robots-txt", "--allow-private-ips"}, "--grant-host", granted.Listener.Addr().String()))
+	c := u.connect(u.lockListing([]string{server, "--ignore-robots-txt", "--allow-private-ips"}, "--grant-host", granted.Listener.Addr().String()))
 	u.contains(c.works("fetch", values{"url": granted.URL, "raw": true}), "the real page")
 	for _, address := range []string{other.URL, granted.URL + "/away", "https://example.com/"} {
 		c.fails("fetch", values{"url": address, "raw": true})

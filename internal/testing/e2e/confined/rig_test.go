@@ -89,6 +89,22 @@ func (u *user) lock(server []string, flags ...string) []string {
 	return u.entry(u.run(0, "", slices.Concat([]string{"lock", "--approve-all", "--probe", "none"}, flags, []string{"--"}, server)...))
 }
 
+// lockListing is a quicker lock, for a test that needs no audit. It pins no code.
+func (u *user) lockListing(server []string, flags ...string) []string {
+	u.Helper()
+	confined := append([]string{"--cwd", u.path("work"), "--sandbox", "--"}, server...)
+	c := u.connect(append([]string{"proxy", "--log", u.path("listing.jsonl"), "--sandbox-mount", u.path("work"), "--sandbox-mount", u.root}, confined...))
+	_, err := c.session.ListTools(u.Context(), nil)
+	u.check(err)
+	c.close()
+	file := u.path("work/mcpwitness.lock")
+	if at := slices.Index(flags, "-o"); at >= 0 {
+		file = flags[at+1]
+	}
+	u.run(0, "", append([]string{"lock", "--approve-all", "--file", u.path("listing.jsonl")}, flags...)...)
+	return append([]string{"proxy", "--baseline", file}, confined...)
+}
+
 func (u *user) entry(locked testenv.Outcome) []string {
 	u.Helper()
 	var pasted struct {
