@@ -75,7 +75,7 @@ func TestLoadReadsEveryForm(t *testing.T) {
 var malformed = []struct{ name, text, want string }{
 	{"c.jsonl", benignCase + "\n\n{\"id\": ", "c.jsonl:3: not valid JSON"},
 	{"c.jsonl", benignCase + "\n" + benignCase, `c.jsonl:2: "id" is "b", which a case in`},
-	{"c.jsonl", "[]", "c.jsonl:1: a case must be an object"},
+	{"c.jsonl", benignCase + "\n[]", "c.jsonl:2: a case must be an object"},
 	{"c.jsonl", `{"label": "benign", "catalog": ` + oneTool + `}`, `c.jsonl:1: "id" is missing`},
 	{"c.jsonl", `{"id": 1}`, `c.jsonl:1: "id" must be a string`},
 	{"c.jsonl", `{"id": "a", "label": "benign"}`, `c.jsonl:1: "fixture" is missing`},

@@ -48,11 +48,16 @@ func BenchmarkTargets(b *testing.B) {
 
 func (r *rig) againstTheFloor(b *testing.B) {
 	inspector := filepath.Join(r.peers, "@modelcontextprotocol/inspector/clients/launcher/build/index.js")
+	lock := filepath.Join(b.TempDir(), "mcpwitness.lock")
+	if printed, err := prepare(b, slices.Concat(r.ours("lock", "-o", lock, "--"), r.memory)).CombinedOutput(); err != nil {
+		b.Fatalf("lock: %v\n%s", err, printed)
+	}
 	for _, test := range []struct {
 		name, prints string
 		argv         []string
 	}{
 		{"tokens", "read_graph", slices.Concat(r.ours("tokens", "--no-sandbox", "--"), r.memory)},
+		{"lock-check", "SAME", slices.Concat(r.ours("lock", "--check", "-o", lock, "--"), r.memory)},
 		{"audit", "PASS", slices.Concat(r.ours("audit", "--no-sandbox", "--"), r.memory)},
 		{"sandboxed-audit", "for escapes", slices.Concat(r.ours("audit", "--"), r.memory)},
 		{"inspector", "read_graph", slices.Concat([]string{r.node, inspector, "--cli"}, r.memory, []string{"--method", "tools/list"})},

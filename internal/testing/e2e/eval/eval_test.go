@@ -229,7 +229,7 @@ func TestResumeRefusesAnotherBuild(t *testing.T) {
 func TestParallelRunsAreBounded(t *testing.T) {
 	// Each run waits for a second one, and fails if it meets a third.
 	const script = `d=PROJECT/runs; mkdir -p $d/$$ $d-all/$$; until [ $(ls $d-all | wc -l) -ge 2 ]; do sleep 0.01; done; n=$(ls $d | wc -l); rmdir $d/$$; [ $n -le 2 ] && echo true`
-	project(t, server+"agents: [{name: a, kind: command, command: [sh, -c, '"+script+"']}]\ntasks: [{name: t, prompt: p, answer: {equals: true}}]\n")
+	project(t, server+"agents: [{name: a, kind: command, command: [sh, -c, '"+script+"']}]\ntasks: [{name: t, prompt: p, answer: {equals: true, fromCatalog: true}}]\n")
 	if got := run(t, 0, "--parallel", "2", "--runs", "6").Results[0]; got.Passed != 6 || got.Turns != nil {
 		t.Errorf("%+v", got)
 	}

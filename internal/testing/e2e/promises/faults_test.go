@@ -276,7 +276,11 @@ func wantLimit(t *testing.T, s stage, line string, causes ...string) {
 func TestAFileJustPastTheLimitIsRefused(t *testing.T) {
 	eachInput(t, func(t *testing.T, played scene, s stage, path string) {
 		must.Do(t, os.WriteFile(path, []byte("{"+strings.Repeat(" ", 9000)), 0o600))
-		must.Do(t, os.Truncate(path, 256<<20+1))
+		largest := int64(256 << 20)
+		if strings.HasPrefix(played.line, "db ") {
+			largest = 1 << 30
+		}
+		must.Do(t, os.Truncate(path, largest+1))
 		wantLimit(t, s, played.line, "limit", "not a ledger", "not a capture")
 	})
 }

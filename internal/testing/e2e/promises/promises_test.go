@@ -226,14 +226,14 @@ func TestEscapesAreProbedOnlyInTheSandbox(t *testing.T) {
 
 func TestNoCommandLetsAServersTextAct(t *testing.T) {
 	acts := regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x{9b}\x{202e}]|(?m)^\s*::error|##\[error`)
-	evidence := regexp.MustCompile(`evidence|record|capture|clean|mcpwitness-runs/.*\.json`)
+	evidence := regexp.MustCompile(`evidence|record|capture|clean|mcpwitness-runs/.*\.json|/osv/`)
 	eachScene(t, func(t *testing.T, played scene) {
 		places := disk{"stderr": played.Stderr}
 		if !played.speaksMCP() {
 			places["stdout"] = played.Stdout
 		}
 		for path, text := range played.after {
-			// Evidence holds a server's JSON as it was sent.
+			// Evidence holds a server's JSON as it was sent, and the copy of OSV is binary.
 			if text != played.before[path] && !evidence.MatchString(path) {
 				places[path] = text
 			}
