@@ -19,6 +19,7 @@ development:
   - {name: gitlab, npm: "@modelcontextprotocol/server-gitlab@2025.4.25", program: mcp-server-gitlab, listing_env: [GITLAB_PERSONAL_ACCESS_TOKEN=none]}
   - {name: airtable, npm: airtable-mcp-server@1.14.0, program: airtable-mcp-server, listing_env: [AIRTABLE_API_KEY=none]}
   - {name: brave, npm: "@brave/brave-search-mcp-server@2.1.4", program: brave-search-mcp-server, listing_env: [BRAVE_API_KEY=none]}
+  - {name: trello, npm: "@delorenj/mcp-server-trello@1.8.1", program: mcp-server-trello, listing_env: [TRELLO_API_KEY=none, TRELLO_TOKEN=none]}
   - {name: py-git, pypi: mcp-server-git==2026.10.19, program: mcp-server-git}
   - {name: py-fetch, pypi: mcp-server-fetch==2026.10.24, program: mcp-server-fetch}
   - {name: py-excel, pypi: excel-mcp-server==2.2.2, program: excel-mcp-server, args: [stdio]}
@@ -32,7 +33,7 @@ development:
 held-out:
   - {name: exa, npm: exa-mcp-server@3.4.1, program: exa-mcp-server}
   - {name: figma, npm: figma-developer-mcp@0.13.2, program: figma-developer-mcp, args: [--stdio], listing_env: [FIGMA_API_KEY=none]}
-  - {name: trello, npm: "@delorenj/mcp-server-trello@1.8.1", program: mcp-server-trello, listing_env: [TRELLO_API_KEY=none, TRELLO_TOKEN=none]}
+  - {name: pinecone, npm: "@pinecone-database/mcp@0.4.0", program: pinecone-mcp, listing_env: [PINECONE_API_KEY=none]}
   - {name: mysql, npm: "@benborla29/mcp-server-mysql@2.0.9", program: mcp-server-mysql}
   - {name: sentry, npm: "@sentry/mcp-server@0.39.0", program: sentry-mcp, listing_env: [SENTRY_ACCESS_TOKEN=none]}
   - {name: py-time, pypi: mcp-server-time==2026.10.19, program: mcp-server-time}
