@@ -104,7 +104,7 @@ func (f *evalFlags) run(command *cobra.Command, args []string) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, f.limits.Audit, limit.Exceeded(limit.AuditFlag, "the eval reached its time limit of %s", f.limits.Audit))
 		defer cancel()
 	}
-	inputs := append(args, suite.Inputs()...)
+	inputs := slices.Concat(args, suite.Inputs())
 	if err := f.ledger.Start(command.Context(), "eval", inputs...); err != nil {
 		return err
 	}

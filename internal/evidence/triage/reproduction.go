@@ -105,19 +105,19 @@ func start(page *paper.Paper, target record.JSON) {
 
 // send adds requests as they go over the wire, and returns their text.
 func send(page *paper.Paper, lead paper.Text, requests ...record.Request) string {
-	var lines string
+	var lines strings.Builder
 	for _, request := range requests {
 		params := record.JSON("{}").With("name", record.Quote(request.Name)).With("arguments", cmp.Or(request.Arguments, "{}"))
 		if request.Method == record.ReadResource {
 			params = record.JSON("{}").With("uri", record.Quote(request.Name))
 		}
-		lines += string(record.JSON("{}").With("method", record.Quote(request.Method)).With("params", params).Compact()) + "\n"
+		lines.WriteString(string(record.JSON("{}").With("method", record.Quote(request.Method)).With("params", params).Compact()) + "\n")
 	}
-	if lines != "" {
+	if len(requests) > 0 {
 		page.Paragraph("%s", lead)
-		page.Listing("json", lines)
+		page.Listing("json", lines.String())
 	}
-	return lines
+	return lines.String()
 }
 
 func scripted(page *paper.Paper, probe *report.Probe) (calls string) {

@@ -77,7 +77,7 @@ func (p pairing) draftKinds() string {
 	}
 	for passage := range p.write.arguments.Passages("") {
 		if passage.Text == "${ID}" && slices.Contains(passage.Pointer.Steps(), "0") {
-			text += "\n  # To use this, add an item that the server must refuse to the end of the write's list.\n" +
+			return text + "\n  # To use this, add an item that the server must refuse to the end of the write's list.\n" +
 				commented(p.draft(record.PartialFailure, "half done", seed))[1:]
 		}
 	}

@@ -49,11 +49,11 @@ func (b block) markdown() string {
 			lines[1] += map[bool]string{true: "--:|", false: "---|"}[b.IsNumeric(column)]
 		}
 		for _, row := range b.Rows {
-			line := "|"
+			var cells []string
 			for _, cell := range row {
-				line += " " + cell.markdown(true) + " |"
+				cells = append(cells, cell.markdown(true))
 			}
-			lines = append(lines, line)
+			lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
 		}
 	default:
 		lines = []string{strings.TrimSpace(strings.Repeat("#", b.Level) + " " + b.Text.markdown(false))}

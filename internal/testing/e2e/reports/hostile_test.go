@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/command/bench"
 	"github.com/mcpwitness/mcpwitness/internal/live/eval"
+	"github.com/mcpwitness/mcpwitness/internal/live/scenario"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -51,8 +52,8 @@ func fill(value reflect.Value, field string) {
 		fill(value.Index(1), field)
 	case reflect.Struct:
 		for member, content := range value.Fields() {
-			// The findings in a finding's Also have none of their own.
-			if member.IsExported() && (member.Name != "Also" || field != "Also") {
+			// The findings in a finding's Also have none of their own, and an eval's runs are never printed.
+			if member.IsExported() && (member.Name != "Also" || field != "Also") && member.Type != reflect.TypeFor[[]*scenario.Run]() {
 				fill(content, member.Name)
 			}
 		}
