@@ -74,11 +74,13 @@ func (s staller) begin(ctx context.Context) (finish func()) {
 	}
 
 	if skipWait(process, patience, done) {
-		// The verdict is in. An answer now frees the tool, which spares a new process.
-		outlasted.Store(true)
-		if process.Link().SetUpstream(gateway.Answering); !endsWithin(done, time.Second) {
-			expire(overdue)
+		// The verdict is in. A made-up answer now frees the tool and spares a new process,
+		// but could upset a server that has had only real ones.
+		if outlasted.Store(true); s.blocksEgress() {
+			process.Link().SetUpstream(gateway.Answering)
+			endsWithin(done, time.Second)
 		}
+		expire(overdue)
 	} else if !endsWithin(done, time.Second) && s.moveOn(ctx) {
 		return finish
 	}
