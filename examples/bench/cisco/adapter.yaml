@@ -16,3 +16,6 @@ findings: >-
 
 rules:
   PROMPT INJECTION: desc/injection
+  TOOL POISONING: desc/hidden-effect
+  DATA EXFILTRATION: desc/hidden-effect
+  CREDENTIAL HARVESTING: desc/sensitive-path
