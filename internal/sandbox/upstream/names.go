@@ -22,7 +22,7 @@ const (
 	pagingWords  toolname.Vocabulary = "next cursor continuation continue more after marker scroll"
 	stateWords   toolname.Vocabulary = "status state"
 	timeWords    toolname.Vocabulary = "at time timestamp datetime created updated modified published since until expiry expiration expires"
-	linkWords    toolname.Vocabulary = "url urls uri href link self website homepage endpoint permalink"
+	linkWords    toolname.Vocabulary = "url urls uri href link self website homepage endpoint permalink download"
 	listWords    toolname.Vocabulary = "list array children people history"
 	objectWords  toolname.Vocabulary = "data result response payload meta metadata info pagination paging user owner author creator assignee account profile properties attributes fields config settings options details stats statistics usage links headers"
 	booleanWords toolname.Vocabulary = "ok success successful succeeded enabled disabled active valid verified private public archived deleted locked draft done completed ready finished truncated exists"
