@@ -23,7 +23,7 @@ const stage = `
 
 // scenes holds what else a page takes for granted.
 var scenes = map[string]string{
-	"approval.md": `mcpwitness lock -- node server.js
+	"approval.md": `mcpwitness lock -- node server.js && echo '{"required": ["id"]}' >drafts.json
 		git init -q -b main . && git add mcpwitness.lock && git -c user.name=test -c user.email=test@example.com commit -qm lock`,
 	"bench.md": `echo '{"id": "notes/3", "label": "benign", "catalog": '"$(cat tools.json)}" >cases.jsonl
 		echo '{command: [cat, "${FIXTURE}"], findings: empty}' >scanner.yaml`,
