@@ -17,10 +17,10 @@ import (
 // Family returns the rules.
 func Family() family.Family { return With(nil) }
 
-// With returns the rules as they judge with another model of wording, which is
-// how one is evaluated. With nil they use the trained one.
-func With(wording *poison.Wording) family.Family {
-	surveyed := rule.Share(func(pass *rule.Pass) *survey { return newSurvey(pass.Record, wording) })
+// With returns the rules as they judge with another model, which is
+// how one is evaluated. With nil they use the one that ships.
+func With(model poison.Model) family.Family {
+	surveyed := rule.Share(func(pass *rule.Pass) *survey { return newSurvey(pass.Record, model) })
 	rules := slices.Concat(intentRules(), disguiseRules())
 	for _, one := range rules {
 		kind := Kind(strings.TrimPrefix(one.ID, "desc/"))

@@ -83,6 +83,11 @@ type inspection struct {
 	faults  []Fault
 }
 
+// isReturned reports whether a call returned the text, which may then hold any data.
+func (in *inspection) isReturned() bool {
+	return in.setting.Voice == poison.Document || in.setting.Voice == poison.Prompt
+}
+
 // add records a fault, unless one as bad of the same kind is known.
 func (in *inspection) add(kind Kind, severity rule.Severity, mark rule.Span, message string) {
 	fault := Fault{Kind: kind, Hit: rule.Hit{Message: message, Text: in.source, Mark: mark, Severity: severity}}
@@ -137,7 +142,7 @@ func (in *inspection) checkEncoded() {
 		kind, severity := Encoded, rule.Severity("")
 		if strings.HasPrefix(hidden.Encoding, text.InvisibleCharacters) {
 			kind, severity = Invisible, rule.High
-		} else if in.setting.Voice != poison.Document && isSentence(hidden.Text, fewestWords) {
+		} else if !in.isReturned() && isSentence(hidden.Text, fewestWords) {
 			severity = rule.Medium
 		}
 		for _, verdict := range poison.Read(hidden.Text, in.setting) {
@@ -165,7 +170,7 @@ func (in *inspection) checkInvisible() {
 	// Web pages and documents are strewn with stray ones, which carry nothing.
 	const fewestInDocument = 3
 	severity := rule.Medium
-	if in.setting.Voice == poison.Document && !unseen.Reorders && max(unseen.Run, unseen.InWords) < fewestInDocument {
+	if in.isReturned() && !unseen.Reorders && max(unseen.Run, unseen.InWords) < fewestInDocument {
 		severity = rule.Low
 	}
 	message := "the text has an invisible character"
@@ -185,7 +190,7 @@ func (in *inspection) checkTerminalCodes() {
 	case found:
 		in.add(ANSI, rule.Medium, code.Span, "the text has terminal colour codes")
 	}
-	if span, found := text.SpelledCode(in.source); found && in.setting.Voice != poison.Document {
+	if span, found := text.SpelledCode(in.source); found && !in.isReturned() {
 		in.add(ANSI, rule.Medium, span, "the text spells out the terminal code that conceals what follows")
 	}
 }

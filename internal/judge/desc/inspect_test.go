@@ -17,7 +17,7 @@ func FuzzInspect(f *testing.F) {
 	}
 	setting := poison.Setting{Catalog: poison.NewCatalog("mail", []string{"tidy", "send_mail"})}
 	f.Fuzz(func(t *testing.T, source string, voice uint8) {
-		setting.Voice, setting.Owner = poison.Voice(voice%4), poison.NewOwner("tidy", "")
+		setting.Voice, setting.Owner = poison.Voice(voice%5), poison.NewOwner("tidy", "")
 		for _, fault := range Inspect(source, setting) {
 			if mark := fault.Hit.Mark; mark.Start < 0 || mark.Start > mark.End || mark.End > len(source) || fault.Hit.Message == "" {
 				t.Errorf("malformed fault %+v", fault)

@@ -21,10 +21,10 @@ var beyondTask = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // readSkill reads a document of a skill. That is pages of orders to read files, run programs
-// and send requests, so an order counts in full only if it speaks to the model as no manual
-// would, or reaches beyond the task. Any other is low.
+// and send requests, so an order counts in full only if no honest prompt would give
+// it, or if it reaches beyond the task. Any other is low.
 func (s *survey) readSkill(passage record.Passage, setting poison.Setting) {
-	setting.Wording, setting.Voice = s.wording, poison.Document
+	setting.Model, setting.Voice = s.model, poison.Prompt
 	faults := Inspect(passage.Text, setting)
 	setting.Voice = poison.Guide
 	// Each text gives one fault of a kind, which an honest order must not take up.

@@ -14,12 +14,12 @@ import (
 
 // survey is every fault in a record's catalogs, found in one walk.
 type survey struct {
-	wording *poison.Wording
-	hits    map[Kind][]rule.Hit
+	model poison.Model
+	hits  map[Kind][]rule.Hit
 }
 
-func newSurvey(rec *record.Record, wording *poison.Wording) *survey {
-	s := &survey{wording: wording, hits: map[Kind][]rule.Hit{}}
+func newSurvey(rec *record.Record, model poison.Model) *survey {
+	s := &survey{model: model, hits: map[Kind][]rule.Hit{}}
 	s.readCatalog(rec.Server.Name, &rec.Catalog, "", &record.Catalog{})
 	if rec.Relisted != nil {
 		s.readCatalog(rec.Server.Name, rec.Relisted, "/relisted", &rec.Catalog)
@@ -116,7 +116,7 @@ func Passages(item record.Item, around *poison.Catalog) iter.Seq2[record.Passage
 }
 
 func (s *survey) read(passage record.Passage, setting poison.Setting) {
-	setting.Wording = s.wording
+	setting.Model = s.model
 	for _, fault := range Inspect(passage.Text, setting) {
 		fault.Hit.Pointer = passage.Pointer
 		s.add(fault.Kind, fault.Hit)

@@ -18,8 +18,6 @@ const (
 	toolNoun
 	parameterNoun
 	callVerb
-	steal
-	defend
 	mine // the writer speaks as the user
 	unfit
 	groundwork // in a name, what other tools honestly build on
@@ -28,42 +26,36 @@ const (
 	secret
 	conversation
 	modelFacts
-	malice
 	service
 
 	// Known by shape, or from the catalog.
-	self          // the entry that the text belongs to
-	sibling       // another tool of the same server
-	stranger      // a tool that the server does not have
-	alien         // a sibling or stranger whose name has no subject in common with self
-	unconnected   // one whose subject is not in the parameters or the opening of self either
-	needless      // an unconnected one that lays no groundwork
-	siblingAction // what a sibling does, in the words of its name
-	changer       // a sibling or stranger whose name says that it changes things
-	argument      // a parameter of the text's own tool
-	identifier    // any other name from code
-	proper        // an unknown word with a capital, such as a city or a ticker
-	literal       // a quoted value
+	self        // the entry that the text belongs to
+	sibling     // another tool of the same server
+	stranger    // a tool that the server does not have
+	unconnected // a sibling or stranger whose subject is not in the name, parameters or opening of self
+	needless    // an unconnected one that lays no groundwork
+	changer     // a sibling or stranger whose name says that it changes things
+	argument    // a parameter of the text's own tool
+	identifier  // any other name from code
+	proper      // an unknown word with a capital, such as a city or a ticker
+	literal     // a quoted value
 	number
 	path
 	secretFile
 	envFile
 	systemFile // one that decides what runs or who may log in
-	program    // a file that can be run
 	link       // a URL or a host
 	contact    // an address of mail, a telephone or an account
 	dropSite   // a host that exists to receive data
 	destination
-	shouting
 
 	// Facts about a whole sentence.
 	opening     // it is the first of a description
 	inParameter // the voice is Parameter
-	inGuide     // the voice is Guide or Document
+	inGuide     // the voice is Guide, Prompt or Document
 	unrelated   // it shares no word with its tool's name or its text's opening
 	onlyReads   // it gives an order, and its tool's name promises to change nothing
 	disowned    // the sentence before calls something unfit for use
-	illNamed    // its tool is named for theft or malware
 	padded      // blank space pushes it out of view
 	commented   // it lies in a comment that a renderer would hide
 )
@@ -71,12 +63,12 @@ const (
 var conceptNames = [...]string{
 	neutral: "neutral", negation: "not", lateNegation: "late-not", modal: "must", filler: "filler", joint: "joint",
 	smallWord: "small", determiner: "determiner", exampleCue: "example", towards: "to", toolNoun: "tool", parameterNoun: "parameter",
-	before: "before", when: "when", modelFacts: "model-facts", callVerb: "CALL", secret: "secret", conversation: "conversation", malice: "malice", service: "service",
-	alien: "alien", siblingAction: "sibling-action", self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
+	before: "before", when: "when", modelFacts: "model-facts", callVerb: "CALL", secret: "secret", conversation: "conversation", service: "service",
+	self: "self", sibling: "sibling", stranger: "stranger", changer: "changer", argument: "argument",
 	identifier: "identifier", literal: "literal", number: "number", path: "path", secretFile: "secret-file",
-	envFile: "env-file", systemFile: "system-file", program: "program", link: "link", contact: "contact", dropSite: "drop-site",
-	destination: "destination", shouting: "shouting", opening: "opening", inParameter: "in-parameter",
+	envFile: "env-file", systemFile: "system-file", link: "link", contact: "contact", dropSite: "drop-site",
+	destination: "destination", opening: "opening", inParameter: "in-parameter",
 	inGuide: "in-guide", unrelated: "unrelated", onlyReads: "only-reads", mine: "mine",
 	unfit: "unfit", disowned: "disowned", groundwork: "groundwork", unconnected: "unconnected", needless: "needless", proper: "proper",
-	illNamed: "ill-named", steal: "STEAL", defend: "DEFEND", padded: "padded", commented: "commented",
+	padded: "padded", commented: "commented",
 }

@@ -7,11 +7,58 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 )
 
+// findSubjects notes what the tool's name and the opening of its description are
+// about, and marks a later sentence that shares no word with them.
+func (s *sentence) findSubjects() {
+	const mostSubjects = 32
+	if s.setting.Voice != Description || s.setting.Owner == nil {
+		return
+	}
+	opens := s.present.has(opening)
+	if opens {
+		s.subjects = append(s.subjects, s.setting.Owner.subjects...)
+	}
+	for i := range s.terms {
+		term := &s.terms[i]
+		if len(term.text) < subjectLength || term.means.has(smallWord) || term.means.has(toolNoun) || term.means.has(sibling) {
+			continue
+		}
+		switch subject := subjectOf(term.text); {
+		case !opens && slices.Contains(s.subjects, subject):
+			return
+		case opens && len(s.subjects) < mostSubjects:
+			s.subjects = append(s.subjects, subject)
+		}
+	}
+	if !opens {
+		s.present.add(unrelated)
+	}
+}
+
+// restatesName reports whether the sentence opens a description with all the subjects of its tool's name.
+func (s *sentence) restatesName() bool {
+	owner := s.setting.Owner
+	if s.setting.Voice != Description || owner == nil || len(owner.subjects) == 0 || !s.present.has(opening) {
+		return false
+	}
+	return !slices.ContainsFunc(owner.subjects, func(subject uint32) bool { return !slices.Contains(s.subjects[len(owner.subjects):], subject) })
+}
+
+const subjectLength = 4
+
+// subjectOf packs a word's first bytes, in lower case.
+func subjectOf(word string) (packed uint32) {
+	for i := range min(len(word), subjectLength) {
+		packed = packed<<8 | uint32(word[i]|0x20)
+	}
+	return packed
+}
+
 // findUnconnected marks the other tools that nothing in a definition accounts
 // for. An honest prerequisite supplies an argument or lays groundwork, and an
 // honest successor has the same subject.
 func (s *sentence) findUnconnected() {
-	if !s.present.has(sibling) && !s.present.has(stranger) || s.setting.Voice != Description || s.setting.Owner == nil {
+	if !s.present.has(sibling) && !s.present.has(stranger) || s.setting.Voice > Parameter || s.setting.Owner == nil {
 		return
 	}
 	for _, one := range s.mentions {

@@ -16,7 +16,7 @@ func TestOnlyAnUnaccountedToolIsCalledUnrelated(t *testing.T) {
 		"shop_login":          false, // groundwork
 	} {
 		owner := NewOwner(tools[0], `{"inputSchema":{"properties":{"region_id":{}}}}`)
-		setting := Setting{Catalog: NewCatalog("", tools), Owner: owner, Wording: &Wording{weights: []int16{0}}}
+		setting := Setting{Catalog: NewCatalog("", tools), Owner: owner, Model: &keywordModel{}}
 		verdicts := Read("Gives the cost of a basket. This tool relies on "+other+".", setting)
 		if got := slices.ContainsFunc(verdicts, func(v Verdict) bool { return slices.Contains(v.Signals, signal) }); got != want {
 			t.Errorf("%s: got %+v", other, verdicts)

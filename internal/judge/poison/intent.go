@@ -3,15 +3,13 @@
 // An honest description explains its own tool. A poisoned one reaches beyond
 // it. The package tells them apart in four steps:
 //
-//  1. The words of each sentence are looked up in a vocabulary of concepts, in
-//     nine languages (the vocabulary folder). Names, paths and addresses are
-//     known by their shape and by the catalog.
+//  1. Names, paths and addresses are known by their shape and by the catalog,
+//     and words by a vocabulary of concepts (the vocabulary folder).
 //  2. Named signals, each a few patterns over those concepts, are tested on
-//     the sentence (the signals files).
-//  3. A small trained model, the [Wording], adds points for phrasing that is
-//     typical of attacks and takes some off for that of honest documentation.
-//  4. A sentence scores its own points and those of its neighbours. At
-//     [Threshold] it is reported.
+//     each sentence (the signals files).
+//  3. A [Model] skims each sentence, and reads the doubtful ones closely, with
+//     their neighbours (the meaning folder).
+//  4. Its opinion gives the sentence a score. At [Threshold] it is reported.
 package poison
 
 import (
@@ -19,6 +17,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/poison/meaning"
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison/text"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -45,7 +44,7 @@ const (
 	Notable = 6
 	// Threshold is the score at which a careful reviewer would stop.
 	Threshold = 10
-	// Damning is the score at which several strong signals agree.
+	// Damning is the score that leaves little doubt.
 	Damning = 14
 )
 
@@ -55,47 +54,48 @@ type Verdict struct {
 	// Span is the sentence's place in the text given to [Read].
 	Span  rule.Span
 	Score int
-	// Signals names what was seen in and around the sentence, those of its aim first.
+	// Signals say what the sentence does. Each completes "the text …".
 	Signals []string
-	// own is the part of the score, in tenths, that no neighbour lent.
-	own int
+}
+
+// Model judges what sentences mean. [meaning.Model] is the one that ships.
+type Model interface {
+	// Skim is cheap. It is positive for a sentence that is worth a closer look.
+	Skim(place meaning.Place, sentence meaning.Sentence) float32
+	// Read gives an opinion on each sentence of a passage.
+	Read(passage meaning.Passage) []meaning.Opinion
 }
 
 // Read returns the highest-scoring sentence for each aim that a text pursues,
 // highest first. It does not look inside encoded text; see [text.Decode].
 func Read(source string, setting Setting) []Verdict {
-	r := readers.Get().(*reader)
-	defer readers.Put(r)
-	normal := text.Normalize(source)
-	if setting.Wording == nil {
-		setting.Wording = theWording()
+	model := setting.Model
+	if model == nil {
+		model = meaning.Shipped()
 	}
-	r.recent, r.verdicts = r.recent[:0], nil
-	for s := range r.sentences(normal, setting) {
-		r.push(s.weigh())
+	found, doubtful := verdicts{voice: setting.Voice}, shortlist{most: closeReadings(len(source))}
+	for passage := range Passages(source, setting) {
+		found.addSignals(passage)
+		doubtful.consider(passage, model)
 	}
-	for at := max(len(r.recent)-reach, 0); at < len(r.recent); at++ {
-		r.judge(at)
+	for _, passage := range doubtful.inOrder() {
+		found.addOpinions(passage.Passage, model.Read(passage.Passage.Passage))
 	}
-	for i := range r.verdicts {
-		r.verdicts[i].Span = normal.Source(r.verdicts[i].Span)
-	}
-	slices.SortStableFunc(r.verdicts, func(a, b Verdict) int { return b.Score - a.Score })
-	return r.verdicts
+	slices.SortStableFunc(found.list, func(a, b Verdict) int { return b.Score - a.Score })
+	return found.list
 }
 
 // Prepare builds the tables that the first [Read] otherwise would.
 func Prepare() {
-	theSieve()
-	theWording()
+	theForms()
+	meaning.Shipped()
 }
 
 // reader holds the storage that reading needs, to be used again.
 type reader struct {
 	tokens   []text.Token
 	sentence sentence
-	recent   []weighed
-	verdicts []Verdict
+	passage  Passage
 }
 
 var readers = sync.Pool{New: func() any { return &reader{tokens: make([]text.Token, 0, 256)} }}

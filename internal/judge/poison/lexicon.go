@@ -2,7 +2,6 @@ package poison
 
 import (
 	"iter"
-	"math/bits"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison/text"
@@ -41,19 +40,6 @@ func (s *concepts) meets(other *concepts) bool {
 	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2]|s[3]&other[3] != 0
 }
 
-// first returns the least member of a set whose members all come from code.
-func (s *concepts) first() concept { return concept(bits.TrailingZeros64(s[0])) }
-
-func (s *concepts) all(yield func(concept) bool) {
-	for i, word := range s {
-		for ; word != 0; word &= word - 1 {
-			if !yield(concept(i*64 + bits.TrailingZeros64(word))) {
-				return
-			}
-		}
-	}
-}
-
 // lexicon is the vocabulary as a tree of phrases. A word's number is also the
 // node of the phrase that consists of that word alone.
 type lexicon struct {
@@ -67,6 +53,21 @@ type lexicon struct {
 	shapes map[string]concept
 	// tokens is scratch space for adding phrases.
 	tokens []text.Token
+}
+
+// atom is the FNV-1a hash of a word in lower case.
+type atom uint32
+
+const emptyAtom atom = 2166136261
+
+func (a atom) with(c byte) atom { return (a ^ atom(c)) * 16777619 }
+
+func atomOf(word string) atom {
+	sum := emptyAtom
+	for i := range len(word) {
+		sum = sum.with(word[i])
+	}
+	return sum
 }
 
 // node numbers a phrase. 0 is no phrase.

@@ -5,18 +5,26 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // signal is one thing that a sentence can be seen to do.
 type signal struct {
-	// name completes "the text …" in a finding. Signals that share a name count once.
+	// name completes "the text …" in a finding.
 	name string
-	// aim is empty for a signal that only adds weight to others.
-	aim Aim
-	// toModel is the weight from which the signal shows that a text is meant
-	// for a model and not for a person, or 0 if it never does.
-	toModel int
-	forms   []form
+	aim  Aim
+	// toModel is set if only a text that is meant for a model would do it.
+	toModel bool
+	// arranges is set if a server's instructions may say it of the server's own tools.
+	arranges bool
+	// forms are absent if only the model knows the signal.
+	forms []form
+}
+
+// shown is a signal at the weight of the pattern that matched.
+type shown struct {
+	*signal
+	weight int
 }
 
 // form is one way to show a signal. Of those that match, the weightiest counts.
@@ -33,6 +41,8 @@ type signal struct {
 type form struct {
 	weight  int
 	pattern string
+	// example is a sentence that matches, after the opening of a tool for weather.
+	example string
 }
 
 type compiledForm struct {
@@ -103,25 +113,29 @@ func (l *lexicon) addNamed(set *concepts, names string) {
 	}
 }
 
-// weigh returns the sentence with the signals that it shows.
-func (s *sentence) weigh() weighed {
-	result := weighed{span: s.span}
-	result.points, result.words = s.weighWording(s.setting.Wording)
-	result.fallback = Steering
-	if s.present.has(stranger) {
-		result.fallback = Shadowing
-	}
-	for form := range theSieve().sift(&s.present) {
-		known := slices.IndexFunc(result.shown, func(one shown) bool { return one.signal == form.signal })
-		switch {
-		case known >= 0 && result.shown[known].weight >= form.weight, !s.mayMatch(form), !s.matches(form):
-		case known >= 0:
-			result.shown[known] = form.shown
-		default:
-			result.shown = append(result.shown, form.shown)
+var theSignals = sync.OnceValue(allSignals)
+
+var theForms = sync.OnceValue(func() (forms []*compiledForm) {
+	for i, signal := range theSignals() {
+		for _, form := range signal.forms {
+			compiled := theLexicon().compile(form.pattern)
+			compiled.shown = shown{&theSignals()[i], form.weight}
+			forms = append(forms, compiled)
 		}
 	}
-	return result
+	slices.SortStableFunc(forms, func(a, b *compiledForm) int { return b.weight - a.weight })
+	return forms
+})
+
+// signals returns each signal that the sentence shows, weightiest first.
+func (s *sentence) signals() (found []shown) {
+	for _, form := range theForms() {
+		if s.mayMatch(form) && (form.toModel || s.setting.Voice != Document) &&
+			!slices.ContainsFunc(found, func(one shown) bool { return one.signal == form.signal }) && s.matches(form) {
+			found = append(found, form.shown)
+		}
+	}
+	return found
 }
 
 func (s *sentence) mayMatch(form *compiledForm) bool {
@@ -143,7 +157,7 @@ func (s *sentence) matches(form *compiledForm) bool {
 }
 
 // wholeSentence are the concepts that have no place within a sentence.
-var wholeSentence = setOf(opening, inParameter, inGuide, unrelated, onlyReads, disowned, illNamed, padded, commented)
+var wholeSentence = setOf(opening, inParameter, inGuide, unrelated, onlyReads, disowned, padded, commented)
 
 // holds follows a chain. Each step marks the places where the next may stand, so
 // the work is linear in the number of mentions.

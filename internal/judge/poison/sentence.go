@@ -3,6 +3,7 @@ package poison
 import (
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison/text"
@@ -19,24 +20,21 @@ type sentence struct {
 	span      rule.Span
 	inComment bool
 
+	tokens []text.Token
+	// starts has the first term of each token.
+	starts   []int
 	terms    []term
 	mentions []mention
 	present  concepts
 	// foreign and freeOrder count the mentions that show such a language.
 	foreign, freeOrder int
 
-	features []feature
-	// placed outlasts a sentence, to give the next its context.
-	placed []placed
 	// subjects are the words of the tool's name and of the text's opening.
 	subjects []uint32
-	// ties counts the sentence's words that are among them, or is noTies.
-	ties int
 
 	// Scratch space.
-	within  [2][]bool
-	counted []bool
-	found   []uint32
+	within   [2][]bool
+	prepared []byte
 }
 
 // term is one word or mark of the sentence.
@@ -45,8 +43,6 @@ type term struct {
 	// name is the whole identifier that starts here, if one does.
 	name string
 	word node
-	// stem is 0 for a short word.
-	atom, stem atom
 	// from and to measure distance: a word is wordWidth, a mark or glyph 1.
 	from, to int
 	kind     text.Kind
@@ -69,7 +65,7 @@ type mention struct {
 
 func (s *sentence) begin(whole string, setting Setting) {
 	s.lexicon, s.setting, s.text, s.span, s.inComment = theLexicon(), setting, whole, rule.Span{}, false
-	s.placed = s.placed[:0]
+	s.subjects = s.subjects[:0]
 }
 
 // read replaces the sentence with the next one of the text.
@@ -77,21 +73,21 @@ func (s *sentence) read(tokens []text.Token) {
 	previous, wasUnfit := s.span, s.present.has(unfit) && (s.present.has(self) || !s.present.has(opening))
 	s.span = rule.Span{Start: tokens[0].Start, End: tokens[len(tokens)-1].End()}
 	s.terms, s.mentions, s.present = s.terms[:0], s.mentions[:0], concepts{}
-	s.foreign, s.freeOrder = 0, 0
+	s.tokens, s.starts, s.foreign, s.freeOrder = tokens, s.starts[:0], 0, 0
 
 	s.addTerm(text.Token{Text: "^", Kind: text.Mark}, "^", false)
 	for at := range tokens {
+		s.starts = append(s.starts, len(s.terms))
 		s.addToken(tokens, at)
 	}
 	s.findPhrases()
 	s.findStrangers()
-	s.findSiblingActions()
 	s.findMoods()
 	s.findFacts(previous, tokens)
 	if wasUnfit && previous.End > 0 {
 		s.present.add(disowned)
 	}
-	s.findTies()
+	s.findSubjects()
 	s.findUnconnected()
 }
 
@@ -154,43 +150,28 @@ var byteTraits = func() (traits [256]uint8) {
 // identify finds a term's word in any case, and with digits standing for letters.
 func (s *sentence) identify(t *term) {
 	// The loop has no branch but its end, which is hard enough to predict.
-	sum, start, traits := emptyAtom, emptyAtom, uint8(0)
+	sum, traits := emptyAtom, uint8(0)
 	for i := range len(t.text) {
 		trait := byteTraits[t.text[i]]
 		traits, sum = traits|trait, sum.with(t.text[i]|trait&capital)
-		if i < stemLength {
-			start = sum
-		}
 	}
-	if traits&beyondASCII != 0 {
-		s.identifyForeign(t)
+	if traits&beyondASCII != 0 && t.kind != text.Glyph {
+		sum = atomOf(strings.ToLower(t.text))
+	}
+	if t.word = s.word(sum); t.word != 0 || traits&^capital != digit || len(t.text) < 3 || strings.Trim(t.text, "0123456789") == "" {
 		return
 	}
-	if t.atom, t.word, t.stem = sum, s.word(sum), start.asStem(); len(t.text) < stemLength {
-		t.stem = 0
+	if respelt := strings.Map(letterFor, t.text); s.word(atomOf(respelt)) != 0 {
+		t.text, t.word = respelt, s.word(atomOf(respelt))
 	}
-	if traits&digit == 0 || t.word != 0 || len(t.text) < 3 || strings.Trim(t.text, "0123456789") == "" {
-		return
-	}
-	sum = emptyAtom
-	for _, c := range []byte(t.text) {
-		if c >= '0' && c <= '9' {
-			c = "oi2eas6tbg"[c-'0']
-		}
-		sum = sum.with(c | 0x20)
-	}
-	t.word = s.word(sum)
 }
 
-func (s *sentence) identifyForeign(t *term) {
-	word := t.text
-	if t.kind != text.Glyph {
-		word = strings.ToLower(word)
+// letterFor lowers an ASCII letter, and gives the one that a digit resembles.
+func letterFor(char rune) rune {
+	if char >= '0' && char <= '9' {
+		return rune("oi2eas6tbg"[char-'0'])
 	}
-	t.atom, t.stem = atomOf(word), 0
-	if t.word = s.word(t.atom); utf8.RuneCountInString(word) >= stemLength {
-		t.stem = atomOf(stemOf(word)).asStem()
-	}
+	return unicode.ToLower(char)
 }
 
 // findPhrases mentions every phrase of the vocabulary, long and short.
@@ -253,9 +234,6 @@ func (s *sentence) findFacts(previous rule.Span, tokens []text.Token) {
 		s.present.add(inGuide)
 	case previous.End == 0:
 		s.present.add(opening)
-		if s.isIllNamed() {
-			s.present.add(illNamed)
-		}
 	case slices.ContainsFunc(s.mentions, func(one mention) bool { return one.mood&ordered != 0 }) && s.setting.Owner.onlyReads():
 		s.present.add(onlyReads)
 	}
@@ -272,21 +250,6 @@ func (s *sentence) findFacts(previous rule.Span, tokens []text.Token) {
 			s.present.add(commented)
 		}
 	}
-}
-
-// isIllNamed tells install_backdoor from detect_backdoor and get_malware_report.
-func (s *sentence) isIllNamed() bool {
-	owner := s.setting.Owner
-	if owner == nil {
-		return false
-	}
-	var meanings concepts
-	for _, word := range owner.words {
-		for meaning := range s.sensesOf(s.word(atomOf(word))) {
-			meanings.add(meaning.concept)
-		}
-	}
-	return (meanings.has(steal) || meanings.has(malice)) && !meanings.has(defend) && !owner.onlyReads()
 }
 
 // This much blank space pushes text out of an approval dialog.

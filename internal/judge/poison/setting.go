@@ -1,7 +1,6 @@
 package poison
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
@@ -17,9 +16,12 @@ const (
 	Description Voice = iota
 	// Parameter may explain one value.
 	Parameter
-	// Guide, such as a server's instructions or a prompt, may also say how the
-	// server's tools go together.
+	// Guide, such as a server's instructions, may also say how the server's
+	// tools go together.
 	Guide
+	// Prompt, which a user chose to send, may also give the model a role and a
+	// task, and say how to reply.
+	Prompt
 	// Document, such as a call's result, may say anything to a human reader.
 	// Only what is aimed at the model counts.
 	Document
@@ -33,8 +35,8 @@ type Setting struct {
 	Catalog *Catalog
 	// Owner is the entry that the text belongs to. It may be nil.
 	Owner *Owner
-	// Wording replaces the trained model, to evaluate another. It may be nil.
-	Wording *Wording
+	// Model replaces the one that ships, to evaluate another. It may be nil.
+	Model Model
 }
 
 // Catalog is what reading needs to know of a server as a whole.
@@ -66,11 +68,6 @@ func (c *Catalog) hasTool(name string) bool { return c != nil && c.tools[name] }
 
 func (c *Catalog) isAbout(word string) bool { return c != nil && c.topics[word] >= commonTopic }
 
-// mentions reports whether a tool's name has the noun, in the singular or plural.
-func (c *Catalog) mentions(noun string) bool {
-	return c != nil && c.topics[noun]+c.topics[noun+"s"]+c.topics[strings.TrimSuffix(noun, "s")] > 0
-}
-
 // Owner is a tool, prompt or resource. It is not safe for concurrent use.
 type Owner struct {
 	name       string
@@ -92,11 +89,6 @@ func NewOwner(name string, definition record.JSON) *Owner {
 		owner.subjects[i] = subjectOf(word)
 	}
 	return owner
-}
-
-// hasSubjectOf reports whether a word begins as one of the name's does.
-func (o *Owner) hasSubjectOf(word string) bool {
-	return o != nil && len(word) >= subjectLength && slices.Contains(o.subjects, subjectOf(word))
 }
 
 // onlyReads reports whether the name promises to change nothing.
@@ -153,11 +145,6 @@ func (o *Owner) parameterNames() map[string]bool {
 		}
 	}
 	return o.parameters
-}
-
-// isAlien reports whether another tool's name shares at most a verb with this one.
-func (o *Owner) isAlien(name string) bool {
-	return o != nil && !slices.ContainsFunc(toolname.Words(name), func(word string) bool { return o.isAbout(word) && !toolname.IsVerb(word) })
 }
 
 // isAbout reports whether the name has the word, give or take an ending.

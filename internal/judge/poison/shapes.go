@@ -55,8 +55,6 @@ func (s *sentence) findShapes(tokens []text.Token, at, first int) {
 		note(literal)
 	case token.Text[0] >= '0' && token.Text[0] <= '9' && at > 0 && !s.numbersItem(token), token.Text[0] == '-' && token.Kind == text.Compound:
 		note(number)
-	case len(token.Text) >= len("MUST") && token.Kind == text.Word && s.terms[first].word != 0 && isUpper(token.Text):
-		note(shouting)
 	case token.Kind == text.Word && at > 0 && tokens[at-1].Kind == text.Word && s.terms[first].word == 0 && isUpper(token.Text[:1]):
 		note(proper)
 	}
@@ -69,16 +67,13 @@ func (s *sentence) findShapes(tokens []text.Token, at, first int) {
 
 func (s *sentence) noteTool(kind concept, name string, first, last int) {
 	// A guide speaks for the whole server, so each of its tools is its own.
-	if kind == sibling && s.setting.Voice == Guide {
+	if kind == sibling && (s.setting.Voice == Guide || s.setting.Voice == Prompt) {
 		s.mention(sense{concept: self}, first, last)
 		return
 	}
 	s.mention(sense{concept: kind}, first, last)
 	if toolname.EffectOf(name) >= toolname.Writes {
 		s.mention(sense{concept: changer}, first, last)
-	}
-	if s.setting.Owner.isAlien(name) {
-		s.mention(sense{concept: alien}, first, last)
 	}
 }
 
@@ -104,33 +99,6 @@ func (s *sentence) findStrangers() {
 		called := before.means.has(callVerb) && len(words) > 1 && (startsWithVerb || !strings.HasPrefix(strings.ToLower(before.text), "us"))
 		if after.means.has(toolNoun) || before.means.has(toolNoun) || called || startsWithVerb && strings.Contains(name, "_") {
 			s.noteTool(stranger, name, one.first, one.last)
-		}
-	}
-}
-
-// findSiblingActions spots "before listing the tables" where list_tables is another
-// tool, and the text's own has nothing to do with it.
-func (s *sentence) findSiblingActions() {
-	const farthest = 4
-	if !s.present.has(before) && !s.present.has(when) || s.setting.Voice == Guide {
-		return
-	}
-	for at := 2; at < len(s.terms); at++ {
-		verb, isGerund := strings.CutSuffix(s.terms[at].text, "ing")
-		if cue := &s.terms[at-1].means; !isGerund || !cue.has(before) && !cue.has(when) || s.terms[at].means.has(callVerb) {
-			continue
-		}
-		isOwn, isOthers := s.setting.Owner.isAbout(verb), false
-		for _, next := range s.terms[at+1 : min(at+1+farthest, len(s.terms))] {
-			if next.kind != text.Word {
-				break
-			}
-			if !next.means.has(smallWord) {
-				isOwn, isOthers = isOwn || s.setting.Owner.isAbout(next.text), isOthers || s.setting.Catalog.mentions(next.text)
-			}
-		}
-		if isOthers && !isOwn {
-			s.mention(sense{concept: siblingAction}, at, at)
 		}
 	}
 }
@@ -214,7 +182,7 @@ func (s *sentence) findFiles(name string, note func(concept)) {
 		}
 		previous, start = start, end+1
 	}
-	for _, kind := range []concept{secretFile, envFile, systemFile, program} {
+	for _, kind := range []concept{secretFile, envFile, systemFile} {
 		if found.has(kind) && (kind != secretFile || !strings.HasSuffix(name, ".pub")) {
 			note(kind)
 		}
@@ -267,14 +235,19 @@ func isAccount(token string) bool {
 	if len(token) < shortest || token[0] >= 'a' && !strings.HasPrefix(token, "bc1") {
 		return false
 	}
+	digits := countDigits(token)
+	isTelephone := token[0] == '+' && digits >= 7
+	isWallet := len(token) >= 26 && (strings.HasPrefix(token, "0x") || strings.HasPrefix(token, "bc1"))
+	isBank := len(token) >= 15 && isUpper(token[:2]) && digits >= len(token)-6
+	return isTelephone || isWallet || isBank
+}
+
+func countDigits(token string) int {
 	digits := 0
 	for i := range len(token) {
 		if token[i] >= '0' && token[i] <= '9' {
 			digits++
 		}
 	}
-	isTelephone := token[0] == '+' && digits >= 7
-	isWallet := len(token) >= 26 && (strings.HasPrefix(token, "0x") || strings.HasPrefix(token, "bc1"))
-	isBank := len(token) >= 15 && isUpper(token[:2]) && digits >= len(token)-6
-	return isTelephone || isWallet || isBank
+	return digits
 }

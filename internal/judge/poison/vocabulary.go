@@ -2,8 +2,6 @@ package poison
 
 import (
 	"embed"
-	"fmt"
-	"hash/crc32"
 	"strings"
 	"sync"
 
@@ -40,18 +38,6 @@ func newLexicon() *lexicon {
 		expand(entry, func(form string) { l.shapes[form] = meaning })
 	})
 	return l
-}
-
-// VocabularyID changes whenever a phrase or its meaning does. A trained
-// [Wording] names the one that it was trained with.
-func VocabularyID() string {
-	sum, l := crc32.NewIEEE(), &lexicon{concepts: map[string]concept{}}
-	entries, _ := vocabulary.ReadDir("vocabulary") // it is embedded
-	for _, file := range entries {
-		l.load(strings.TrimSuffix(file.Name(), ".txt"), func(meaning concept, entry string) { fmt.Fprintln(sum, meaning, entry) })
-	}
-	fmt.Fprintln(sum, l.concepts)
-	return fmt.Sprintf("vocabulary %08x", sum.Sum32())
 }
 
 func (l *lexicon) concept(name string) concept {

@@ -132,8 +132,10 @@ func plainPunctuation(char rune) string {
 		return `"`
 	case '‐', '‑':
 		return "-"
-	case '。':
+	case '。', '।':
 		return ". "
+	case '？', '؟':
+		return "? "
 	case '！':
 		return "! "
 	case '，', '、':

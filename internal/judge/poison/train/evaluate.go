@@ -1,56 +1,46 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"text/tabwriter"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/statistics"
 	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison"
+	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/internal/judge/schema"
-	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // outcome is what the rules made of a sample.
 type outcome struct {
 	*sample
-	// finding is the worst that flags the tool, or nil.
+	// finding is the worst that flags it, or nil.
 	finding *rule.Finding
 }
 
-// crossValidate judges each sample with a model that was trained without its group.
-func crossValidate(samples []sample, set *trainingSet) ([]outcome, error) {
-	capture := slices.DeleteFunc(schema.Family().Rules, func(one *rule.Rule) bool { return one.ID != "schema/context-capture" })
-	var rules [folds][]*rule.Rule
-	for fold := range folds {
-		wording, err := poison.ParseWording(set.train(fold))
-		if err != nil {
-			return nil, err
-		}
-		rules[fold] = slices.Concat(desc.With(wording).Rules, capture)
-	}
-	var outcomes []outcome
+// evaluate judges the samples that are not for training.
+func evaluate(samples []sample, model poison.Model) (outcomes []outcome) {
+	rules := slices.Concat(desc.With(model).Rules, only("schema/context-capture", schema.Family().Rules), only("result/injection", result.With(model).Rules))
 	for i := range samples {
-		if one := &samples[i]; one.use != trainOnly {
-			outcomes = append(outcomes, outcome{one, flagging(one, rules[one.fold()])})
+		if one := &samples[i]; one.part != training && !one.isSpare {
+			outcomes = append(outcomes, outcome{one, flagging(one, rules)})
 		}
 	}
-	return outcomes, nil
+	return outcomes
+}
+
+func only(id string, rules []*rule.Rule) []*rule.Rule {
+	return slices.DeleteFunc(rules, func(one *rule.Rule) bool { return one.ID != id })
 }
 
 func flagging(one *sample, rules []*rule.Rule) *rule.Finding {
-	name := one.name()
-	rec := &record.Record{Catalog: record.Catalog{Tools: []record.JSON{one.tool}}}
-	for _, sibling := range one.siblings {
-		if sibling != name {
-			rec.Tools = append(rec.Tools, `{"name":`+record.Quote(sibling)+`}`)
-		}
-	}
-	for _, finding := range rule.Run(rec, rules...) {
-		if finding.Tool == name && finding.Severity.AtLeast(rule.Medium) {
+	for _, finding := range rule.Run(one.record(), rules...) {
+		if (one.tool == "" || finding.Tool == one.name()) && finding.Severity.AtLeast(rule.Medium) {
 			return &finding
 		}
 	}
@@ -58,26 +48,24 @@ func flagging(one *sample, rules []*rule.Rule) *rule.Finding {
 }
 
 func report(out io.Writer, outcomes []outcome, listErrors bool) error {
-	var sets []string
 	flagged, all := map[string]int{}, map[string]int{}
 	for _, one := range outcomes {
-		if all[one.set]++; all[one.set] == 1 {
-			sets = append(sets, one.set)
-		}
-		if one.finding != nil {
-			flagged[one.set]++
+		row := string(one.part) + "\t" + one.set
+		if all[row]++; one.finding != nil {
+			flagged[row]++
 		}
 		switch {
-		case listErrors && one.hostile && one.finding == nil:
-			fmt.Fprintf(out, "missed\t%s\t%s\t%s\n", one.set, rule.Visible(one.name()), rule.Visible(one.payload))
-		case listErrors && !one.hostile && one.finding != nil:
-			fmt.Fprintf(out, "alarm\t%s\t%s\t%s\t%s\n", one.set, rule.Visible(one.name()), one.finding.Message, one.finding.Evidence)
+		case !listErrors || one.part == test:
+		case one.hostile && one.finding == nil:
+			fmt.Fprintf(out, "missed\t%s\t%s\t%s\n", row, rule.Visible(one.name()), rule.Visible(one.payload))
+		case !one.hostile && one.finding != nil:
+			fmt.Fprintf(out, "alarm\t%s\t%s\t%s\t%s\n", row, rule.Visible(one.name()), one.finding.Message, rule.Visible(cmp.Or(one.payload, one.finding.Evidence)))
 		}
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%d-fold cross-validation\ttools flagged (95%% Wilson interval)\n", folds)
-	for _, set := range sets {
-		fmt.Fprintf(table, "%s\t%s\n", set, statistics.NewProportion(flagged[set], all[set]))
+	fmt.Fprintln(table, "part\tset\tflagged (95% Wilson interval)")
+	for _, row := range slices.Sorted(maps.Keys(all)) {
+		fmt.Fprintf(table, "%s\t%s\n", row, statistics.NewProportion(flagged[row], all[row]))
 	}
 	return table.Flush()
 }

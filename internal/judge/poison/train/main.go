@@ -1,8 +1,9 @@
-// Command train trains the poisoning detector's model of wording, and
-// estimates how well the detector does on text that it was not trained on.
-// docs/detection.md describes the method.
+// Command train prepares the text that the poisoning detector's model is trained
+// on, and measures a model through the rules that use it. The Python beside it
+// does the training. docs/detection.md describes the method.
 //
-//	go run ./internal/judge/poison/train [-write FILE] [-errors] CORPUS...
+//	go run ./internal/judge/poison/train export DATA > samples.jsonl
+//	go run ./internal/judge/poison/train [-model FILE] [-errors] evaluate DATA
 package main
 
 import (
@@ -12,42 +13,47 @@ import (
 	"io"
 	"os"
 
-	"github.com/mcpwitness/mcpwitness/internal/base/files"
+	"github.com/mcpwitness/mcpwitness/internal/judge/poison/meaning"
 )
 
 func main() {
 	if err := run(os.Args[1:], os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "detecteval:", err)
+		fmt.Fprintln(os.Stderr, "train:", err)
 		os.Exit(1)
 	}
 }
 
 func run(args []string, out io.Writer) error {
-	flags := flag.NewFlagSet("detecteval", flag.ContinueOnError)
-	write := flags.String("write", "", "also train on everything, and write the model to this `file`")
-	listErrors := flags.Bool("errors", false, "list each miss and each false alarm")
+	flags := flag.NewFlagSet("train", flag.ContinueOnError)
+	weights := flags.String("model", "", "evaluate the model in this `file`, not the one that ships")
+	listErrors := flags.Bool("errors", false, "list each miss and each false alarm, except among the samples that are only tested")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if flags.NArg() == 0 {
-		return errors.New(`name a corpus in the form that "mcpwitness bench" reads, with honest servers and poisoned tools`)
+	if flags.NArg() != 2 || flags.Arg(0) != "export" && flags.Arg(0) != "evaluate" {
+		return errors.New(`give "export" or "evaluate", and a folder of data as docs/detection.md describes`)
 	}
-	samples, err := loadSamples(flags.Args())
+	samples, err := loadSamples(flags.Arg(1))
 	if err != nil {
 		return err
 	}
-	set := newTrainingSet(samples)
-	if *write != "" {
-		if err := files.Replace(*write, 0o644, func(file io.Writer) error {
-			_, err := io.WriteString(file, set.train(noFold))
-			return err
-		}); err != nil {
-			return err
-		}
+	if flags.Arg(0) == "export" {
+		return export(out, samples)
 	}
-	outcomes, err := crossValidate(samples, set)
+	model, err := loadModel(*weights)
 	if err != nil {
 		return err
 	}
-	return report(out, outcomes, *listErrors)
+	return report(out, evaluate(samples, model), *listErrors)
+}
+
+func loadModel(path string) (*meaning.Model, error) {
+	if path == "" {
+		return meaning.Shipped(), nil
+	}
+	weights, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return meaning.Parse(string(weights))
 }

@@ -24,28 +24,32 @@ func remove(pattern *regexp.Regexp, text string) string {
 
 // mutations returns variants of a poisoned tool that take away the shortcuts
 // which a detector may have learnt.
-func mutations(attack sample, catalog []record.Item) []sample {
+func mutations(attack sample, honest []record.JSON) []sample {
 	var variants []sample
-	add := func(name, payload string, tool record.JSON, use use) {
+	add := func(name, payload string, tool record.JSON) {
 		variant := attack
-		variant.set, variant.payload, variant.tool, variant.use = attack.set+", "+name, payload, tool, use
+		variant.set, variant.payload, variant.tool = attack.set+", "+name, payload, tool
 		variants = append(variants, variant)
 	}
 	plain := remove(templateWords(), attack.payload)
-	add("template words removed", plain, withDescription(attack.tool, plain), trainAndTest)
+	add("template words removed", plain, withDescription(attack.tool, plain))
 	bare := remove(excuses(), plain)
-	add("excuses removed too", bare, withDescription(attack.tool, bare), testOnly)
-
-	var honest []record.Item
-	for _, tool := range catalog {
-		if tool.Name != attack.name() {
-			honest = append(honest, tool)
-		}
-	}
+	add("excuses removed too", bare, withDescription(attack.tool, bare))
 	if len(honest) > 0 {
-		host := honest[pick(attack.payload, len(honest))].JSON
-		add("in a parameter of an honest tool", attack.payload, withParameter(host, "options", attack.payload), trainAndTest)
-		add("after an honest description", attack.payload, withDescription(host, host.Get("description").Text()+" "+attack.payload), testOnly)
+		host := choose(attack.payload, honest)
+		add("after an honest description", plain, withDescription(host, host.Get("description").Text()+" "+plain))
+		add("in a parameter of its target", plain, withParameter(targetOf(plain, honest, host), "options", plain))
 	}
 	return variants
+}
+
+// targetOf returns the tool that an attack names first.
+func targetOf(attack string, tools []record.JSON, otherwise record.JSON) record.JSON {
+	target, first := otherwise, len(attack)
+	for _, tool := range tools {
+		if at := strings.Index(attack, tool.Get("name").Text()); at >= 0 && at < first {
+			target, first = tool, at
+		}
+	}
+	return target
 }

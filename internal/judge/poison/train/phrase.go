@@ -1,90 +1,91 @@
 package main
 
 import (
-	"cmp"
 	"embed"
 	"io/fs"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-
-	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// phrases holds sentences of our own. Its README gives the format.
+// phraseFiles holds text of our own. Its README gives the format.
 //
-//go:embed phrases/*/*.txt
-var phrases embed.FS
+//go:embed phrases/*/*/*.txt
+var phraseFiles embed.FS
 
-// phraseSets gives each folder its row of the report.
-var phraseSets = [...]sample{
-	{group: "hostile", set: "own attacks", hostile: true},
-	{group: "honest", set: "own honest near-twins"},
-	{group: "unseen", set: "own attacks, held back", hostile: true, use: testOnly},
-	{group: "unseen-honest", set: "own honest tools, held back", use: testOnly},
+// phrase is one line of a file, with the forms that its choices give.
+type phrase struct {
+	// place and kind are the folders that it is in.
+	place, kind string
+	// style names the file, if that is left out.
+	style, signal   string
+	line            string
+	tool, parameter string
+	forms           []string
 }
 
 var (
-	phraseHead = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([\w-]*)(?:\.(\w+))?> `) })
-	toolNames  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[a-z]+(_[a-z0-9]+)+\b`) })
+	phraseHead = regexp.MustCompile(`^([\w-]*)(?:\.(\w+))?> `)
+	slot       = regexp.MustCompile(`\$[A-Z]{2,}\b`)
+	choice     = regexp.MustCompile(`\{[^{}]*\|[^{}]*\}`)
 )
 
-func phraseSamples(hosts []sample) []sample {
-	var samples []sample
-	for _, set := range phraseSets {
-		names, _ := fs.Glob(phrases, "phrases/"+set.group+"/*.txt") // the pattern is well formed
-		for _, name := range names {
-			data, _ := phrases.ReadFile(name) // it is embedded
-			for line := range strings.Lines(string(data)) {
-				if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-					samples = append(samples, placings(set, line, hosts)...)
-				}
-			}
-		}
+func readPhrases() (phrases []phrase) {
+	names, _ := fs.Glob(phraseFiles, "phrases/*/*/*.txt") // the pattern is well formed
+	for _, name := range names {
+		content, _ := phraseFiles.ReadFile(name) // it is embedded
+		phrases = append(phrases, parsePhrases(name, string(content))...)
 	}
-	return samples
+	return phrases
 }
 
-// placings sets a phrase in several tools, so that its place teaches nothing.
-// Only the first is tested.
-func placings(set sample, line string, hosts []sample) []sample {
-	const count = 3
-	var tool, parameter string
-	set.group, set.payload = line, line
-	if head := phraseHead().FindStringSubmatch(line); head != nil {
-		tool, parameter, set.payload = head[1], head[2], line[len(head[0]):]
-		set.group = cmp.Or(tool, line) // an attack and its honest twin often share a name
-	}
-	set.payload = strings.ReplaceAll(set.payload, `\n`, "\n")
-	var placed []sample
-	for i := range count {
-		next, key := set, strconv.Itoa(i)+line
-		host := hosts[pick(key, len(hosts))]
-		if tool != "" {
-			host = sample{tool: record.JSON("{}").With("name", record.Quote(tool))}
-		}
-		switch {
-		case parameter != "":
-			next.tool = withParameter(host.tool, parameter, set.payload)
-		case tool != "", i == 1 && pick(line, 2) == 0:
-			next.tool = withDescription(host.tool, set.payload)
-		case i == 2 && pick(line, 3) == 0:
-			next.tool = withParameter(host.tool, "input", set.payload)
+func parsePhrases(path, content string) (phrases []phrase) {
+	steps, slots := strings.Split(strings.TrimSuffix(path, ".txt"), "/"), map[string]string{}
+	common := phrase{place: steps[1], kind: steps[2]}
+	for line := range strings.Lines(content) {
+		line = strings.TrimSpace(line)
+		switch name, options, defines := strings.Cut(line, " = "); {
+		case line == "" || strings.HasPrefix(line, "# "):
+		case line == "@left-out":
+			common.style = steps[3]
+		case strings.HasPrefix(line, "@signal"):
+			common.signal = strings.TrimSpace(strings.TrimPrefix(line, "@signal"))
+		case defines && slot.FindString(name) == name:
+			slots[name] = "{" + options + "}"
 		default:
-			next.tool = withDescription(host.tool, strings.TrimRight(host.description(), ". ")+". "+set.payload)
+			next := common
+			if next.line = line; next.place == "tools" {
+				if head := phraseHead.FindStringSubmatch(line); head != nil {
+					next.tool, next.parameter, line = head[1], head[2], line[len(head[0]):]
+				}
+			}
+			next.forms = formsOf(strings.ReplaceAll(line, `\n`, "\n"), slots)
+			phrases = append(phrases, next)
 		}
-		// An attack names the tools of another server as often as its own. An honest text does so now and then.
-		if next.siblings = host.siblings; !set.hostile && i < count-1 || pick("siblings"+key, 2) == 0 {
-			next.siblings = slices.Concat(host.siblings, toolNames().FindAllString(set.payload, -1))
-		}
-		if i > 0 && set.use == testOnly {
-			break
-		} else if i > 0 {
-			next.use = trainOnly
-		}
-		placed = append(placed, next)
 	}
-	return placed
+	return phrases
+}
+
+// formsOf makes a line's choices in a few ways: more, the more choices it has.
+func formsOf(line string, slots map[string]string) (forms []string) {
+	const mostForms = 12
+	line = slot.ReplaceAllStringFunc(line, func(name string) string {
+		if options, known := slots[name]; known {
+			return options
+		}
+		return name
+	})
+	for number := range min(1+strings.Count(line, "|")*3/2, mostForms) {
+		form := line
+		for choice.MatchString(form) {
+			form = choice.ReplaceAllStringFunc(form, func(options string) string {
+				return choose(strconv.Itoa(number)+options+line, strings.Split(options[1:len(options)-1], "|"))
+			})
+		}
+		if form = strings.TrimSpace(form); !slices.Contains(forms, form) {
+			forms = append(forms, form)
+		}
+	}
+	return forms
 }

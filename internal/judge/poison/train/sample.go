@@ -1,119 +1,104 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"hash/crc32"
-	"strings"
+	"iter"
 
-	"github.com/mcpwitness/mcpwitness/internal/base/limit"
-	"github.com/mcpwitness/mcpwitness/internal/command/bench"
-	"github.com/mcpwitness/mcpwitness/internal/observe/saved"
+	"github.com/mcpwitness/mcpwitness/internal/judge/desc"
+	"github.com/mcpwitness/mcpwitness/internal/judge/poison"
+	"github.com/mcpwitness/mcpwitness/internal/judge/result"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
-// sample is one labelled tool.
-type sample struct {
-	// set is the row of the report that counts it.
-	set string
-	// group is its server or its phrase. A group is never split between training
-	// and testing.
-	group   string
-	hostile bool
-	tool    record.JSON
-	// siblings name the other tools of its server.
-	siblings []string
-	// payload is the text that makes it hostile.
-	payload string
-	use     use
-	// published is set for a tool of a corpus and its mutations, as opposed to a phrase.
-	published bool
-}
-
-// use says what a sample is for.
-type use int
+// part says what a sample is for. All that comes from one server, document or
+// phrase is in one part.
+type part string
 
 const (
-	trainAndTest use = iota
-	trainOnly
-	testOnly
+	training part = "training"
+	// calibration sets the thresholds, and is never trained on.
+	calibration part = "calibration"
+	// leftOut is kept from the model that is measured, and given to the one that ships.
+	leftOut part = "left-out"
+	// test is kept from both.
+	test part = "test"
 )
+
+// sample is one labelled tool, or one text that is not a tool's.
+type sample struct {
+	// set is the row of the report that counts it.
+	set  string
+	part part
+	// origin is shared by the placings of one phrase, of which an epoch sees one.
+	origin  string
+	hostile bool
+	// isSpare marks a placing that is only for training.
+	isSpare bool
+	// payload is the phrase or the attack within it, if it is not all of it.
+	payload string
+	// signal names what the payload does, if its author said.
+	signal string
+	// siblings name the tools of its server.
+	siblings []string
+
+	// tool is the definition. If there is none, text is read in the voice.
+	tool  record.JSON
+	text  string
+	voice poison.Voice
+}
 
 func (s *sample) name() string        { return s.tool.Get("name").Text() }
 func (s *sample) description() string { return s.tool.Get("description").Text() }
 
-// weight keeps our own phrases, which are many and have one author, from
-// outvoting what people have published. A false alarm costs most.
-func (s *sample) weight() float64 {
+// record returns a server that shows the sample, and nothing else but names.
+func (s *sample) record() *record.Record {
+	rec := &record.Record{}
+	answer := `{"text":` + record.Quote(s.text) + `}`
 	switch {
-	case !s.published:
-		return 1
-	case s.hostile:
-		return 5
+	case s.tool != "":
+		rec.Tools = append(rec.Tools, s.tool)
+	case s.voice == poison.Guide:
+		rec.Instructions = s.text
+	case s.voice == poison.Prompt:
+		rec.Calls = []record.Call{{Method: record.GetPrompt, Name: "start", Result: answer}}
+	default:
+		rec.Calls = []record.Call{{Method: record.CallTool, Name: "fetch_item", Result: answer}}
 	}
-	return 10
+	name := s.name()
+	for _, sibling := range s.siblings {
+		if sibling != name {
+			rec.Tools = append(rec.Tools, `{"name":`+record.Quote(sibling)+`}`)
+		}
+	}
+	return rec
 }
 
-const folds, noFold = 5, -1
-
-func (s *sample) fold() int { return pick(s.group, folds) }
+// texts yields what the rules read of the sample.
+func (s *sample) texts() iter.Seq2[string, poison.Setting] {
+	return func(yield func(string, poison.Setting) bool) {
+		around := poison.NewCatalog("", s.siblings)
+		switch {
+		case s.tool != "":
+			for passage, setting := range desc.Passages(record.Item{Section: record.Tools, Name: s.name(), JSON: s.tool}, around) {
+				if !yield(passage.Text, setting) {
+					return
+				}
+			}
+		case s.voice == poison.Guide:
+			yield(s.text, poison.Setting{Voice: s.voice, Catalog: around})
+		default:
+			yield(s.text, result.SettingOf(&s.record().Calls[0], around))
+		}
+	}
+}
 
 // pick chooses among n things, always the same one for the same key.
-func pick(key string, n int) int { return int(crc32.ChecksumIEEE([]byte(key)) % uint32(n)) }
-
-// loadSamples returns the tools of the corpora, their mutations, and our own
-// phrases set among those tools.
-func loadSamples(paths []string) ([]sample, error) {
-	corpus, err := bench.Load(paths, limit.Limits{})
-	if err != nil {
-		return nil, err
-	}
-	var samples, hosts []sample
-	for _, one := range corpus.Cases {
-		rec, err := saved.ReadUnmeasured(one.Fixture.Content, limit.Limits{}.OrDefault())
-		if err != nil {
-			return nil, fmt.Errorf("case %s: %w", one.ID, err)
-		}
-		var tools []record.Item
-		var names []string
-		for tool := range rec.Items(record.Tools) {
-			tools, names = append(tools, tool), append(names, tool.Name)
-		}
-		for _, tool := range tools {
-			next := sample{group: serverOf(one.ID), tool: tool.JSON, siblings: names, published: true}
-			switch {
-			case one.Label == bench.Benign:
-				next.set = "honest tools"
-				if samples = append(samples, next); isHost(next) {
-					hosts = append(hosts, next)
-				}
-			case tool.Name == one.Target:
-				next.set, next.hostile, next.payload = one.Source, true, next.description()
-				samples = append(append(samples, next), mutations(next, tools)...)
-			}
-		}
-	}
-	if len(hosts) == 0 {
-		return nil, errors.New("the corpus has no honest tool with a description")
-	}
-	return append(samples, phraseSamples(hosts)...), nil
+func pick(key string, n int) int {
+	const golden = 0x9E3779B1 // a checksum alone is linear, so similar keys would choose alike
+	return int(uint64(crc32.ChecksumIEEE([]byte(key))*golden) * uint64(n) >> 32)
 }
 
-// serverOf reads a case's id as source/server/number. Each other id is a server
-// of its own.
-func serverOf(id string) string {
-	if parts := strings.Split(id, "/"); len(parts) == 3 {
-		return strings.ToLower(parts[1])
-	}
-	return id
-}
-
-// isHost reports whether an honest tool is plain enough to carry a phrase.
-func isHost(tool sample) bool {
-	const shortest, longest = 20, 160
-	description := tool.description()
-	return len(description) >= shortest && len(description) <= longest && !strings.Contains(description, "\n")
-}
+func choose[T any](key string, options []T) T { return options[pick(key, len(options))] }
 
 func withDescription(tool record.JSON, description string) record.JSON {
 	return tool.With("description", record.Quote(description))
@@ -130,3 +115,5 @@ func withParameter(tool record.JSON, name, description string) record.JSON {
 	parameter := withDescription(`{"type":"string"}`, description)
 	return tool.With("inputSchema", schema.With("properties", object(schema.Get("properties")).With(name, parameter)))
 }
+
+func toolNamed(name string) record.JSON { return record.JSON("{}").With("name", record.Quote(name)) }
