@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -29,6 +30,10 @@ func TestCheckReach(t *testing.T) {
 
 func TestAnEntryCannotChooseARegistry(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
+	// Otherwise `go env` leaves a process behind, which writes to the home while that is removed.
+	if out, err := exec.Command("go", "telemetry", "off").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
 	t.Setenv("npm_config_registry", "http://npm.corp.example:4873/")
 	for _, test := range []struct{ command, variable, allowed, refused string }{
 		{"npx -y notes", "", "", ""},
