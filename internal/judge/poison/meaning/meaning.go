@@ -126,7 +126,8 @@ func (m *Model) Read(passage Passage) []Opinion {
 func (m *Model) read(passage Passage) []Opinion {
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	tokens, ends := append(w.tokens[:0], token(passage.Place)), make([]int, len(passage.Sentences))
+	tokens, ends := w.tokens[:0], make([]int, len(passage.Sentences))
+	tokens = append(tokens, token(passage.Place))
 	for i, sentence := range passage.Sentences {
 		tokens = m.vocabulary.appendTokens(tokens, sentence.Text)
 		tokens = tokens[:min(len(tokens), longestInput)]
