@@ -190,3 +190,9 @@ func FuzzRevise(f *testing.F) {
 		})
 	})
 }
+
+func TestAMemberNamedDownloadIsAnAddress(t *testing.T) {
+	if got := (writer{origin: "https://api.notes.test"}).text("download"); got != "https://api.notes.test/example" {
+		t.Errorf("got %q", got)
+	}
+}
