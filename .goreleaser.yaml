@@ -32,7 +32,7 @@ archives:
     wrap_in_directory: true
     builds_info: &program {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
     files:
-      - &manual {src: "{LICENSE,README.md,SECURITY.md}", info: &text {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}}
+      - &manual {src: "{LICENSE,README.md,CHANGELOG.md,CONTRIBUTING.md,SECURITY.md}", info: &text {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}}
       - &docs {src: docs, info: *text}
       - &licences {src: build/THIRD_PARTY_LICENSES, strip_parent: true, info: *text}
   - <<: *archive

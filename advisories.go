@@ -20,7 +20,7 @@ type Advisories struct{ db *osv.DB }
 // is indexed when it is first needed, of which progress, if it is not nil, is told.
 func OpenAdvisories(dir string, progress func(step string)) (*Advisories, error) {
 	if _, err := os.ReadDir(dir); dir != "" && err != nil {
-		return nil, fmt.Errorf("--osv-db takes the folder that holds ECOSYSTEM/all.zip: %w", err)
+		return nil, fmt.Errorf("cannot read the folder of advisories, which holds ECOSYSTEM/all.zip: %w", err)
 	}
 	return &Advisories{&osv.DB{Dir: dir, Progress: progress}}, nil
 }

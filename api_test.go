@@ -17,8 +17,8 @@ const apiFile = "testdata/api.txt"
 
 var update = flag.Bool("update", false, "add new exported names to "+apiFile)
 
-// TestAPI holds the exported API to its list: nothing leaves or changes, and
-// nothing joins by accident.
+// TestAPI holds the exported API to its list. A name joins with -update; one that leaves
+// or changes needs an edit of the list, and an upgrade step in the changelog.
 func TestAPI(t *testing.T) {
 	stored, err := os.ReadFile(apiFile)
 	if err != nil {

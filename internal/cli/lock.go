@@ -86,6 +86,7 @@ differs from the lock. A new version number alone is no difference.
 	f.declare(command)
 	f.declareForAudit(command)
 	flags.Lookup("fail-on").Usage = "list the findings of this `SEVERITY` or above as still to be decided"
+	flags.Lookup("min-exercised").Hidden = true // a lock is written however far the calls got, and the summary says how far
 	limitFlags(command, &f.job.Options.Limits)
 	return command
 }

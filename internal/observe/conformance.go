@@ -35,7 +35,8 @@ func (s *Session) checkConformance(ctx context.Context) {
 	}
 }
 
-// takeTrials reports whether the second sandbox has run the checks.
+// takeTrials closes the connection and records the checks, if the second sandbox was to run
+// them. It reports whether there are any.
 func (s *Session) takeTrials() bool {
 	if s.second == nil || s.second.examined == nil {
 		return false

@@ -52,6 +52,8 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	}
 	if locked.Server.Used == nil {
 		note("not watched", "the server did not run in the sandbox, so its hosts and programs are not known")
+	} else if idle := unexercised(result); len(idle) > 0 {
+		note("not exercised", display.List(idle, 5)+"; what they need is not known, and mcpwitness audit says how to get them working")
 	}
 	changes := slices.DeleteFunc(slices.Clone(result.Findings), lockfile.Waivable)
 	if len(changes) > 0 {
@@ -75,6 +77,16 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	if len(open) > mostFindings {
 		page.Line("    and %s more", display.Number(len(open)-mostFindings))
 	}
+}
+
+// unexercised names the tools that did no work in the audit.
+func unexercised(result *report.Report) (names []string) {
+	for _, tool := range result.Tools {
+		if tool.Depth != report.ToolSucceeded && tool.Depth != report.ToolReached {
+			names = append(names, display.Name(tool.Name))
+		}
+	}
+	return names
 }
 
 func (j *Job) summarizeGrants(locked *lockfile.Lock, note func(label, text string)) {

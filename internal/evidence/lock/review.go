@@ -73,7 +73,7 @@ func (l *Lock) Open(verdict report.Verdict, findings []rule.Finding, now time.Ti
 
 // Waivable is false for a change since the last lock: locking is what accepts that.
 func Waivable(finding rule.Finding) bool {
-	return !slices.Contains([]string{"surface/added", "surface/removed", "surface/changed", "surface/code"}, finding.Rule)
+	return !slices.Contains([]string{"surface/added", "surface/removed", "surface/changed", "surface/breaking", "surface/code"}, finding.Rule)
 }
 
 // consider reviews one subject or, for the empty name, the rest of the server.
