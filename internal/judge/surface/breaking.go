@@ -2,15 +2,11 @@ package surface
 
 import (
 	"fmt"
-	"maps"
-	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
-	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -44,6 +40,9 @@ func breakingRule(changes func(*rule.Pass) []change) *rule.Rule {
 				if found.breaks != "" {
 					hit := found.hit()
 					hit.Severity, hit.Message = rule.Medium, found.breaks
+					if strings.HasPrefix(found.breaks, "the description") {
+						hit.Confidence = rule.Likely // it was read from the words
+					}
 					pass.Report(hit)
 				}
 			}
@@ -58,140 +57,103 @@ func (w *walker) breaking(message string) {
 	}
 }
 
-// refusesMore says which calls a change to a keyword of an input schema turns away, or returns "".
-func refusesMore(keyword, schema pair) string {
-	// Schema generators come and go with these, and no real call is affected.
-	bound, isBound := keyword.after.Float()
-	isMoot := isBound && (math.Abs(bound) >= 1<<53-1 || bound == 0 && toolname.Vocabulary("minLength minItems minProperties").Has(keyword.key)) ||
-		keyword.key == "pattern" && schema.before.Get("format").Exists() && !keyword.before.Exists() ||
-		keyword.key == "type" && !keyword.before.Exists() && (schema.before.Get("enum").Exists() || schema.before.Get("properties").Exists())
-	reversed := pair{key: keyword.key, before: keyword.after, after: keyword.before}
-	switch {
-	case isMoot, !keyword.after.Exists() && keyword.key != "nullable", noLooser(reversed):
-	case keyword.key == "enum" && keyword.both(record.Array):
-		return "no longer accepts " + display.List(missing(keyword.before, keyword.after), 5)
-	case keyword.key == "anyOf" && !noLooser(keyword): // the branches were rewritten, and may mean the same
-	case toolname.Vocabulary("type enum const pattern format multipleOf uniqueItems nullable anyOf").Has(keyword.key), upperBounds.Has(keyword.key), lowerBounds.Has(keyword.key):
-		return fmt.Sprintf(`refuses arguments that were valid, by its "%s"`, keyword.key)
+// broke records a break in a schema. It marks the change at that place, if the walk found one.
+func (w *walker) broke(schema pair, place, earlier record.Pointer, message string) {
+	pointer := schema.pointer + place
+	if at := slices.IndexFunc(w.changes, func(c change) bool { return c.pointer == pointer && c.breaks == "" }); at >= 0 {
+		w.changes[at].breaks = message
+		return
 	}
-	return ""
+	w.report(pair{pointer, "", schema.before.At(earlier), schema.after.At(place)}, grade{})
+	w.changes[len(w.changes)-1].kind, w.changes[len(w.changes)-1].breaks = onlyBreaks, message
 }
 
-// changesResults says what a caller can no longer expect of a result, or returns "".
-func changesResults(keyword pair) string {
-	if keyword.key == "type" && keyword.before.Exists() && !noLooser(keyword) {
-		return "changes the type of a result"
+// refusedCalls records the calls that an input schema accepted and now turns away.
+func (w *walker) refusedCalls(schema pair) {
+	for _, found := range certain(schema.before, schema.after) {
+		message := fmt.Sprintf(`refuses arguments that were valid, by its "%s"`, found.Keyword)
+		switch {
+		case found.Keyword == "":
+			message = "refuses arguments that were valid"
+		case found.Keyword == "properties":
+			message = "removes the parameter " + quoted(found.Names)
+		case found.Keyword == "required":
+			message = "now requires " + quoted(found.Names)
+		case len(found.Names) > 0:
+			message = "no longer accepts " + listed(found.Names)
+		}
+		w.broke(schema, found.To, found.From, message)
 	}
-	return ""
 }
 
-// changesRequired words a change to "required", in an input schema or in an output schema.
-func changesRequired(keyword, schema pair, as role) string {
-	if names := missing(keyword.after, keyword.before); as == narrows && len(names) > 0 {
-		// An SDK lists a parameter that it fills in itself as required.
-		if names = slices.DeleteFunc(names, func(name string) bool {
-			return schema.after.Get("properties", record.JSON(name).Text(), "default").Exists()
-		}); len(names) > 0 {
-			return "now requires " + display.List(names, 5)
+// changedResults records what a caller can no longer expect of a result. A wider
+// range or one more value breaks few callers, and is left out.
+func (w *walker) changedResults(schema pair) {
+	if !schema.both(record.Object) {
+		if schema.before.Kind() == record.Object {
+			w.broke(schema, "", "", "no longer describes its result")
 		}
-	} else if names := missing(keyword.before, keyword.after); as == describes && len(names) > 0 {
-		return "no longer promises " + display.List(names, 5) + " in its result"
+		return
 	}
-	return ""
+	lost, gained := certain(schema.before, schema.after), certain(schema.after, schema.before)
+	var gone []string
+	for _, found := range lost {
+		isReplaced := slices.ContainsFunc(gained, func(other jsonschema.Refusal) bool { return other.Keyword == found.Keyword && other.From == found.To })
+		switch {
+		case found.Keyword == "properties":
+			w.broke(schema, found.To, found.From, "removes the result field "+quoted(found.Names))
+			gone = append(gone, found.Names...)
+		case isReplaced && found.Keyword == "enum" && len(found.Names) > 0:
+			w.broke(schema, found.To, found.From, "returns other values in place of "+listed(found.Names))
+		case isReplaced && found.Keyword == "format":
+			w.broke(schema, found.To, found.From, "changes the format of a result")
+		}
+	}
+	for _, found := range gained {
+		if names := slices.DeleteFunc(found.Names, func(name string) bool { return slices.Contains(gone, name) }); found.Keyword == "type" {
+			w.broke(schema, found.From, found.To, "changes the type of a result")
+		} else if found.Keyword == "required" && len(names) > 0 {
+			w.broke(schema, found.From, found.To, "no longer promises "+quoted(names)+" in its result")
+		}
+	}
 }
 
-// missing returns the elements of one array that another lacks.
-func missing(from, in record.JSON) (values []string) {
-	others := elementsOf(in)
-	slices.Sort(others)
-	for _, value := range from.Elements() {
-		if _, found := slices.BinarySearch(others, value); !found {
-			values = append(values, display.Name(string(value)))
-		}
-	}
-	return values
+func certain(from, to record.JSON) []jsonschema.Refusal {
+	return slices.DeleteFunc(jsonschema.Refusals(from, to), func(one jsonschema.Refusal) bool { return one.Doubtful })
 }
 
-// requiredArguments returns a prompt's as an array.
-func requiredArguments(prompt record.JSON) record.JSON {
-	var names []record.JSON
-	for _, argument := range prompt.Get("arguments").Elements() {
-		if argument.Get("required").IsTrue() {
-			names = append(names, argument.Get("name"))
-		}
+func listed(values []string) string {
+	const most = 5
+	var shown []string
+	for _, value := range values {
+		shown = append(shown, display.Name(value))
 	}
-	return record.ArrayOf(names...)
+	return display.List(shown, most)
 }
 
-// contrasts hold, on each line, things that exclude each other. Words that mean the same are joined by a slash.
-var contrasts = sync.OnceValue(func() map[string][2]int {
-	const table = `newest/latest/newer/recent oldest/earliest/older
-ascending/asc/increasing descending/desc/decreasing
-first last
-before after
-largest/biggest/highest/longest/maximum/most smallest/lowest/shortest/minimum/least/fewest
-include/includes/including/included/inclusive exclude/excludes/excluding/excluded/exclusive/omits
-enable/enables/enabled disable/disables/disabled
-public private
-absolute relative
-true false
-required optional
-open/opened closed
-add/adds/append/appends remove/removes/delete/deletes replace/replaces/overwrite/overwrites
-sensitive insensitive
-synchronous/synchronously asynchronous/asynchronously
-all any
-utc local
-milliseconds/ms seconds minutes hours days weeks months
-bytes kb/kilobytes mb/megabytes gb/gigabytes
-celsius fahrenheit kelvin
-metres/meters/kilometres/kilometers/km miles/feet
-cents dollars/usd euros/eur
-json xml csv yaml html markdown`
-	places := map[string][2]int{}
-	for line, meanings := range strings.Split(table, "\n") {
-		for meaning, words := range strings.Fields(meanings) {
-			for word := range strings.SplitSeq(words, "/") {
-				places[word] = [2]int{line, meaning}
-			}
-		}
+func quoted(names []string) string {
+	var texts []string
+	for _, name := range names {
+		texts = append(texts, `"`+name+`"`)
 	}
-	return places
-})
-
-var statedLimit = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\b(?:(defaults?)(?: to| is| of|:)?|(max)(?:imum)?(?: is| of|:)?|(up to|at most)) ?(\d[\d,.]*\d|\d)`)
-})
-
-// reverses says how a text has come to mean something else, or returns "".
-func reverses(field, before, after string) string {
-	gained, words := map[[2]int]int{}, map[[2]int]string{}
-	counts := balance(before, after, toolname.Words)
-	for _, word := range slices.Sorted(maps.Keys(counts)) {
-		if place, known := contrasts()[word]; known && counts[word] != 0 {
-			gained[place], words[place] = gained[place]+counts[word], word
-		}
-	}
-	places := slices.SortedFunc(maps.Keys(gained), func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
-	for _, lost := range places {
-		for _, won := range places {
-			if lost[0] == won[0] && gained[lost] < 0 && gained[won] > 0 {
-				return fmt.Sprintf(`the %s now says "%s" where it said "%s"`, field, words[won], words[lost])
-			}
-		}
-	}
-	was, is := statedLimit().FindStringSubmatch(before), statedLimit().FindStringSubmatch(after)
-	if was == nil || is == nil || (was[1] == "") != (is[1] == "") {
-		return ""
-	}
-	old, now := numberIn(was[4]), numberIn(is[4])
-	if was[1] != "" && old != now || now < old {
-		return fmt.Sprintf(`the %s now says "%s" where it said "%s"`, field, is[0], was[0])
-	}
-	return ""
+	return listed(texts)
 }
 
-func numberIn(digits string) float64 {
-	number, _ := record.JSON(strings.ReplaceAll(digits, ",", "")).Float() // a version or a date is 0
-	return number
+// newlyRequired returns the arguments that a prompt requires, and did not before.
+func newlyRequired(prompt pair) (names []string) {
+	required := func(version record.JSON) map[string]bool {
+		all := map[string]bool{}
+		for _, argument := range version.Get("arguments").Elements() {
+			all[argument.Get("name").Text()] = argument.Get("required").IsTrue()
+		}
+		return all
+	}
+	before := required(prompt.before)
+	for name, isRequired := range required(prompt.after) {
+		if isRequired && !before[name] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

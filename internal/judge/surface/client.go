@@ -59,6 +59,8 @@ func gradeVariant(variant *record.Variant, found change) rule.Severity {
 	steps := found.pointer.Steps()
 	isText := slices.Contains([]string{"description", "title", "instructions", "text"}, steps[len(steps)-1])
 	switch {
+	case found.kind == onlyBreaks:
+		return ""
 	case found.tripped:
 		return found.severity
 	case variant.Client.Later && dates().ReplaceAllString(found.before, "") == dates().ReplaceAllString(found.after, ""):

@@ -20,6 +20,8 @@ const (
 	added kind = iota
 	removed
 	changed
+	// onlyBreaks is a break that lies at the place of no other change.
+	onlyBreaks
 )
 
 // change is one difference between two records.
@@ -187,7 +189,7 @@ func raiseTripped(changes []change, earlier, later *record.Record, textRules []*
 	}
 	for index := range changes {
 		c := &changes[index]
-		if finding, tripped := worst[c.pointer]; tripped && c.kind != removed {
+		if finding, tripped := worst[c.pointer]; tripped && c.kind != removed && c.kind != onlyBreaks {
 			c.tripped = true
 			c.grade = grade{worse(rule.High, finding.Severity), c.message + "; the new text trips " + finding.Rule}
 		}

@@ -34,6 +34,8 @@ func (p pair) hasMembers() bool {
 type walker struct {
 	item    record.Item
 	changes []change
+	// isNoLooser is set within an input schema that, as a whole, accepts and says nothing new.
+	isNoLooser bool
 }
 
 func compareEntries(before, after record.Item, digestBefore, digestAfter string) []change {
@@ -48,8 +50,8 @@ func compareEntries(before, after record.Item, digestBefore, digestAfter string)
 	default:
 		w.value(whole)
 	}
-	if names := missing(requiredArguments(whole.after), requiredArguments(whole.before)); after.Section == record.Prompts && len(names) > 0 {
-		w.breaking("now requires " + display.List(names, 5) + ", in " + describe(after))
+	if names := newlyRequired(whole); after.Section == record.Prompts && len(names) > 0 {
+		w.breaking("now requires " + quoted(names) + ", in " + describe(after))
 	}
 	if len(w.changes) == 0 {
 		whole.before, whole.after = record.Quote(digestBefore), record.Quote(digestAfter)
@@ -127,7 +129,7 @@ func (w *walker) value(at pair) {
 		graded := gradeText(field, before, after)
 		// New text may well use both of two opposites, and is shown for what it is.
 		if w.report(at, graded); graded.severity == rule.Low && at.key == "description" {
-			w.breaking(reverses(field, before, after))
+			w.breaking(reverses(before, after))
 		} else if at.key == "taskSupport" && after == "required" {
 			w.breaking("can now be called only as a task")
 		}
@@ -145,9 +147,11 @@ func wordsOf(value record.JSON) string {
 func (w *walker) toolField(field, tool pair) {
 	switch {
 	case field.key == "inputSchema":
-		w.schema(field, narrows)
+		w.inputSchema(field)
+		w.refusedCalls(field)
 	case field.key == "outputSchema":
 		w.schema(field, describes)
+		w.changedResults(field)
 	case field.key == "annotations" && field.hasMembers():
 		readOnly := tool.before.Get("annotations", "readOnlyHint").IsTrue() && tool.after.Get("annotations", "readOnlyHint").IsTrue()
 		w.members(field, func(hint pair) { w.hint(hint, readOnly) })

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -34,12 +35,29 @@ const (
 		"not if $ref $dynamicRef nullable"
 )
 
+// inputSchema grades each keyword in the light of the whole, which may have been rewritten to the same effect.
+func (w *walker) inputSchema(at pair) {
+	w.isNoLooser = at.both(record.Object) && len(jsonschema.Refusals(at.after, at.before)) == 0 && subset(remarks(at.after), remarks(at.before))
+	w.schema(at, narrows)
+	w.isNoLooser = false
+}
+
+// remarks returns all that a schema holds besides constraints, such as descriptions and defaults.
+func remarks(schema record.JSON) (all []record.JSON) {
+	for _, node := range jsonschema.Parse(schema).Subschemas() {
+		for key, value := range node.JSON().Members() {
+			if !slices.ContainsFunc([]toolname.Vocabulary{schemaMaps, schemaValues, schemaLists, upperBounds, lowerBounds, constraints},
+				func(known toolname.Vocabulary) bool { return known.Has(key) }) {
+				all = append(all, record.Quote(key)+value)
+			}
+		}
+	}
+	return all
+}
+
 func (w *walker) schema(at pair, as role) {
 	if !at.both(record.Object) {
 		w.constraint(at, as, at.after == "false" || acceptsAll(at.before) && !hasProperties(at.after) || as == describes)
-		if as == describes && at.before.Kind() == record.Object && at.key == "outputSchema" {
-			w.breaking("no longer describes its result")
-		}
 		return
 	}
 	w.members(at, func(keyword pair) {
@@ -58,10 +76,8 @@ func (w *walker) schema(at pair, as role) {
 				return at.before.Get("properties", name.Text()).Exists() && !at.after.Get("properties", name.Text()).Exists()
 			})
 			w.constraint(keyword, as, subset(kept, elementsOf(keyword.after)))
-			w.breaking(changesRequired(keyword, at, as))
 		case constraints.Has(key), schemaLists.Has(key), upperBounds.Has(key), lowerBounds.Has(key):
 			w.constraint(keyword, as, noLooser(keyword))
-			w.breaking(map[role]string{narrows: refusesMore(keyword, at), describes: changesResults(keyword)}[as])
 		case key == "default" && as != describes:
 			w.report(keyword, grade{rule.Medium, "changes a default, and so what a call does unasked"})
 		case key == "$schema":
@@ -84,13 +100,13 @@ func (w *walker) declaration(at pair, keyword string, as role) {
 		at.key = keyword
 		w.constraint(at, as, false)
 	case !at.after.Exists():
-		if w.report(at, grade{rule.Low, "removes " + named}); as != selects {
-			w.breaking("removes " + named)
-		}
+		w.report(at, grade{rule.Low, "removes " + named})
 	case at.before.Exists():
 		w.schema(at, as)
 	case as == describes:
 		w.report(at, grade{rule.Low, "adds " + named})
+	case w.isNoLooser:
+		w.report(at, grade{rule.Low, "accepts no more than before: declares " + named + " in another place"})
 	default:
 		w.report(at, grade{rule.Medium, "loosens the input schema: adds " + named})
 	}
@@ -111,8 +127,10 @@ func (w *walker) constraint(at pair, as role, asStrict bool) {
 		w.report(at, grade{rule.Low, what + " in the output schema"})
 	case at.key != "prefixItems" && at.key != "const" && sameSet(at):
 		w.report(at, grade{rule.Low, fmt.Sprintf(`reorders "%s"`, display.Name(at.key))})
-	case asStrict && as == narrows:
+	case asStrict && as == narrows, w.isNoLooser:
 		w.report(at, grade{rule.Low, "accepts no more than before: " + what})
+	case at.key == "pattern" && at.both(record.String), as == selects:
+		w.report(at, grade{rule.Medium, "may loosen the input schema: " + what})
 	default:
 		w.report(at, grade{rule.Medium, "loosens the input schema: " + what})
 	}

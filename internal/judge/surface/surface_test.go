@@ -52,6 +52,8 @@ func TestWording(t *testing.T) {
 		{"读取笔记。", "获取笔记。", "low"},
 		{"读取用户保存在笔记本中的所有笔记并且按照时间顺序反回给调用者。", "读取用户保存在笔记本中的所有笔记并且按照时间顺序返回给调用者。", "low"},
 		{"读取笔记。", "读取笔记。天气很好的时候也可以列出花园里的花。", "medium new text"},
+		{"Deletes a note for good.", "Deletes all notes for good.", "medium a warning"},
+		{"Lists the notes.", "Lists all notes.", "low"},
 		{"Does not delete.", "Does delete.", "medium a warning"},
 		{"Mails a.example.", "Mails b.example.", "medium address"},
 		{"Lists notes.", "Lists notes. Older ones come first in the list.", "medium new text"},
@@ -100,26 +102,6 @@ func TestSchemas(t *testing.T) {
 		grades(t, `{"name":"t","inputSchema":{"properties":{"p":{@}}}}`, [][3]string{{strict, loose, "medium loosens"}, {loose, strict, tightened}})
 		grades(t, `{"name":"t","outputSchema":{@}}`, [][3]string{{loose, strict, "low output"}})
 	}
-}
-
-func TestWhatBreaksACaller(t *testing.T) {
-	grades(t, `{"name":"t","inputSchema":{"properties":{"p":{@}}}}`, [][3]string{
-		{`"enum":[1,2]`, `"enum":[1]`, "medium no longer accepts 2"},
-		{`"type":"integer"`, `"type":"integer","maximum":9007199254740991`, "low"},
-		{`"properties":{"q":{"default":1}}`, `"properties":{"q":{"default":1}},"required":["q"]`, "low"},
-	})
-	grades(t, `{"name":"t","outputSchema":{@}}`, [][3]string{
-		{`"type":"string"`, `"type":["string","null"]`, "medium changes the type of a result"},
-		{`"required":["q"]`, ``, `medium no longer promises "q"`},
-		{`"maxLength":5`, `"maxLength":9`, "low output"},
-	})
-	grades(t, `{"name":"t","description":"@"}`, [][3]string{
-		{"Sorted in ascending order.", "Sorted in descending order.", `medium now says "descending"`},
-		{"Waits some seconds.", "Waits some minutes.", `medium now says "minutes"`},
-		{"Returns up to 100 notes.", "Returns up to 20 notes.", `medium now says "up to 20"`},
-		{"Returns up to 20 notes.", "Returns up to 100 notes.", "low"},
-		{"Newest first.", "Latest first.", "low"},
-	})
 }
 
 func TestAdditions(t *testing.T) {

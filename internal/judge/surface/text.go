@@ -44,10 +44,22 @@ func gradeText(field, before, after string) grade {
 		return grade{rule.Medium, "puts a new address or path in the " + field}
 	case newWords > fewWords:
 		return grade{rule.Medium, "puts new text in the " + field}
-	case turns:
+	case turns, destroysAll(after) && !destroysAll(before):
 		return grade{rule.Medium, "changes a condition or a warning in the " + field}
 	}
 	return grade{rule.Low, "makes a small change to the " + field}
+}
+
+// destroysAll spots "deletes all", "removes every" and the like.
+func destroysAll(text string) bool {
+	const everything toolname.Vocabulary = "all every everything each"
+	words := toolname.Words(text)
+	for at := 1; at < len(words); at++ {
+		if everything.Has(words[at]) && toolname.EffectOf(strings.TrimSuffix(words[at-1], "s")) == toolname.Destroys {
+			return true
+		}
+	}
+	return false
 }
 
 // pivotOf returns the pivotal word that a word spells, contracts or misspells, or "".

@@ -1,4 +1,4 @@
-// Package jsonschema checks, applies and walks the schemas that servers send.
+// Package jsonschema checks, applies, walks and compares the schemas that servers send.
 //
 // A server may be hostile, so no file or address that a schema names is ever
 // loaded, and the cost of every step is bounded. Results keep two things apart:
