@@ -93,12 +93,28 @@ func (c *caller) findRead(ctx context.Context, pair *Pair, reads []record.Item) 
 				pair.Read, pair.ByAddress = read, true
 				return
 			}
-		} else if shown, err := c.Call(ctx, record.Call{Method: read.Method, Name: read.Name, Arguments: best.Arguments}, tool.JSON); err == nil &&
-			toolresult.Worked(&shown) && strings.Contains(string(shown.Result), pair.Text) {
-			pair.Read = read
-			return
+			continue
+		}
+		for _, given := range slices.Compact([]record.JSON{best.Arguments, pair.aim(best.Arguments)}) {
+			if shown, err := c.Call(ctx, record.Call{Method: read.Method, Name: read.Name, Arguments: given}, tool.JSON); err == nil &&
+				toolresult.Worked(&shown) && strings.Contains(string(shown.Result), pair.Text) {
+				read.Arguments = c.Redactor.JSON(given)
+				pair.Read = read
+				return
+			}
 		}
 	}
+}
+
+// aim gives a read the write's value for each argument that they share, so that both name one
+// object. It leaves out the text, which a read might only echo.
+func (p *Pair) aim(read record.JSON) record.JSON {
+	for name, value := range p.Write.Arguments.Members() {
+		if read.Get(name).Exists() && !strings.Contains(string(value), p.Text) {
+			read = arguments.Set(read, record.Pointer("").Key(name), value)
+		}
+	}
+	return read
 }
 
 // addresses returns those that a call fetched, or else those that it sent something to.

@@ -69,9 +69,6 @@ func draftServer(of *audit.Job, rec *record.Record, configured bool, headerVaria
 	if server.URL != "" {
 		return server
 	}
-	if len(server.Command) == 0 {
-		server.Command = []string{"node", "server.js"} // a saved list does not say
-	}
 	// A file's paths are taken from its own folder.
 	from, fromErr := filepath.Abs(dir)
 	to, toErr := filepath.Abs(target.Dir)

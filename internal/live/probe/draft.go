@@ -69,7 +69,7 @@ func (p pairing) draftKinds() string {
 		"\n  # This needs a store that processes share.\n" +
 		commented(p.draft(record.LostUpdate, "from two processes", "writers: 10", "processes: 2"))[1:] +
 		p.draft(record.StaleRead, "and read back") +
-		p.draft(record.DuplicateOnRetry, "retried") +
+		p.draftRetry() +
 		p.draft(record.IgnoredParameter, "with bad arguments")
 	seed := "seed: " + p.write.String()
 	if claimsOf(p.write.JSON) != (claims{}) {
@@ -82,6 +82,15 @@ func (p pairing) draftKinds() string {
 		}
 	}
 	return text
+}
+
+// draftRetry holds a tool only to what it promises: one that is not idempotent may repeat a write.
+func (p pairing) draftRetry() string {
+	retry := p.draft(record.DuplicateOnRetry, "retried")
+	if claimsOf(p.write.JSON).idempotent {
+		return retry
+	}
+	return "\n  # This tool does not claim to be idempotent. Use this only if a retry should be safe all the same.\n" + commented(retry)[1:]
 }
 
 func (p pairing) draft(kind record.ExperimentKind, how string, more ...string) string {
@@ -113,9 +122,12 @@ func (c call) String() string {
 
 func draftServer(server scenario.Server) string {
 	text := "server:\n"
-	if server.URL != "" {
+	switch {
+	case server.URL != "":
 		text += "  url: " + quote(server.URL) + "\n"
-	} else {
+	case len(server.Command) == 0:
+		text += "  # A saved list does not say how its server starts. Fill that in, such as [node, server.js].\n  command: []\n"
+	default:
 		var words []string
 		for _, word := range server.Command {
 			words = append(words, quote(word))

@@ -123,7 +123,7 @@ func TestDraftKeepsAServersTextAsText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if file := mustParse(t, draft); strings.ContainsAny(draft, "\x1b\u2028") || strings.Contains(draft, "env:") || len(file.Probes) != 4 || file.Probes[0].Write.Tool != name {
+	if file := mustParse(t, draft); strings.ContainsAny(draft, "\x1b\u2028") || strings.Contains(draft, "env:") || len(file.Probes) != 3 || file.Probes[0].Write.Tool != name {
 		t.Errorf("the draft is:\n%s", draft)
 	}
 }
@@ -144,4 +144,14 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestDraftHoldsAToolOnlyToItsPromises(t *testing.T) {
+	for hints, retried := range map[record.JSON]bool{`{}`: false, `{"idempotentHint":false}`: false, `{"idempotentHint":true}`: true} {
+		write := record.JSON(`{"name":"add_note","inputSchema":{"type":"object","properties":{"name":{"type":"string"}},"required":["name"]}}`).With("annotations", hints)
+		draft, err := Draft(&record.Catalog{Tools: []record.JSON{write, `{"name":"list_notes","inputSchema":{}}`}}, nil, scenario.Server{})
+		if err != nil || strings.Contains(draft, "\n    kind: duplicate-on-retry") != retried || !strings.Contains(draft, "command: []") {
+			t.Errorf("%s: %v\n%s", hints, err, draft)
+		}
+	}
 }

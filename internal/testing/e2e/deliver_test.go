@@ -98,3 +98,31 @@ func TestADraftPairsAWriteWithTheReadThatShowsIt(t *testing.T) {
 		t.Errorf("with nothing to go on, the draft is:\n%s", draft)
 	}
 }
+
+func TestADraftReadsTheObjectThatWasWrittenTo(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "node")
+	desk := newDesk(t)
+	desk.write("server.js", `const issues = [{id: 1, labels: []}];
+const id = {type: "integer", minimum: 1}, text = {type: "string"};
+const tools = {
+  create_issue: [{title: text}, () => ({id: issues.push({id: issues.length + 1, labels: []})})],
+  get_issue: [{id}, (a) => issues[a.id - 1]],
+  add_label: [{id, label: text}, (a) => issues[a.id - 1].labels.push(a.label) && {added: true}],
+};
+require("readline").createInterface({input: process.stdin}).on("line", (line) => {
+  const {id, method, params} = JSON.parse(line);
+  const reply = (body) => id === undefined || console.log(JSON.stringify({jsonrpc: "2.0", id, ...body}));
+  try {
+    reply({result: {
+      initialize: () => ({protocolVersion: "2025-06-18", capabilities: {tools: {}}, serverInfo: {name: "issues", version: "1"}}),
+      "tools/list": () => ({tools: Object.entries(tools).map(([name, [properties]]) => ({name, inputSchema: {type: "object", properties, required: Object.keys(properties)}}))}),
+      "tools/call": () => ({content: [{type: "text", text: JSON.stringify(tools[params.name][1](params.arguments))}]}),
+    }[method]()});
+  } catch { reply({error: {code: -32601, message: "no"}}); }
+});`)
+	draft := desk.expect(0, "probe --init --sandbox -- node server.js")
+	if _, rest, _ := strings.Cut(draft, `write: {tool: "add_label"`); !strings.Contains(strings.SplitN(rest, "- name", 2)[0], "get_issue") || !strings.Contains(draft, "this read showed") {
+		t.Errorf("the draft is:\n%s", draft)
+	}
+}
