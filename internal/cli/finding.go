@@ -115,8 +115,8 @@ func newFindingAdd() *cobra.Command {
 		Short: "Write a finding by hand",
 		Long: `Add opens a finding and prints its id. The claim is all that its refuter will
 see, so it must stand alone. The toolkit track is for defects in your own
-instruments; a blocking one holds back ledger report until it is disproved or
-closed.`,
+instruments; a blocking one holds back the report until it is disproved or
+closed. The issue gives --steps, and never --note.`,
 		Example: `  mcpwitness finding add evidence \
       'add_label drops labels when two calls overlap' --by first-reviewer
   mcpwitness finding add evidence 'The grader accepts an empty answer' \
@@ -141,6 +141,7 @@ closed.`,
 	}
 	command.Flags().StringVar(&claim.Title, "title", "", "the issue's `TITLE` (the default is the claim's first line)")
 	command.Flags().StringVar(&claim.Steps, "steps", "", "how to reproduce it, as `TEXT` for the issue")
+	choiceFlag(command, &claim.Severity, "severity", "its `SEVERITY`", rule.Severities()...)
 	choiceFlag(command, &claim.Track, "track", "the `TRACK`", triage.Target, triage.Toolkit)
 	command.Flags().BoolVar(&claim.Blocking, "blocking", false, "hold back the report while this toolkit finding is open")
 	partyFlags(command, &flags.move.By, "finder")

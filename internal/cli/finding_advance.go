@@ -10,6 +10,7 @@ import (
 	findings "github.com/mcpwitness/mcpwitness/internal/command/finding"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 )
 
 type advanceFlags struct {
@@ -26,8 +27,8 @@ func newFindingAdvance() *cobra.Command {
 		Short: "Take many findings through the stages that need no judgement",
 		Long: `Advance reproduces, retests, searches for and drafts each finding, or those that
 you name, as far as its flags allow. One fresh run serves all that wait for it.
-A finding stops where it needs a refuter, or a decision on a duplicate; run
-advance again afterwards.
+A finding stops where it needs a refuter, or a decision on a duplicate.
+Advance says what each still needs; run it again afterwards.
 
 TARGET is the audited release, for the findings of an audit. Those of a probe
 need --probe-file. The status is 2 if a search needs a decision.
@@ -72,7 +73,12 @@ func (f *advanceFlags) run(command *cobra.Command, book *ledger.Ledger, ids []st
 	if moved == nil && err != nil {
 		return err
 	}
-	if err := errors.Join(err, asPage(triage.NewList(moved...).Show)(command.OutOrStdout())); err != nil {
+	show := func(page *display.Page) {
+		list := triage.NewList(moved...)
+		list.Show(page)
+		list.ShowNeeds(page, book.Dir())
+	}
+	if err := errors.Join(err, asPage(show)(command.OutOrStdout())); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(moved, (*triage.Finding).NeedsDecision) {

@@ -40,6 +40,7 @@ same verdict, or are put to the agent in turn.`,
 				if err := onFinding(flags.run)(command, []string{args[0], id}); err != nil {
 					return err
 				}
+				flags.move.Tokens = 0 // they were spent once
 			}
 			return nil
 		},

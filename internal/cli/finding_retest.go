@@ -112,7 +112,7 @@ that is absent stops here.
 	set := command.Flags()
 	set.StringVar(&flags.move.Run, "run", "", "read the outcome from the run with this `ID`, or from the last")
 	choiceFlag(command, &flags.move.Outcome, "outcome", "the `OUTCOME` of your own test", step.Outcomes()...)
-	set.StringVar(&flags.move.Target.Digest, "digest", "", "the `DIGEST` or commit of the build that you tested yourself")
+	set.StringVar(&flags.move.Target.Digest, "digest", "", "the `DIGEST` or commit of the build that you tested yourself; the start of one in the ledger will do")
 	flags.testerFlags.declare(command)
 	flags.moveFlags.declare(command)
 	return command
@@ -145,8 +145,8 @@ func (f *testFlags) run(command *cobra.Command, finding subject) (err error) {
 		f.move, err = finding.board.Rerun(finding.book, finding.Finding, f.move)
 	case !byHand:
 		err = f.readRun(command, finding, fresh)
-	case f.move.Target.Digest != "":
-		f.move.Target.Of = "stated"
+	default:
+		f.move, err = finding.board.Stated(finding.Finding, f.move)
 	}
 	if err != nil {
 		return err
@@ -183,7 +183,7 @@ func (f *testFlags) makeRun(command *cobra.Command, finding subject) (string, er
 	if err := f.prepare(command, &tester, !finding.FromProbe()); err != nil {
 		return "", err
 	}
-	return tester.Run(command.Context(), finding.book.Dir(), probes, other)
+	return tester.Run(command.Context(), finding.book.Dir(), f.move.Step, probes, other)
 }
 
 func countTrue(conditions ...bool) (count int) {

@@ -3,17 +3,17 @@ package cli
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"time"
-
-	findings "github.com/mcpwitness/mcpwitness/internal/command/finding"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	findings "github.com/mcpwitness/mcpwitness/internal/command/finding"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/tracker"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
-	"github.com/mcpwitness/mcpwitness/internal/output/display"
 )
 
 // trackerFlags say where earlier reports are.
@@ -49,21 +49,23 @@ type searchFlags struct {
 func newFindingSearch() *cobra.Command {
 	flags := &searchFlags{moveFlags: moveFlags{move: triage.Move{Step: triage.Search}}}
 	command := &cobra.Command{
-		Use:   "search [flags] DIR ID",
+		Use:   "search [flags] DIR ID...",
 		Short: "Stage 4: search issues and pull requests for a duplicate",
 		Long: `Search reads all of a repository's issues and pull requests, or an exported
 list, and compares them with the claim on this machine: the claim is not sent
 anywhere.
 
 With no candidate the stage is passed. Otherwise the status is 2: read them, and
-decide with --duplicate-of or --no-duplicate.`,
+decide with --duplicate-of or --no-duplicate. Several findings get the same
+decision.`,
 		Example: `  mcpwitness finding search evidence F1 --repo OWNER/NAME \
       --token-env GITHUB_TOKEN
   mcpwitness finding search evidence F1 --list issues.json --list pulls.json \
       --term 'lost update'
-  mcpwitness finding search evidence F1 --duplicate-of 1819`,
+  mcpwitness finding search evidence F1 --duplicate-of 1819
+  mcpwitness finding search evidence F2 F5 --no-duplicate`,
 		Args: argsAsUsed,
-		RunE: onFinding(flags.run),
+		RunE: onLedger(flags.run),
 	}
 	set := command.Flags()
 	flags.trackerFlags.declare(command)
@@ -76,35 +78,62 @@ decide with --duplicate-of or --no-duplicate.`,
 	return command
 }
 
-func (f *searchFlags) run(command *cobra.Command, finding subject) error {
-	searching := f.search.HasPlace()
-	switch {
-	case f.unique && f.move.Existing != "":
-		return errors.New("--duplicate-of and --no-duplicate cannot both hold")
-	case !searching && !f.unique && f.move.Existing == "" && finding.Existing == "":
-		return errors.New("say where to search, with --repo or --list")
-	}
-	if err := finding.board.CheckWork(finding.Finding, triage.Search, ""); err != nil {
+func (f *searchFlags) run(command *cobra.Command, book *ledger.Ledger, ids []string) error {
+	board, err := triage.Read(command.Context(), book)
+	if err != nil {
 		return err
 	}
-	if searching {
+	chosen, err := f.choose(board, ids)
+	if err != nil {
+		return err
+	}
+	results := make([]*triage.Searched, len(chosen))
+	if f.search.HasPlace() {
 		if err := f.prepare(command); err != nil {
 			return err
 		}
-		results, err := f.search.Run(command.Context(), f.screen.MaxBytes, finding.Finding)
+		if results, err = f.search.Run(command.Context(), f.screen.MaxBytes, chosen...); err != nil {
+			return err
+		}
+	}
+	var status error
+	for index, finding := range chosen {
+		step := f.moveFlags
+		if step.move.Searched = results[index]; step.move.Searched != nil {
+			if err := asPage(step.move.Searched.Show)(command.OutOrStdout()); err != nil {
+				return err
+			}
+		}
+		step.move = finding.Decide(step.move, f.unique)
+		if err := step.record(command, subject{finding, book, board}); err != nil {
+			return err
+		}
+		if f.move.Tokens = 0; step.move.Outcome == triage.Undecided { // the tokens were spent once
+			status = errGate
+		}
+	}
+	return status
+}
+
+// choose refuses all the findings if one is out of turn, so that a slip records nothing.
+func (f *searchFlags) choose(board *triage.Board, ids []string) (chosen []*triage.Finding, err error) {
+	if f.unique && f.move.Existing != "" {
+		return nil, errors.New("--duplicate-of and --no-duplicate cannot both hold")
+	}
+	for _, id := range ids {
+		finding, err := board.Find(id)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		f.move.Searched = results[0]
-		var page display.Page
-		f.move.Searched.Show(&page)
-		if _, err := page.WriteTo(command.OutOrStdout()); err != nil {
-			return err
+		if !f.search.HasPlace() && !f.unique && f.move.Existing == "" && finding.Existing == "" {
+			return nil, errors.New("say where to search, with --repo or --list")
+		}
+		if err := board.CheckWork(finding, triage.Search, ""); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(chosen, finding) {
+			chosen = append(chosen, finding)
 		}
 	}
-	f.move = finding.Decide(f.move, f.unique)
-	if err := f.record(command, finding); err != nil || f.move.Outcome != triage.Undecided {
-		return err
-	}
-	return errGate
+	return chosen, nil
 }

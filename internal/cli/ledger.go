@@ -107,8 +107,8 @@ func newLedgerFreeze() *cobra.Command {
 		Short: "Hash the harness and start a phase",
 		Long: `Freeze hashes every file under each PATH. A run with --ledger refuses to start
 when one of them has changed, gone or appeared; a change needs a new phase,
-which is another freeze. The files themselves are not stored: use ledger add for
-that.`,
+which is another freeze. A file named plan.md is stored too, and the report
+quotes it. No other file is stored: use ledger add for that.`,
 		Example: `  mcpwitness ledger freeze evidence harness/
   mcpwitness ledger freeze evidence harness/ --phase retest --exclude '*.log' \
       --note 'Raised the writers to 20'`,

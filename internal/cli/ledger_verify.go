@@ -16,8 +16,8 @@ import (
 )
 
 type verifyFlags struct {
-	keys, anchors, roots, earlier []string
-	output                        outputFlags
+	keys, anchors, roots, earlier, documents []string
+	output                                   outputFlags
 }
 
 func newLedgerVerify() *cobra.Command {
@@ -34,7 +34,7 @@ Exit status: 0 verified; 2 changed, out of order, or not from whom you expect;
 		Example: `  mcpwitness ledger verify evidence
   mcpwitness ledger verify evidence.tar --key auditor.pub --tsa-root root.pem \
       --anchor-key anchor.pub
-  mcpwitness ledger verify evidence --against frozen.note`,
+  mcpwitness ledger verify evidence --against frozen.note --document audit.html`,
 		Args: argsAsUsed,
 		RunE: flags.run,
 	}
@@ -43,6 +43,7 @@ Exit status: 0 verified; 2 changed, out of order, or not from whom you expect;
 	set.StringArrayVar(&flags.anchors, "anchor-key", nil, "require a countersignature by this public `KEY`, or the one in this file (repeatable: all of them)")
 	set.StringArrayVar(&flags.roots, "tsa-root", nil, "require a timestamp that leads to a certificate in `FILE` (repeatable: any of them)")
 	set.StringArrayVar(&flags.earlier, "against", nil, "require the log to extend the earlier checkpoint in `FILE` (repeatable)")
+	set.StringArrayVar(&flags.documents, "document", nil, "require `FILE` to be, to the byte, a report that the ledger records (repeatable)")
 	flags.output.declare(command, textFormat, jsonFormat)
 	return command
 }
@@ -80,6 +81,13 @@ func (f *verifyFlags) trust() (trust ledger.Trust, err error) {
 			return trust, err
 		}
 		trust.Earlier = append(trust.Earlier, earlier)
+	}
+	for _, path := range f.documents {
+		document, err := ledger.ReadDocument(path)
+		if err != nil {
+			return trust, err
+		}
+		trust.Documents = append(trust.Documents, document)
 	}
 	return trust, errors.Join(keysErr, anchorsErr, rootsErr)
 }

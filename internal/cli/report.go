@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"path/filepath"
@@ -27,7 +26,7 @@ func newReport() *cobra.Command {
 		Use:   "report [flags] LEDGER",
 		Short: "Write the audit report that a client gets, from a ledger",
 		Long: `Report writes one document: the scope, the method, what was exercised, each
-finding that stands with its reproduction and its stages, and how to verify it
+confirmed finding with its reproduction and its stages, and how to verify it
 all. Every figure comes from the ledger, and the report is recorded there.
 
 It is HTML if the file's name ends in .html, and otherwise Markdown. It is
@@ -53,7 +52,16 @@ func (f *reportFlags) run(command *cobra.Command, book *ledger.Ledger, _ []strin
 	if !command.Flags().Changed("format") && slices.Contains([]string{".html", ".htm"}, strings.ToLower(filepath.Ext(output.path))) {
 		output.format = htmlFormat
 	}
-	job := deliverable.Job{Book: book, Rules: judge.Rules(), Export: cmp.Or(f.export, filepath.Base(files.Resolve(book.Dir()))+".tar")}
+	job := deliverable.Job{Book: book, Rules: judge.Rules(), Export: f.export}
+	for _, to := range append(slices.Clip(output.extra), destination{output.format, output.path}) {
+		switch {
+		case to.path == "" || to.path == "-":
+		case to.format == htmlFormat:
+			job.HTMLFile = to.path
+		default:
+			job.MarkdownFile = to.path
+		}
+	}
 	var key ledger.Key
 	err := output.check(command)
 	if err == nil && f.export != "" {

@@ -128,7 +128,7 @@ func (a *Advance) testTogether(ctx context.Context, move triage.Move, findings [
 	if len(findings) == 0 {
 		return nil
 	}
-	if move.Run, errs = a.Tester.Run(ctx, a.Book.Dir(), probes, server); errs != nil {
+	if move.Run, errs = a.Tester.Run(ctx, a.Book.Dir(), move.Step, probes, server); errs != nil {
 		return errs
 	}
 	for _, waiting := range findings {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/command/audit"
 	"github.com/mcpwitness/mcpwitness/internal/command/probe"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -50,7 +51,7 @@ type Tester struct {
 
 // Run runs the named probes or, with none, an audit, and returns the run's id. The server,
 // if it names one, takes the place of the audited build.
-func (t *Tester) Run(ctx context.Context, ledgerDir string, probes []string, server Server) (string, error) {
+func (t *Tester) Run(ctx context.Context, ledgerDir string, stage triage.Step, probes []string, server Server) (string, error) {
 	var job audit.Job
 	run := job.Run
 	if len(probes) > 0 {
@@ -62,6 +63,7 @@ func (t *Tester) Run(ctx context.Context, ledgerDir string, probes []string, ser
 	}
 	// Only a finding's own tool has to work, and that is checked when the run is read.
 	job.Ledger.Dir, job.Options.MinExercised = ledgerDir, cmp.Or(job.Options.MinExercised, new(0))
+	job.Ledger.Stage = string(stage)
 	result, err := run(ctx)
 	if result != nil {
 		t.Seen(result.Record)

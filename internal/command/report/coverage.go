@@ -28,10 +28,10 @@ func (w *writer) coverage() error {
 	for _, one := range w.examinations {
 		w.runHeading(one.Run)
 		if verdict := one.report.Verdict; verdict.Result == results.Incomplete {
-			w.page.Paragraph("This run is incomplete: %s.", paper.Quote(verdict.Reason))
+			w.page.Paragraph("This run is incomplete: %s.", forClient(verdict.Reason))
 		}
 		if one.report.Notice != "" {
-			w.page.Paragraph("Note: %s", paper.Quote(one.report.Notice))
+			w.page.Paragraph("Note: %s", forClient(one.report.Notice))
 		}
 		if len(one.report.Probes) > 0 {
 			w.probes(one.report.Probes)
@@ -97,20 +97,21 @@ func (w *writer) audit(found *results.Report) {
 			ran, lead = append(ran, coverage.Family), "Run in part"
 		}
 		if coverage.Reason != "" {
-			gaps = append(gaps, paper.Say(lead+", %s: %s", paper.Code(coverage.Family), paper.Quote(coverage.Reason)))
+			gaps = append(gaps, paper.Say(lead+", %s: %s", paper.Code(coverage.Family), forClient(coverage.Reason)))
 		}
 	}
 	w.page.Paragraph("These families of rules ran: %s.", paper.Names(ran, len(ran)))
 	w.page.List(gaps...)
 }
 
-func (w *writer) probes(probes []results.Probe) {
-	rate := func(arm results.FaultRate) paper.Text {
-		if arm.Of == 0 {
-			return paper.Own("none")
-		}
-		return paper.Own(statistics.NewProportion(arm.Faults, arm.Of).String())
+func rate(arm results.FaultRate) paper.Text {
+	if arm.Of == 0 {
+		return paper.Own("none")
 	}
+	return paper.Own(statistics.NewProportion(arm.Faults, arm.Of).String())
+}
+
+func (w *writer) probes(probes []results.Probe) {
 	outcomes := map[results.ProbeOutcome]string{results.ProbeServer: "the server's fault", results.ProbeBackend: "the backend's fault"}
 	var rows [][]paper.Text
 	for _, probe := range probes {
@@ -137,7 +138,7 @@ func (w *writer) eval(run *triage.Run, result *eval.Report) {
 	w.page.Table([]string{"Phase", "Task", "Agent", "Passed", "#Unsafe", "#Not graded"}, rows)
 	var notes []paper.Text
 	for _, note := range result.Notes {
-		notes = append(notes, paper.Quote(note))
+		notes = append(notes, forClient(note))
 	}
 	w.page.List(notes...)
 }

@@ -1,8 +1,7 @@
 package report
 
 import (
-	"cmp"
-	"slices"
+	"reflect"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
@@ -11,22 +10,6 @@ import (
 	results "github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
-
-// pick returns the findings of a track that pass a test, the worst first.
-func (w *writer) pick(track triage.Track, wanted func(*triage.Finding) bool) []*triage.Finding {
-	picked := slices.DeleteFunc(slices.Clone(w.board.Findings), func(finding *triage.Finding) bool { return finding.Claim.Track != track || !wanted(finding) })
-	slices.SortStableFunc(picked, func(a, b *triage.Finding) int { return b.Claim.Severity.Rank() - a.Claim.Severity.Rank() })
-	return picked
-}
-
-func isUnderReview(finding *triage.Finding) bool {
-	return finding.State == triage.Waiting && !finding.Stands()
-}
-
-// isFixed is true of a finding that is in the audited release, and gone from the latest build.
-func isFixed(finding *triage.Finding) bool {
-	return slices.ContainsFunc(finding.History, func(entry triage.Entry) bool { return entry.Build == triage.Latest && entry.Outcome == triage.Absent })
-}
 
 // unreviewed returns what the runs found at their gate or above, and nobody took up. To leave
 // it out would pass for a clean result.
@@ -45,71 +28,20 @@ func (w *writer) unreviewed() (rows [][]paper.Text) {
 	return rows
 }
 
-func (w *writer) summary() {
-	w.section("Summary")
-	standing := w.pick(triage.Target, (*triage.Finding).Stands)
-	switch len(standing) {
-	case 0:
-		w.page.Paragraph("No finding has passed review.")
-	case 1:
-		w.page.Paragraph("One finding passed review, and is present in the latest build that was tested.")
-	default:
-		w.page.Paragraph("%s passed review, and are present in the latest build that was tested.", count(len(standing), "finding"))
-	}
-	var rows [][]paper.Text
-	for _, finding := range standing {
-		rows = append(rows, []paper.Text{paper.Own(finding.ID), severityOf(finding), title(finding)})
-	}
-	w.page.Table([]string{"Finding", "Severity", "Title"}, rows)
-
-	var caveats []paper.Text
-	note := func(number int, text string) {
-		if number > 0 {
-			caveats = append(caveats, paper.Say(text+": %s.", paper.Number(number)))
-		}
-	}
-	note(len(w.pick(triage.Target, isFixed)), "Found in the audited release, and gone from the latest build")
-	note(len(w.pick(triage.Target, isUnderReview)), "Claims that are still under review")
-	note(len(w.unreviewed()), "Results of the runs that nobody has reviewed")
-	note(len(slices.DeleteFunc(slices.Clone(w.examinations), func(one examination) bool { return one.report.Verdict.Result != results.Incomplete })), "Runs that are incomplete")
-	for _, one := range w.examinations {
-		if depth := one.report.Depth; len(one.report.Probes) == 0 {
-			caveats = append(caveats, paper.Say("Run %s exercised %s of %s.", paper.Quote(one.Started.Run), paper.Number(depth.Exercised), count(one.report.Catalog.Tools, "tool")))
-		}
-	}
-	w.page.List(caveats...)
-}
-
-func severityOf(finding *triage.Finding) paper.Text {
-	return paper.Quote(cmp.Or(string(finding.Claim.Severity), "not graded"))
-}
-
-func title(finding *triage.Finding) paper.Text { return paper.Quote(display.Name(finding.Title())) }
-
 func (w *writer) findings() error {
 	w.section("Findings")
-	standing := w.pick(triage.Target, (*triage.Finding).Stands)
-	if len(standing) == 0 {
-		w.page.Paragraph("None has passed review.")
+	confirmed := w.pick(status.isConfirmed)
+	if len(confirmed) == 0 {
+		w.page.Paragraph("None has been both confirmed and retested.")
 	}
-	for _, finding := range standing {
-		origin, err := w.board.Origin(w.Book, finding)
-		if err != nil {
+	for _, c := range confirmed {
+		if err := w.finding(c); err != nil {
 			return err
 		}
-		w.page.Heading(3, paper.Say("%s (%s): %s", paper.Own(finding.ID), severityOf(finding), title(finding)))
-		finding.Account(&w.page, origin)
-		if explained := w.Rules[origin.Found.Rule]; explained != nil {
-			w.page.List(paper.Own("Why it matters: "+explained.Why), paper.Own("The fix: "+explained.Fix))
-		}
-		w.page.Heading(4, paper.Own("To reproduce"))
-		finding.Reproduction(&w.page, origin)
-		w.page.Heading(4, paper.Own("Its stages"))
-		w.page.Table([]string{"Stage", "Date", "Outcome", "How"}, stagesOf(finding))
 	}
 	var rows [][]paper.Text
-	for _, finding := range w.pick(triage.Target, func(finding *triage.Finding) bool { return !finding.Stands() }) {
-		rows = append(rows, []paper.Text{paper.Own(finding.ID), severityOf(finding), title(finding), fate(finding)})
+	for _, c := range w.pick(func(s status) bool { return !s.isConfirmed() }) {
+		rows = append(rows, []paper.Text{paper.Own(c.ID), c.grade(), c.title(), c.fate()})
 	}
 	if len(rows) > 0 {
 		w.page.Heading(3, paper.Own("Other claims"))
@@ -122,33 +54,87 @@ func (w *writer) findings() error {
 	return nil
 }
 
-func stagesOf(finding *triage.Finding) (rows [][]paper.Text) {
-	for _, entry := range finding.History {
-		if entry.Step != triage.Spend {
-			stage := strings.TrimSuffix(string(entry.Step)+", "+string(entry.Build), ", ")
-			rows = append(rows, []paper.Text{paper.Quote(stage), day(entry.Time), paper.Quote(string(entry.Outcome)), paper.Quote(strings.Join(entry.Details(), "; "))})
-		}
+func (w *writer) finding(c claim) error {
+	w.page.Heading(3, paper.Say("%s (%s): %s", paper.Own(c.ID), c.grade(), c.title()))
+	retests, err := w.retests(c)
+	if err != nil {
+		return err
 	}
-	return rows
+	w.page.Paragraph("%s.", paper.Own(c.status.String()))
+	w.page.List(retests...)
+	c.Account(&w.page, c.origin)
+	if explained := w.Rules[c.origin.Found.Rule]; explained != nil {
+		w.page.List(paper.Own("Why it matters: "+explained.Why), paper.Own("The fix: "+explained.Fix))
+	}
+	if c.HasSteps() {
+		w.page.Heading(4, paper.Own("To reproduce"))
+		c.Reproduction(&w.page, c.origin)
+	}
+	w.page.Heading(4, paper.Own("Its stages"))
+	w.page.Table([]string{"Stage", "Date", "Outcome", "How"}, stagesOf(c.Finding))
+	return nil
 }
 
-func fate(finding *triage.Finding) paper.Text {
-	if isFixed(finding) {
-		return paper.Own("gone from the latest build")
+// retests says what each build showed, with a probe's counts.
+func (w *writer) retests(c claim) (items []paper.Text, err error) {
+	for _, build := range []triage.Build{triage.Audited, triage.Latest} {
+		entry := c.Retested(build)
+		if entry == nil {
+			continue
+		}
+		how := paper.Own("by the auditor's own test, with no recorded run")
+		if !entry.ByHand() {
+			if how, err = w.measured(c, entry.Run); err != nil {
+				return nil, err
+			}
+		}
+		items = append(items, paper.Say("The %s build, %s: %s, %s.", paper.Own(string(build)), buildName(entry.Target), paper.Own(string(entry.Outcome)), how))
 	}
-	words := finding.Standing()
-	for _, entry := range finding.History {
-		if entry.Step == triage.Close || entry.Outcome == triage.Refuted || entry.Outcome == triage.Absent {
-			words = strings.Join(append([]string{words}, entry.Details()...), "; ")
+	return items, nil
+}
+
+func (w *writer) measured(c claim, id string) (paper.Text, error) {
+	how := paper.Say("in run %s", paper.Quote(id))
+	run, err := w.board.Run(id)
+	if err != nil || !c.FromProbe() {
+		return how, err
+	}
+	found, err := run.Report(w.Book)
+	if err != nil {
+		return nil, err
+	}
+	for _, probe := range found.Probes {
+		if probe.Name == c.Claim.Source.Probe {
+			how = paper.Say("%s; %s: %s", how, paper.Quote(probe.Counts), rate(probe.Probe))
 		}
 	}
-	return paper.Quote(words)
+	return how, nil
+}
+
+// stagesOf gives a search and the decision on its candidates one row.
+func stagesOf(finding *triage.Finding) (rows [][]paper.Text) {
+	var search triage.Entry
+	for _, entry := range finding.History {
+		if entry.Step == triage.Spend {
+			continue
+		}
+		if entry.Step == triage.Search {
+			if search.Outcome == triage.Undecided && (entry.Searched == nil || reflect.DeepEqual(entry.Searched, search.Searched)) {
+				rows, entry.Searched = rows[:len(rows)-1], search.Searched
+				entry.Note = strings.TrimSpace(search.Note + " " + entry.Note)
+			}
+			search = entry
+		}
+		stage := strings.TrimSuffix(string(entry.Step)+", "+string(entry.Build), ", ")
+		rows = append(rows, []paper.Text{paper.Quote(stage), day(entry.Time), paper.Quote(string(entry.Outcome)), paper.Quote(strings.Join(entry.Details(), "; "))})
+	}
+	return rows
 }
 
 func (w *writer) funnel() {
 	w.section("The funnel")
 	counts := w.board.Funnel().Tracks[0]
-	w.page.Paragraph("%s about the server entered review. The confirmed, narrowed and duplicate claims of each stage enter the next.", count(counts.Claims, "claim"))
+	w.page.Paragraph("%s about the server entered review. The confirmed, narrowed and duplicate claims of each stage enter the next. A claim that the latest build fixes stops at the retest.", count(counts.Claims, "claim"))
 	var rows [][]paper.Text
 	for _, stage := range counts.Stages[:min(counts.Claims, 1)*len(counts.Stages)] {
 		row := []paper.Text{paper.Own(string(stage.Stage))}
@@ -163,9 +149,11 @@ func (w *writer) funnel() {
 func (w *writer) toolkit() {
 	w.section("Defects in our own tooling")
 	var rows [][]paper.Text
-	for _, finding := range w.pick(triage.Toolkit, func(*triage.Finding) bool { return true }) {
-		blocking := map[bool]string{true: "yes", false: "no"}[finding.Claim.Blocking]
-		rows = append(rows, []paper.Text{paper.Own(finding.ID), paper.Quote(finding.Statement()), paper.Own(blocking), fate(finding)})
+	for _, c := range w.claims {
+		if c.Claim.Track == triage.Toolkit {
+			blocking := map[bool]string{true: "yes", false: "no"}[c.Claim.Blocking]
+			rows = append(rows, []paper.Text{paper.Own(c.ID), paper.Quote(c.Statement()), paper.Own(blocking), c.fate()})
+		}
 	}
 	if len(rows) == 0 {
 		w.page.Paragraph("None was recorded.")

@@ -4,8 +4,8 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -19,13 +19,18 @@ import (
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
+// The names of the report's artifacts.
+const htmlName, markdownName = "audit.html", "audit.md"
+
 // Job is the writing of one report.
 type Job struct {
 	Book *ledger.Ledger
 	// Rules explain the findings, by id.
 	Rules map[string]*rule.Rule
-	// Export is the file in which the client gets the ledger.
+	// Export is the file in which the client gets the ledger, if there is one.
 	Export string
+	// HTMLFile and MarkdownFile are where the two forms will be written, if anywhere.
+	HTMLFile, MarkdownFile string
 }
 
 // Issued is a report in both its forms, as the ledger has them.
@@ -34,7 +39,7 @@ type Issued struct{ HTML, Markdown []byte }
 // Issue writes the report and records it, with no other event between the two.
 func (j *Job) Issue(ctx context.Context) (issued Issued, err error) {
 	_, err = triage.Update(ctx, j.Book, func(change *triage.Change) error {
-		w := &writer{Job: j, board: change.Board}
+		w := &writer{Job: j, board: change.Board, artifacts: map[string]ledger.Artifact{}}
 		if err := w.read(ctx, change); err != nil {
 			return err
 		}
@@ -42,12 +47,12 @@ func (j *Job) Issue(ctx context.Context) (issued Issued, err error) {
 			return err
 		}
 		var page bytes.Buffer
-		if err := w.page.WriteHTML(&page, "audit report", strings.Join(w.servers(), ", ")); err != nil {
+		if err := w.withVerification(cmp.Or(j.HTMLFile, htmlName)).WriteHTML(&page, "audit report", strings.Join(w.servers(), ", ")); err != nil {
 			return err
 		}
 		clean := func(text string) []byte { return []byte(redact.UserHome().Text(redact.ForEnvironment().Text(text))) }
-		issued = Issued{clean(page.String()), clean(w.page.Markdown())}
-		_, err := change.Issue(nil, "", []ledger.Attachment{ledger.Attach("audit.html", issued.HTML), ledger.Attach("audit.md", issued.Markdown)})
+		issued = Issued{clean(page.String()), clean(w.withVerification(cmp.Or(j.MarkdownFile, markdownName)).Markdown())}
+		_, err := change.Issue(nil, "", []ledger.Attachment{ledger.Attach(htmlName, issued.HTML), ledger.Attach(markdownName, issued.Markdown)})
 		return err
 	})
 	return issued, err
@@ -63,12 +68,15 @@ type writer struct {
 	witnesses   []dated[ledger.Witnessed]
 	// examinations are the audits and probes that were made for their own sake.
 	examinations []examination
-	page         paper.Paper
+	claims       []claim
+	// artifacts holds the stored files by digest.
+	artifacts map[string]ledger.Artifact
+	page      paper.Paper
 }
 
 type dated[T ledger.Data] struct {
-	time time.Time
-	data T
+	event *ledger.Event
+	data  T
 }
 
 type examination struct {
@@ -78,7 +86,7 @@ type examination struct {
 
 func collect[T ledger.Data](event *ledger.Event, into *[]dated[T]) error {
 	return ledger.Apply(event, func(event *ledger.Event, data T) error {
-		*into = append(*into, dated[T]{event.Time, data})
+		*into = append(*into, dated[T]{event, data})
 		return nil
 	})
 }
@@ -91,9 +99,15 @@ func (w *writer) read(ctx context.Context, change *triage.Change) error {
 		}
 		w.examinations = append(w.examinations, examination{run, found})
 	}
+	if err := w.readClaims(); err != nil {
+		return err
+	}
 	return change.Events(ctx, func(event *ledger.Event) error {
 		if w.last = event; w.first == nil {
 			w.first = event
+		}
+		for _, artifact := range event.Artifacts {
+			w.artifacts[artifact.Digest] = artifact
 		}
 		switch event.Kind {
 		case ledger.KindFrozen:
@@ -111,9 +125,13 @@ func (w *writer) write() error {
 		title = paper.Say("Audit of %s", paper.Quote(display.List(servers, 3)))
 	}
 	w.page.Heading(1, title)
-	w.summary()
+	if err := w.summary(); err != nil {
+		return err
+	}
 	w.scope()
-	w.method()
+	if err := w.method(); err != nil {
+		return err
+	}
 	if err := w.coverage(); err != nil {
 		return err
 	}
@@ -125,7 +143,6 @@ func (w *writer) write() error {
 		return err
 	}
 	w.toolkit()
-	w.verification()
 	return nil
 }
 
@@ -140,21 +157,6 @@ func (w *writer) servers() (names []string) {
 }
 
 func (w *writer) section(title string) { w.page.Heading(2, paper.Own(title)) }
-
-func (w *writer) verification() {
-	w.section("How to verify this report")
-	w.page.Paragraph("Every figure here comes from the first %s of the ledger %s. The next event holds this document, as %s and %s.",
-		count(int(w.last.Index)+1, "event"), paper.Code(w.Book.Origin()), paper.Code("audit.html"), paper.Code("audit.md"))
-	w.page.Paragraph("With the ledger's export, this command shows offline that nothing has changed since it was signed, that no run " +
-		"came before its method was frozen, and that no finding skipped a stage:")
-	w.page.Listing("sh", display.Shell("mcpwitness", "ledger", "verify", filepath.Base(w.Export))+" \\\n    "+display.Shell("--key", w.Book.Key.String()))
-	w.page.List(
-		paper.Own("Compare that key with one that you got from the auditor by another route."),
-		paper.Say("If you were sent a checkpoint before the runs, add %s. It shows that the method was not rewritten afterwards.", paper.Code("--against FILE")),
-		paper.Say("%s gives each file's SHA-256, this document's too.", paper.Code("mcpwitness ledger log --json")),
-	)
-	w.page.Paragraph("A ledger cannot show that an audit was thorough, that a finding is right, or that no run was made outside it.")
-}
 
 func count(number int, noun string) paper.Text { return paper.Own(display.Count(number, noun)) }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,7 +20,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 )
 
-// Frozen starts a phase. Its artifact is the manifest of the harness.
+// Frozen starts a phase. Its artifacts are the manifest of the harness, and its plans.
 type Frozen struct {
 	Phase string `json:"phase"`
 	Files int    `json:"files"`
@@ -92,6 +93,34 @@ func (l *Ledger) manifestOf(frozen phase) (*manifest, error) {
 	return harness, nil
 }
 
+// Harness returns the digest of each file that an event froze, by its path from the ledger's folder.
+func (l *Ledger) Harness(event *Event, frozen Frozen) (map[string]string, error) {
+	harness, err := l.manifestOf(phase{frozen, event})
+	if err != nil {
+		return nil, err
+	}
+	return harness.Files, nil
+}
+
+// plans returns the files named plan.md, which state the method for the client. No other file is
+// stored, since a harness may hold what the client must not see; nor is a plan that holds a secret.
+func (l *Ledger) plans(harness *manifest) (plans []Attachment) {
+	const longest = 1 << 20
+	for _, name := range slices.Sorted(maps.Keys(harness.Files)) {
+		if !strings.EqualFold(path.Base(name), "plan.md") {
+			continue
+		}
+		file := filepath.FromSlash(name)
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(files.Resolve(l.dir), file)
+		}
+		if plan, err := (Screen{MaxBytes: longest}).read(file); err == nil && plan.Digest == harness.Files[name] {
+			plans = append(plans, plan)
+		}
+	}
+	return plans
+}
+
 // Freeze hashes a harness and starts a phase. If the current phase is that
 // already, it returns that phase and added is false.
 func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, added bool, err error) {
@@ -104,6 +133,7 @@ func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, add
 		return Frozen{}, false, err
 	}
 	attachment := verbatim(manifestName, append(content, '\n'))
+	plans := l.plans(harness)
 	frozen = Frozen{Phase: request.Phase, Files: len(harness.Files), Skipped: harness.skipped, Note: request.Note}
 	err = l.Update(ctx, func(update *Update) error {
 		phases, err := readPhases(ctx, update.Events)
@@ -125,7 +155,7 @@ func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, add
 		if frozen.Phase, err = namePhase(request.Phase, phases); err != nil {
 			return err
 		}
-		_, err = update.Append(frozen, attachment)
+		_, err = update.Append(frozen, append([]Attachment{attachment}, plans...)...)
 		added = true
 		return err
 	})

@@ -13,7 +13,7 @@ type Recorder struct {
 	Dir string
 	// Notify is told what the user should know.
 	Notify func(string)
-	// Started has the run's id and phase, once there is a run.
+	// Started has the run's id and phase, once there is a run. Its Stage is the caller's to set.
 	Started
 
 	run *Run
@@ -30,7 +30,7 @@ func (r *Recorder) Start(ctx context.Context, command string, inputs ...string) 
 		return err
 	}
 	inputs = slices.DeleteFunc(slices.Clone(inputs), func(path string) bool { return path == "" })
-	run, err := book.Start(ctx, command, inputs...)
+	run, err := book.start(ctx, command, r.Stage, inputs)
 	if err != nil {
 		return err
 	}

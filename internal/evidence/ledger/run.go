@@ -30,6 +30,8 @@ type Started struct {
 	Command string  `json:"command"`
 	Version string  `json:"version"`
 	Inputs  []Input `json:"inputs,omitempty"`
+	// Stage is set if the run is made for that stage of a finding's review, and so widens no audit's scope.
+	Stage string `json:"stage,omitempty"`
 }
 
 // Input is a file that steers a run.
@@ -50,6 +52,9 @@ func (s Started) Summary() string {
 		if words = append(words, input.Path); !input.Frozen {
 			words = append(words, "(not frozen)")
 		}
+	}
+	if s.Stage != "" {
+		words = append(words, "to", s.Stage)
 	}
 	return strings.Join(words, " ")
 }
@@ -118,7 +123,11 @@ type Result struct {
 // Start records the start of a run in the current phase. It refuses if the
 // harness is not as it was frozen. inputs are the files that steer the run.
 func (l *Ledger) Start(ctx context.Context, command string, inputs ...string) (*Run, error) {
-	run := &Run{Started: Started{Command: command, Version: version.String()}, ledger: l}
+	return l.start(ctx, command, "", inputs)
+}
+
+func (l *Ledger) start(ctx context.Context, command, stage string, inputs []string) (*Run, error) {
+	run := &Run{Started: Started{Command: command, Version: version.String(), Stage: stage}, ledger: l}
 	return run, l.Update(ctx, func(update *Update) error {
 		phases, err := readPhases(ctx, update.Events)
 		if err != nil {

@@ -30,11 +30,15 @@ type Target struct {
 }
 
 func (t Target) String() string {
-	digest := t.Digest
-	if sum, named := strings.CutPrefix(digest, digestPrefix); named && isHash(sum) {
-		digest = digestPrefix + sum[:12]
+	return strings.TrimSpace(fmt.Sprintf("%s (%s %s)", strings.TrimSpace(t.Name+" "+t.Version), t.Of, t.ShortDigest()))
+}
+
+// ShortDigest cuts a SHA-256 digest to 12 digits.
+func (t Target) ShortDigest() string {
+	if sum, named := strings.CutPrefix(t.Digest, digestPrefix); named && isHash(sum) {
+		return digestPrefix + sum[:12]
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s (%s %s)", strings.TrimSpace(t.Name+" "+t.Version), t.Of, digest))
+	return t.Digest
 }
 
 // TargetOf identifies a recorded server by the best digest at hand. command is

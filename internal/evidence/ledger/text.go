@@ -20,7 +20,7 @@ func (v *Verification) WriteText(out io.Writer, color bool) error {
 	switch v.Verdict {
 	case Broken:
 		page.Item(2, "%s: %s", page.Paint(display.Red, "FAILED"), rule.Visible(v.Fault.Error()))
-		page.Line("Do not rely on this copy of the ledger.")
+		page.Line("Do not rely on this copy of the ledger%s.", map[bool]string{true: ", or on the document"}[len(v.Documents) > 0])
 	case Unsigned:
 		page.Item(2, "%s: %s", page.Paint(display.Yellow, "NOT VERIFIED"), rule.Visible(v.Fault.Error()))
 		page.Line("The ledger's owner signs all of it with: mcpwitness ledger checkpoint DIR")
@@ -63,6 +63,12 @@ func (v *Verification) account() *account {
 		a.add(true, "Identity", "It is signed by the key that you gave, %s.", v.Key)
 	} else {
 		a.add(false, "Identity", "Identity is unchecked: the signature matches the key in the first event, %s, but anyone can make a key. Get the owner's and pass it with --key.", v.Key)
+	}
+	for _, document := range v.Documents {
+		a.add(true, "Document", "%s is, to the byte, the report of event %d.", document.Name, document.Event)
+		if document.Later > 0 {
+			a.add(false, "Document", "%s is not the last word: the ledger holds %s.", document.Name, display.Count(document.Later, "later report"))
+		}
 	}
 	for _, stamp := range newest(v.Timestamps, true) {
 		when := stamp.Time.UTC().Format(time.RFC3339)

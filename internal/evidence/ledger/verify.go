@@ -31,6 +31,8 @@ type Trust struct {
 	Roots *x509.CertPool
 	// Earlier holds checkpoints that the log must extend.
 	Earlier []Earlier
+	// Documents must each be a report that the ledger records.
+	Documents []Document
 	// Rules, if set, sees each event and returns a [Fault] for one that is out of place.
 	Rules func(*Event) error
 }
@@ -87,6 +89,8 @@ type Verification struct {
 	Countersignatures []Witness `json:"countersignatures"`
 	// Extends holds the sizes of the earlier checkpoints that the log extends.
 	Extends []int64 `json:"extends"`
+	// Documents are those that the verifier gave.
+	Documents []Document `json:"documents,omitempty"`
 	// Strays lists what lies in the folder but is not evidence.
 	Strays []string `json:"strays"`
 }
@@ -110,7 +114,7 @@ func verify(ctx context.Context, stored store, trust Trust) (*Verification, erro
 	check := newVerifier(stored, trust)
 	err := check.history(ctx)
 	if err == nil {
-		err = cmp.Or(check.container(), check.expectations())
+		err = cmp.Or(check.container(), check.expectations(), check.checkDocuments())
 	}
 	result := check.result
 	result.Counts = check.order.counts
@@ -149,6 +153,7 @@ func newVerifier(stored store, trust Trust) *verifier {
 		result: &Verification{
 			Format: VerificationFormat, Verdict: Verified,
 			Timestamps: []Witness{}, Countersignatures: []Witness{}, Extends: []int64{}, Strays: []string{},
+			Documents: slices.Clone(trust.Documents),
 		},
 	}
 }
@@ -210,6 +215,9 @@ func (v *verifier) event(event *Event) (err error) {
 	}
 	if err = v.order.apply(event); err == nil && event.Kind == KindWitnessed {
 		err = Apply(event, v.witnessed)
+	}
+	if event.Kind == KindIssued {
+		v.matchDocuments(event)
 	}
 	if err == nil && v.trust.Rules != nil {
 		err = v.trust.Rules(event)

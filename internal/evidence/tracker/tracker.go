@@ -20,7 +20,9 @@ import (
 
 // Item is an issue or a pull request.
 type Item struct {
-	Number                  int
+	Number int
+	// Key is its name in a tracker such as Jira.
+	Key                     string
 	Title, Body, URL, State string
 	Pull                    bool
 }
@@ -29,6 +31,7 @@ type Item struct {
 // names them. field takes a name in lower case, with no space or underscore.
 func newItem(field func(name string) string) Item {
 	item := Item{
+		Key:   cmp.Or(field("issuekey"), field("key")),
 		Title: cmp.Or(field("title"), field("summary")),
 		Body:  cmp.Or(field("body"), field("description")),
 		URL:   cmp.Or(field("htmlurl"), field("weburl"), field("url"), field("link")),
@@ -131,10 +134,12 @@ func readCSV(text string, visit func(Item)) error {
 }
 
 func readRows(reader *csv.Reader, header []string, visit func(Item)) error {
+	// An export that went wrong often has its header still.
+	atEnd := errors.New("it has a header and no issues; a project with no issues is exported as []")
 	for {
 		row, err := reader.Read()
 		if errors.Is(err, io.EOF) {
-			return nil
+			return atEnd
 		} else if err != nil {
 			return err
 		}
@@ -146,6 +151,7 @@ func readRows(reader *csv.Reader, header []string, visit func(Item)) error {
 		})
 		if item.Title != "" || item.Body != "" {
 			visit(item)
+			atEnd = nil
 		}
 	}
 }

@@ -44,7 +44,7 @@ func TestEveryFormOfExportGivesTheSameItem(t *testing.T) {
 
 func TestWhatIsNoExportIsNotAnEmptyOne(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "empty", "[\n" + issue + ",\n{": "line 3", `{"message": "Not Found"}`: "title", "[1]": "title", "a,b\n1,2\n": "title", "title,body\n\"open,b\n": "line 2",
+		"": "empty", "number,title\n,\n": "no issues", "[\n" + issue + ",\n{": "line 3", `{"message": "Not Found"}`: "title", "[1]": "title", "a,b\n1,2\n": "title", "title,body\n\"open,b\n": "line 2",
 	} {
 		if err := ReadList(text, func(Item) {}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -39,6 +39,11 @@ type Run struct {
 	Serves []string
 }
 
+// ForStage reports whether the run was made for a finding's review, whether or not it decided anything.
+func (r *Run) ForStage() bool {
+	return r.Started.Stage != "" || r.Started.Command == "refute" || len(r.Serves) > 0
+}
+
 // Read returns a ledger's board.
 func Read(ctx context.Context, book *ledger.Ledger) (*Board, error) {
 	board := new(Board)
@@ -214,7 +219,7 @@ func (b *Board) Run(id string) (*Run, error) {
 
 // Examinations returns the runs with findings that were made for their own sake, and not for a stage.
 func (b *Board) Examinations() []*Run {
-	return slices.DeleteFunc(slices.Clone(b.finished), func(run *Run) bool { return !run.HasFindings() || len(run.Serves) > 0 })
+	return slices.DeleteFunc(slices.Clone(b.finished), func(run *Run) bool { return !run.HasFindings() || run.ForStage() })
 }
 
 // Change is a board while no other writer can run.

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/internal/output/paper"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // Draft writes the upstream issue, or the comment for a duplicate, and records
@@ -40,8 +41,10 @@ func (f *Finding) markdown(origin Origin, book string) string {
 		page.Heading(2, paper.Own("What happens"))
 	}
 	f.Account(&page, origin)
-	page.Heading(2, paper.Own("To reproduce"))
-	f.Reproduction(&page, origin)
+	if f.HasSteps() {
+		page.Heading(2, paper.Own("To reproduce"))
+		f.Reproduction(&page, origin)
+	}
 	page.Heading(2, paper.Own("Builds tested"))
 	var builds [][]paper.Text
 	for _, build := range []Build{Audited, Latest} {
@@ -49,10 +52,14 @@ func (f *Finding) markdown(origin Origin, book string) string {
 		if tested.Target.Version != "" {
 			version = paper.Code(tested.Target.Version)
 		}
-		builds = append(builds, []paper.Text{paper.Own(string(build)), version, paper.Code(tested.Target.Digest), paper.Own(string(tested.Outcome))})
+		result := string(tested.Outcome)
+		if tested.ByHand() {
+			result += ", tested by hand"
+		}
+		builds = append(builds, []paper.Text{paper.Own(string(build)), version, paper.Code(tested.Target.Digest), paper.Own(result)})
 	}
 	page.Table([]string{"Build", "Version", "Digest", "Result"}, builds)
-	if f.last(Retest, Audited).Target.Digest == f.last(Retest, Latest).Target.Digest {
+	if SameBuild(f.last(Retest, Audited).Target.Digest, f.last(Retest, Latest).Target.Digest) {
 		page.Paragraph("The two digests are the same.")
 	}
 	page.Heading(2, paper.Own("How this was checked"))
@@ -67,6 +74,9 @@ func (f *Finding) Account(page *paper.Paper, origin Origin) {
 	if seen := f.refutersClaim(); seen != "" {
 		page.Paragraph("The claim was reworded after its refuter had seen it as: %s", paper.Quote(seen))
 	}
+	if severity := f.Severity(origin); severity != origin.Found.Severity {
+		page.Paragraph("The auditor grades it %s.", paper.Quote(string(severity)))
+	}
 	source := f.Claim.Source
 	if source == nil {
 		return
@@ -80,11 +90,31 @@ func (f *Finding) Account(page *paper.Paper, origin Origin) {
 	if len(others) > 0 {
 		page.Paragraph("It has the same cause in %s.", paper.Names(others, 20))
 	}
-	page.Paragraph("The evidence, from the mcpwitness rule %s (severity: %s):", paper.Code(source.Rule), paper.Quote(string(f.Claim.Severity)))
-	page.Listing("text", cmp.Or(source.Evidence, origin.Found.Message))
+	f.evidence(page, origin)
 	if line := origin.Found.Source; line != nil {
-		page.Paragraph("It happens at %s:", paper.Code(fmt.Sprintf("%s:%d", line.File, line.Line)))
+		page.Paragraph("It happens at %s:", paper.Code(fmt.Sprintf("%s:%d", origin.sourceFile(line.File), line.Line)))
 		page.Listing("text", line.Text)
+	}
+}
+
+// evidence credits a rule only with what a run in the ledger found.
+func (f *Finding) evidence(page *paper.Paper, origin Origin) {
+	const outside = "The claim was imported from a report file that was made outside the ledger, so mcpwitness does not vouch for its words. "
+	source, found := f.Claim.Source, origin.Found
+	id, severity, evidence := paper.Code(source.Rule), paper.Quote(string(found.Severity)), cmp.Or(source.Evidence, found.Message)
+	switch {
+	case !f.FromOutside():
+		page.Paragraph("The evidence, from the mcpwitness rule %s (severity: %s):", id, severity)
+	case origin.run == nil:
+		page.Paragraph(outside+"No run in the ledger has shown it. The file names the rule %s (severity: %s), and gives this evidence:", id, severity)
+	default:
+		page.Paragraph(outside+"This is what the rule %s found in run %s (severity: %s):", id, paper.Quote(origin.run.Started.Run), severity)
+		evidence = found.Message + "\n" + found.Evidence
+	}
+	page.Listing("text", evidence)
+	for sighting := range record.Sightings(evidence) {
+		page.Paragraph("%s marks where the secret itself appeared.", paper.Code(evidence[sighting.Start:sighting.End]))
+		break
 	}
 }
 
@@ -94,7 +124,7 @@ func (f *Finding) checks() []paper.Text {
 		refuter = paper.Say("A model, %s,", paper.Code(refutation.By.Model))
 	}
 	how := "in a fresh run"
-	if reproduced := f.last(Reproduce, ""); reproduced.byHand() {
+	if reproduced := f.last(Reproduce, ""); reproduced.ByHand() {
 		how = "by hand"
 	} else if reproduced.RerunOf != "" {
 		how = "on clean fixtures"

@@ -66,11 +66,6 @@ func (f *Finding) Title() string {
 // FromProbe reports whether a probe file's experiment made the finding.
 func (f *Finding) FromProbe() bool { return f.Claim.Source != nil && f.Claim.Source.Probe != "" }
 
-// Stands reports whether the finding has passed the stages that could stop it.
-func (f *Finding) Stands() bool {
-	return f.State == Drafted || f.State == Waiting && (f.Stage == Search || f.Stage == Draft)
-}
-
 // NeedsDecision reports whether a search has found candidates that nobody has decided on.
 func (f *Finding) NeedsDecision() bool {
 	return f.State == Waiting && f.Stage == Search && f.last(Search, "") != nil

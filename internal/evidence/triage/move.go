@@ -169,17 +169,20 @@ type Searched struct {
 
 // Candidate is an issue or a pull request that may report the same thing.
 type Candidate struct {
-	Number int    `json:"number,omitzero"`
-	Title  string `json:"title"`
-	URL    string `json:"url,omitempty"`
-	State  string `json:"state,omitempty"`
-	Pull   bool   `json:"pull,omitzero"`
+	Number int `json:"number,omitzero"`
+	// Key is the name of an issue in a tracker such as Jira.
+	Key   string `json:"key,omitempty"`
+	Title string `json:"title"`
+	URL   string `json:"url,omitempty"`
+	State string `json:"state,omitempty"`
+	Pull  bool   `json:"pull,omitzero"`
 }
 
 // Kind implements [ledger.Data].
 func (Move) Kind() ledger.Kind { return ledger.KindMoved }
 
-func (m Move) byHand() bool { return m.Run == "" && m.RerunOf == "" }
+// ByHand reports whether the outcome is a person's word, and not a run's.
+func (m Move) ByHand() bool { return m.Run == "" && m.RerunOf == "" }
 
 // Summary implements [ledger.Data].
 func (m Move) Summary() string {
@@ -204,7 +207,7 @@ func (m Move) Details() (parts []string) {
 	add(m.By != Party{}, "by "+m.By.String())
 	add(m.Run != "", "in run "+m.Run)
 	add(m.RerunOf != "", "in the re-run of "+m.RerunOf)
-	add(m.byHand() && (m.Step == Reproduce || m.Step == Retest), "by hand")
+	add(m.ByHand() && (m.Step == Reproduce || m.Step == Retest), "by hand")
 	add(m.Target.Digest != "", "on "+m.Target.String())
 	add(m.Conditions != "", "conditions: "+m.Conditions)
 	if m.Searched != nil {

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
+
+var errNoWork = errors.New("did no work in any call")
 
 // Judge fills in a move from the run that it names: the outcome and the digest.
 // The finding must have come from a report.
@@ -29,11 +32,17 @@ func (b *Board) Judge(book *ledger.Ledger, finding *Finding, move Move) (Move, e
 		return move, err
 	}
 	outcome, note, err := finding.Claim.Source.test(fresh, original)
+	if finding.FromProbe() && slices.ContainsFunc(fresh.Probes, func(probe report.Probe) bool { return probe.Name == finding.Claim.Source.Probe }) {
+		err = cmp.Or(b.checkSameProbe(book, finding, run), err)
+	}
+	if errors.Is(err, errNoWork) {
+		err = fmt.Errorf("%w\n  A tool that refuses every call may be fixed, or broken. Give arguments that it accepts with --calls FILE, or test it yourself:\n  %s", err, byHandCommand(book.Dir(), finding.ID, move, run.Completed.Target.Digest))
+	}
 	if err != nil {
 		return move, fmt.Errorf("run %s could not have shown %s, so it decides nothing: %w", run.Started.Run, finding.ID, err)
 	}
 	move.Run, move.Target, move.Outcome, move.Note = run.Started.Run, run.Completed.Target, outcome, strings.TrimSpace(move.Note+" "+note)
-	return move, nil
+	return move, b.checkFix(finding, move)
 }
 
 // Rerun fills in a reproduction from the probe's own re-run, on clean fixtures. One in which the fault
@@ -118,12 +127,18 @@ func (s *Source) checkProbed(fresh, original *report.Report) error {
 	switch now, before := find(fresh), find(original); {
 	case now.Name == "" || now.Kind != before.Kind:
 		return fmt.Errorf("it has no %s probe named %q", before.Kind, s.Probe)
+	case len(before.Steps) > 0 && !slices.EqualFunc(now.Steps, before.Steps, sameStep):
+		return fmt.Errorf("%q takes other steps than when it was found", s.Probe)
 	case now.Outcome != report.ProbeClean:
 		return fmt.Errorf("the outcome of %q is %s, not clean", s.Probe, now.Outcome)
 	case attempts(now) < attempts(before):
 		return fmt.Errorf("%q made %d attempts, and it was found with %d", s.Probe, attempts(now), attempts(before))
 	}
 	return nil
+}
+
+func sameStep(a, b record.ExperimentStep) bool {
+	return a.Role == b.Role && a.Tool == b.Tool && a.Other == b.Other && a.Check == b.Check && sameValue(a.Arguments, b.Arguments)
 }
 
 func (s *Source) checkCovered(fresh, original *report.Report) error {
@@ -155,11 +170,11 @@ func (s *Source) checkCovered(fresh, original *report.Report) error {
 	case needsCalls && s.Tool != "" && skipped(fresh) && !skipped(original):
 		return fmt.Errorf("%s was not called", s.Tool)
 	case needsCalls && depth(fresh) == report.ToolFailed && depth(original) != report.ToolFailed:
-		return fmt.Errorf("no call of %s did any work", s.Tool)
+		return fmt.Errorf("%s %w", s.Tool, errNoWork)
 	case needsCalls && reach(fresh.Calls.Policy) < reach(original.Calls.Policy):
 		return fmt.Errorf("it was found with --probe %s", original.Calls.Policy)
 	case needsCalls && fresh.Calls.Succeeded == 0 && original.Calls.Succeeded > 0:
-		return errors.New("no call succeeded")
+		return fmt.Errorf("no call succeeded, so the server %w", errNoWork)
 	}
 	return nil
 }

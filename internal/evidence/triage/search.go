@@ -7,20 +7,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/tracker"
-	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
-// Address returns the candidate's URL, or failing that its number or title.
+// Address returns the candidate's URL, or failing that its key, number or title.
 func (c Candidate) Address() string {
-	if c.URL == "" && c.Number > 0 {
+	if c.URL == "" && c.Key == "" && c.Number > 0 {
 		return "#" + strconv.Itoa(c.Number)
 	}
-	return cmp.Or(c.URL, c.Title)
+	return cmp.Or(c.URL, c.Key, c.Title)
 }
 
 // Matcher compares a claim with each item of a tracker. It only proposes: whether
@@ -33,8 +31,10 @@ type Matcher struct {
 	tool string
 	// things and harms are what the claim says is harmed, and how.
 	things, harms []string
-	read          int
-	items         []matched
+	// names are those by which people know the kind of fault.
+	names []string
+	read  int
+	items []matched
 	// holders counts the items that hold each term.
 	holders []int
 }
@@ -56,7 +56,7 @@ func NewMatcher(finding *Finding, terms []string) (*Matcher, error) {
 		if source := finding.Claim.Source; source != nil {
 			_, name, _ := strings.Cut(source.Rule, "/")
 			matcher.terms, matcher.tool = append(matcher.terms, gist(name)...), strings.ToLower(source.Tool)
-			matcher.things = slices.DeleteFunc(gist(source.Subject), isCommon)
+			matcher.things, matcher.names = slices.DeleteFunc(gist(source.Subject), isCommon), faultNames(name)
 			if rule.Family(source.Rule) == "secret" || source.Rule == "network/canary" {
 				matcher.things, matcher.terms = append(matcher.things, "secret"), append(matcher.terms, "leak")
 			}
@@ -83,10 +83,10 @@ func (m *Matcher) Add(item tracker.Item) {
 	// A long body has most words somewhere, so this is asked of the title alone.
 	inTitle := func(term string) bool { return slices.Contains(gist(item.Title), term) }
 	found := matched{
-		Candidate: Candidate{Number: item.Number, Title: display.Name(item.Title), URL: display.Name(item.URL), State: display.Name(item.State), Pull: item.Pull},
+		Candidate: Candidate{Number: item.Number, Key: display.Name(item.Key), Title: display.Name(item.Title), URL: display.Name(item.URL), State: display.Name(item.State), Pull: item.Pull},
 		// A name of one word, such as "search", is too common to count alone.
 		namesTool: len(stems(m.tool)) > 1 && strings.Contains(strings.ToLower(text), m.tool),
-		namesHarm: slices.ContainsFunc(m.things, inTitle) && slices.ContainsFunc(m.harms, inTitle),
+		namesHarm: slices.ContainsFunc(m.things, inTitle) && slices.ContainsFunc(m.harms, inTitle) || holdsAny(item.Title, m.names),
 	}
 	for index, term := range m.terms {
 		if strings.Contains(words, " "+term+" ") {
@@ -94,7 +94,7 @@ func (m *Matcher) Add(item tracker.Item) {
 			m.holders[index]++
 		}
 	}
-	if m.read++; len(found.terms) > 0 {
+	if m.read++; len(found.terms) > 0 || found.namesHarm {
 		m.items = append(m.items, found)
 	}
 }
@@ -127,66 +127,6 @@ func (m *Matcher) Result(in string) *Searched {
 		searched.Candidates = append(searched.Candidates, item.Candidate)
 	}
 	return searched
-}
-
-// stems splits text, identifiers included, into words less their commonest endings.
-func stems(text string) []string {
-	words := toolname.Words(text)
-	for index, word := range words {
-		for _, ending := range []string{"ly", "ing", "ed", "s", "e"} {
-			if stem, cut := strings.CutSuffix(word, ending); cut && len(stem) >= 3 {
-				word = stem
-			}
-		}
-		words[index] = word
-	}
-	return words
-}
-
-// synonyms gives the first word of each line for the stems of all on it. The people who file
-// issues say "wipes" where a probe says "loses".
-func synonyms(lines ...string) map[string]string {
-	first := map[string]string{}
-	for _, line := range lines {
-		words := stems(line)
-		for _, word := range words {
-			first[word] = words[0]
-		}
-	}
-	return first
-}
-
-var (
-	harms = sync.OnceValue(func() map[string]string {
-		return synonyms(
-			"lose lost loss wipe overwrite overwritten overwrote clobber drop dropped dropping disappear vanish erase missing gone reset clear removed replaced",
-			"leak expose exposure reveal disclose disclosure print echo plaintext logged",
-			"duplicate duplication twice double",
-			"stale outdated cached",
-			"ignore ignored silently",
-			"escape traversal outside arbitrary",
-			"inject injection unescaped unsanitized unsanitised",
-			"crash hang freeze panic",
-		)
-	})
-	kindred = sync.OnceValue(func() map[string]string {
-		return synonyms("overlap concurrent concurrency parallel race simultaneous", "secret token credential password canary")
-	})
-)
-
-// gist is [stems] with one word for all that mean the same.
-func gist(text string) []string {
-	words := stems(text)
-	for index, word := range words {
-		words[index] = cmp.Or(harms()[word], kindred()[word], word)
-	}
-	return words
-}
-
-func isCommon(stem string) bool {
-	const common = " the and for with that thi from when are was were has hav not its but can doe into than then which what who " +
-		"server tool mcp model one two any all only also after befor been will would should "
-	return len(stem) < 3 || strings.Contains(common, " "+stem+" ")
 }
 
 // Decide gives a search its outcome. unique is a person's word that no candidate

@@ -165,6 +165,7 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 		"was not called":    func(r *report.Report) { r.Calls.Skipped = []record.Skipped{{Tool: "status"}} },
 		"--probe all":       func(r *report.Report) { r.Calls.Policy = record.ProbeReadOnly },
 		"no call succeeded": func(r *report.Report) { r.Calls.Succeeded = 0 },
+		"did no work":       func(r *report.Report) { r.Tools = []report.Tool{{Name: "status", Depth: report.ToolFailed}} },
 		"incomplete":        func(r *report.Report) { r.Verdict.Result = report.Incomplete },
 		"another":           func(r *report.Report) { r.Server.Name = "another" },
 	} {

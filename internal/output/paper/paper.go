@@ -96,6 +96,9 @@ func Names(names []string, most int) Text {
 // Paper is a document. The zero value is an empty one.
 type Paper struct{ blocks []block }
 
+// Clone returns a copy that can be given another ending.
+func (p *Paper) Clone() *Paper { return &Paper{slices.Clone(p.blocks)} }
+
 // block has one of its parts set.
 type block struct {
 	// Level is that of a heading, and 0 for a paragraph.

@@ -19,7 +19,7 @@ func TestGuides(t *testing.T) {
 	for guide, want := range map[string][]string{
 		"vet.md":     {"2 of 2 tools exercised", "secret/canary", "schema/readonly-mismatch", "1 approved", `"--sandbox"`, "the server is confined"},
 		"release.md": {"1 waiver", "SAME", "PASS", "CHANGED", "surface/breaking"},
-		"deliver.md": {"F2: ", "exported it to evidence.tar", "Verified: ", "signed by the key that you gave"},
+		"deliver.md": {"F3 draft: issue", "audit.html is, to the byte", "exported it to evidence.tar", "Verified: ", "signed by the key that you gave"},
 	} {
 		t.Run(guide, func(t *testing.T) {
 			t.Parallel()
