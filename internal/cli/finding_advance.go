@@ -74,9 +74,11 @@ func (f *advanceFlags) run(command *cobra.Command, book *ledger.Ledger, ids []st
 		return err
 	}
 	show := func(page *display.Page) {
-		list := triage.NewList(moved...)
-		list.Show(page)
-		list.ShowNeeds(page, book.Dir())
+		triage.NewList(moved...).Show(page)
+		// After a test that went wrong, its error says what is needed.
+		triage.NewList(slices.DeleteFunc(slices.Clone(moved), func(finding *triage.Finding) bool {
+			return err != nil && (finding.Stage == triage.Reproduce || finding.Stage == triage.Retest)
+		})...).ShowNeeds(page, book.Dir())
 	}
 	if err := errors.Join(err, asPage(show)(command.OutOrStdout())); err != nil {
 		return err

@@ -32,7 +32,7 @@ func (w *writer) findings() error {
 	w.section("Findings")
 	confirmed := w.pick(status.isConfirmed)
 	if len(confirmed) == 0 {
-		w.page.Paragraph("None has been both confirmed and retested.")
+		w.page.Paragraph("None stands confirmed and retested on the latest build.")
 	}
 	for _, c := range confirmed {
 		if err := w.finding(c); err != nil {
@@ -87,6 +87,9 @@ func (w *writer) retests(c claim) (items []paper.Text, err error) {
 			if how, err = w.measured(c, entry.Run); err != nil {
 				return nil, err
 			}
+		}
+		if entry.Difference() != "" {
+			how = paper.Say("%s. %s", how, paper.Quote(entry.Difference()))
 		}
 		items = append(items, paper.Say("The %s build, %s: %s, %s.", paper.Own(string(build)), buildName(entry.Target), paper.Own(string(entry.Outcome)), how))
 	}

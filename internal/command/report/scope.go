@@ -42,7 +42,7 @@ func (w *writer) builds() (builds []*build) {
 func (w *writer) scope() {
 	w.section("Scope")
 	w.page.Paragraph("The work began on %s and ended on %s, by the auditor's clock, in UTC. It covers these builds and no others.", day(w.first.Time), day(w.last.Time))
-	covers := map[string]string{"package": "its package", "source": "its source files", "program": "its program", "catalog": "its catalog only", "stated": "what the auditor stated"}
+	covers := map[string]string{"package": "package", "source": "source", "program": "program", "catalog": "catalog only", "stated": "what the auditor stated"}
 	var rows [][]paper.Text
 	for _, b := range w.builds() {
 		role := map[[2]bool]string{{true, false}: "audited", {false, true}: "latest", {true, true}: "audited, and the latest"}[[2]bool{b.audited, b.latest}]

@@ -115,6 +115,9 @@ func (c claim) standing() paper.Text {
 	case underReview, closed, stopped:
 		return words
 	}
+	if latest.Difference() != "" {
+		return paper.Say("%s (changed in the latest build)", words)
+	}
 	if latest.ByHand() {
 		return paper.Say("%s (tested by hand)", words)
 	}

@@ -13,11 +13,11 @@ import (
 
 func (w *writer) summary() error {
 	w.section("Summary")
-	all, confirmed := w.pick(func(status) bool { return true }), w.pick(status.isConfirmed)
+	all := w.pick(func(status) bool { return true })
 	if len(all) == 0 {
 		w.page.Paragraph("No claim about the server entered review.")
 	} else {
-		w.page.Paragraph("Of %s about the server, %s confirmed in the audited release and retested on the latest build.", count(len(all), "claim"), were(len(confirmed)))
+		w.page.Paragraph("%s about the server entered review.", count(len(all), "claim"))
 	}
 	var rows [][]paper.Text
 	for _, c := range w.pick(func(s status) bool { return s != stopped }) {

@@ -55,8 +55,10 @@ func (f *Finding) markdown(origin Origin, book string) string {
 		result := string(tested.Outcome)
 		if tested.ByHand() {
 			result += ", tested by hand"
+		} else if tested.Difference() != "" {
+			result += ". " + tested.Difference()
 		}
-		builds = append(builds, []paper.Text{paper.Own(string(build)), version, paper.Code(tested.Target.Digest), paper.Own(result)})
+		builds = append(builds, []paper.Text{paper.Own(string(build)), version, paper.Code(tested.Target.Digest), paper.Quote(result)})
 	}
 	page.Table([]string{"Build", "Version", "Digest", "Result"}, builds)
 	if SameBuild(f.last(Retest, Audited).Target.Digest, f.last(Retest, Latest).Target.Digest) {

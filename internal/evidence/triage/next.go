@@ -26,7 +26,7 @@ func (f *Finding) needs(dir, ids string) string {
 	case f.Stage == Refute:
 		return "a second party's verdict:\n" + command(Refute) + " --by NAME --verdict VERDICT"
 	case f.NeedsDecision():
-		return "a decision on the candidates, for one finding or several:\n" + command(Search) + " --no-duplicate\n" + command(Search) + " --duplicate-of NUMBER"
+		return "a decision on the candidates:\n" + command(Search) + " --no-duplicate\n" + command(Search) + " --duplicate-of NUMBER"
 	case f.Stage == Search:
 		return "a place to search for earlier reports: --repo OWNER/NAME or --list FILE"
 	case f.Claim.Source == nil:

@@ -16,6 +16,17 @@ import (
 
 var errNoWork = errors.New("did no work in any call")
 
+// These start what a run adds to a move's note when the finding is present, but not as it was found.
+const partRemains, anotherForm = "Part of it remains: ", "In another form: "
+
+// Difference says how a run showed the finding otherwise than it was found, or is "".
+func (m Move) Difference() string {
+	if at := max(strings.Index(m.Note, partRemains), strings.Index(m.Note, anotherForm)); at >= 0 && !m.ByHand() {
+		return m.Note[at:]
+	}
+	return ""
+}
+
 // Judge fills in a move from the run that it names: the outcome and the digest.
 // The finding must have come from a report.
 func (b *Board) Judge(book *ledger.Ledger, finding *Finding, move Move) (Move, error) {
@@ -36,7 +47,7 @@ func (b *Board) Judge(book *ledger.Ledger, finding *Finding, move Move) (Move, e
 		err = cmp.Or(b.checkSameProbe(book, finding, run), err)
 	}
 	if errors.Is(err, errNoWork) {
-		err = fmt.Errorf("%w\n  A tool that refuses every call may be fixed, or broken. Give arguments that it accepts with --calls FILE, or test it yourself:\n  %s", err, byHandCommand(book.Dir(), finding.ID, move, run.Completed.Target.Digest))
+		err = fmt.Errorf("%w\n  A tool that refuses every call may be fixed, or broken. Give arguments for which it succeeds with --calls FILE, or test it yourself:\n  %s", err, byHandCommand(book.Dir(), finding.ID, move, run.Completed.Target.Digest))
 	}
 	if err != nil {
 		return move, fmt.Errorf("run %s could not have shown %s, so it decides nothing: %w", run.Started.Run, finding.ID, err)
@@ -98,12 +109,12 @@ func (s *Source) test(fresh, original *report.Report) (outcome Outcome, note str
 	for _, found := range rule.Ungroup(fresh.Findings...) {
 		switch {
 		case sameCause[found.Fingerprint] && found.Fingerprint != s.Fingerprint:
-			note = "Part of it remains: " + found.Rule + " in " + display.Place(found.Tool, string(found.Pointer))
+			note = partRemains + found.Rule + " in " + display.Place(found.Tool, string(found.Pointer))
 		case found.Rule != s.Rule || found.Tool != s.Tool:
 		case found.Fingerprint == s.Fingerprint:
 			return Present, "", nil
 		case !siblings[found.Fingerprint] && s.Probe == "":
-			note = "In another form: " + found.Message
+			note = anotherForm + found.Message
 		}
 	}
 	if note != "" {

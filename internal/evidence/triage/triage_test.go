@@ -159,6 +159,9 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 			t.Errorf("%s: got %s, %v", fingerprint, outcome, err)
 		}
 	}
+	if _, note, _ := source.test(made(found("reworded")), original); (Move{Run: "1", Note: "private " + note}).Difference() != anotherForm {
+		t.Errorf("the note is %q", note)
+	}
 	for want, blind := range map[string]func(*report.Report){
 		"did not run":       func(r *report.Report) { r.Coverage[0].Status = report.Skipped },
 		"saw less":          func(r *report.Report) { r.Coverage[0].Reason = "no call was made" },
