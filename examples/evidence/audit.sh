@@ -39,5 +39,5 @@ mcpwitness finding close evidence F3 --note "Fixed in phase-2."
 mcpwitness finding funnel evidence
 mcpwitness report evidence -o audit.html --export evidence.tar
 
-# The reader needs only the export, the auditor's public key and the checkpoint from before the runs.
-mcpwitness ledger verify evidence.tar --key auditor.pub --against frozen.note
+# The reader needs only the report, the export, the auditor's public key and the checkpoint from before the runs.
+mcpwitness ledger verify evidence.tar --document audit.html --key auditor.pub --against frozen.note

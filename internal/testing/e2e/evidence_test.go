@@ -26,7 +26,7 @@ func TestTheEvidenceExample(t *testing.T) {
 	for _, want := range []string{
 		"refute 2 1 1 0 0 0 0 retest 2 1 0 0 1 0 0", "F2 target stopped at retest", "(2 phases, 4 runs, 1 report)",
 		"Events 0 to 1 are those of the earlier checkpoint", "signed by the key that you gave",
-		"only under these conditions", "-- node release/server.mjs", "| latest | `1.3.0` |",
+		"only under these conditions", "-- node path/to/server.mjs", "| latest | `1.3.0` |",
 	} {
 		if outcome.Status != 0 || !strings.Contains(said, want) {
 			t.Fatalf("status %d, want 0 and %q:\n%s%s%s", outcome.Status, want, outcome.Stderr, outcome.Stdout, issue)
