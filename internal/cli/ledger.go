@@ -107,8 +107,7 @@ func newLedgerFreeze() *cobra.Command {
 		Short: "Hash the harness and start a phase",
 		Long: `Freeze hashes every file under each PATH. A run with --ledger refuses to start
 when one of them has changed, gone or appeared; a change needs a new phase,
-which is another freeze. A file named plan.md is stored too, and the report
-quotes it. No other file is stored: use ledger add for that.`,
+which is another freeze. Only their hashes are stored, unless --plan names one.`,
 		Example: `  mcpwitness ledger freeze evidence harness/
   mcpwitness ledger freeze evidence harness/ --phase retest --exclude '*.log' \
       --note 'Raised the writers to 20'`,
@@ -126,6 +125,7 @@ quotes it. No other file is stored: use ledger add for that.`,
 	}
 	command.Flags().StringVar(&request.Phase, "phase", "", "the phase's `NAME` (the default is phase-1, phase-2 and so on)")
 	command.Flags().StringArrayVar(&request.Exclude, "exclude", nil, "leave out files and folders whose path ends in `PATTERN` (repeatable)")
+	command.Flags().StringVar(&request.Plan, "plan", "", "also store this frozen Markdown `FILE`, for the client's report to quote")
 	command.Flags().StringVar(&request.Note, "note", "", "record this `TEXT` too, such as why the harness changed")
 	return command
 }

@@ -20,7 +20,7 @@ func reportOn(t *testing.T, moves ...triage.Move) string {
 	key := must.Get(ledger.EnsureKey(ctx, filepath.Join(home, "key"), "mcpwitness"))
 	book, plan := must.Get(ledger.Init(ctx, filepath.Join(home, "evidence"), key.Public)), filepath.Join(home, "plan.md")
 	must.Do(t, os.WriteFile(plan, []byte("Try everything twice."), 0o600))
-	_, _, err := book.Freeze(ctx, ledger.Freeze{Paths: []string{plan}})
+	_, _, err := book.Freeze(ctx, ledger.Freeze{Paths: []string{plan}, Plan: plan})
 	must.Do(t, err)
 	result := must.Get(json.Marshal(eval.Report{Format: eval.Format, Results: []eval.Result{{Runs: 3, Passed: 1, Failed: 2}}}))
 	must.Do(t, must.Get(book.Start(ctx, "eval", plan)).Finish(ctx, ledger.Result{Verdict: "fail", Attachments: []ledger.Attachment{ledger.Attach(ledger.ReportName, result)}}))

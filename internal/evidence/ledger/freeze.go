@@ -20,7 +20,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 )
 
-// Frozen starts a phase. Its artifacts are the manifest of the harness, and its plans.
+// Frozen starts a phase. Its artifacts are the manifest of the harness, and its plan if it has one.
 type Frozen struct {
 	Phase string `json:"phase"`
 	Files int    `json:"files"`
@@ -53,6 +53,8 @@ func (f Frozen) Summary() string {
 type Freeze struct {
 	// Paths are files and folders. Exclude holds patterns for the ends of paths.
 	Paths, Exclude []string
+	// Plan is the one file among them that is stored, for the report to quote. It may be empty.
+	Plan string
 	// Phase defaults to the next of phase-1, phase-2 and so on.
 	Phase, Note string
 }
@@ -102,23 +104,17 @@ func (l *Ledger) Harness(event *Event, frozen Frozen) (map[string]string, error)
 	return harness.Files, nil
 }
 
-// plans returns the files named plan.md, which state the method for the client. No other file is
-// stored, since a harness may hold what the client must not see; nor is a plan that holds a secret.
-func (l *Ledger) plans(harness *manifest) (plans []Attachment) {
+// readPlan returns the plan as the harness has it, if one is asked for.
+func readPlan(file string, harness *manifest) ([]Attachment, error) {
 	const longest = 1 << 20
-	for _, name := range slices.Sorted(maps.Keys(harness.Files)) {
-		if !strings.EqualFold(path.Base(name), "plan.md") {
-			continue
-		}
-		file := filepath.FromSlash(name)
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(files.Resolve(l.dir), file)
-		}
-		if plan, err := (Screen{MaxBytes: longest}).read(file); err == nil && plan.Digest == harness.Files[name] {
-			plans = append(plans, plan)
-		}
+	if file == "" {
+		return nil, nil
 	}
-	return plans
+	plan, err := (Screen{MaxBytes: longest}).read(file)
+	if err == nil && !slices.Contains(slices.Collect(maps.Values(harness.Files)), plan.Digest) {
+		err = fmt.Errorf("the plan %s is not among the files to freeze; name it there too", file)
+	}
+	return []Attachment{plan}, err
 }
 
 // Freeze hashes a harness and starts a phase. If the current phase is that
@@ -132,8 +128,11 @@ func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, add
 	if err != nil {
 		return Frozen{}, false, err
 	}
-	attachment := verbatim(manifestName, append(content, '\n'))
-	plans := l.plans(harness)
+	plan, err := readPlan(request.Plan, harness)
+	if err != nil {
+		return Frozen{}, false, err
+	}
+	attachments := append([]Attachment{verbatim(manifestName, append(content, '\n'))}, plan...)
 	frozen = Frozen{Phase: request.Phase, Files: len(harness.Files), Skipped: harness.skipped, Note: request.Note}
 	err = l.Update(ctx, func(update *Update) error {
 		phases, err := readPhases(ctx, update.Events)
@@ -142,9 +141,10 @@ func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, add
 		}
 		if len(phases) > 0 {
 			current := phases[len(phases)-1]
-			if slices.Contains(current.event.Artifacts, attachment.Artifact) && (request.Phase == "" || request.Phase == current.Phase) {
+			isNew := func(one Attachment) bool { return !slices.Contains(current.event.Artifacts, one.Artifact) }
+			if !slices.ContainsFunc(attachments, isNew) && (request.Phase == "" || request.Phase == current.Phase) {
 				frozen = current.Frozen
-				return l.store([]Attachment{attachment})
+				return l.store(attachments)
 			}
 			earlier, err := l.manifestOf(current)
 			if err != nil {
@@ -155,7 +155,7 @@ func (l *Ledger) Freeze(ctx context.Context, request Freeze) (frozen Frozen, add
 		if frozen.Phase, err = namePhase(request.Phase, phases); err != nil {
 			return err
 		}
-		_, err = update.Append(frozen, append([]Attachment{attachment}, plans...)...)
+		_, err = update.Append(frozen, attachments...)
 		added = true
 		return err
 	})
