@@ -159,12 +159,16 @@ func TestAbsenceNeedsARunThatCouldHaveSeenIt(t *testing.T) {
 			t.Errorf("%s: got %s, %v", fingerprint, outcome, err)
 		}
 	}
+	if _, note, _ := source.test(made(found("reworded")), original); (Move{Run: "1", Note: "private " + note}).Difference() != anotherForm {
+		t.Errorf("the note is %q", note)
+	}
 	for want, blind := range map[string]func(*report.Report){
 		"did not run":       func(r *report.Report) { r.Coverage[0].Status = report.Skipped },
 		"saw less":          func(r *report.Report) { r.Coverage[0].Reason = "no call was made" },
 		"was not called":    func(r *report.Report) { r.Calls.Skipped = []record.Skipped{{Tool: "status"}} },
 		"--probe all":       func(r *report.Report) { r.Calls.Policy = record.ProbeReadOnly },
 		"no call succeeded": func(r *report.Report) { r.Calls.Succeeded = 0 },
+		"did no work":       func(r *report.Report) { r.Tools = []report.Tool{{Name: "status", Depth: report.ToolFailed}} },
 		"incomplete":        func(r *report.Report) { r.Verdict.Result = report.Incomplete },
 		"another":           func(r *report.Report) { r.Server.Name = "another" },
 	} {
