@@ -3,50 +3,85 @@ package yamlfile
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/suggest"
-	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // Decode reads a file's one document. Its error starts with a line number.
 func Decode(text string, into any, options ...yaml.DecodeOption) error {
+	tokens, err := checkedTokens(text)
+	if err != nil {
+		return err
+	}
+	for _, next := range tokens {
+		if isNumber(next) && leadingZero.MatchString(next.Value) {
+			return fmt.Errorf("%d: %w", next.Position.Line, CheckNumber(next.Value))
+		}
+	}
+	return locate(decode(tokens, into, options...), text, into)
+}
+
+func checkedTokens(text string) (token.Tokens, error) {
 	const maxDepth = 1000
 	if err := CheckSize(text); err != nil {
-		return fmt.Errorf("1: %w; split it into several files", err)
+		return nil, fmt.Errorf("1: %w; split it into several files", err)
 	}
-	tokens, shallow := Tokenize(text, maxDepth)
+	tokens, shallow := Tokenize(strings.ReplaceAll(text, "\r\n", "\n"), maxDepth)
 	if !shallow {
-		return fmt.Errorf("1: it is nested more than the limit of %d levels deep", maxDepth)
+		return nil, fmt.Errorf("1: it is nested more than the limit of %d levels deep", maxDepth)
 	}
 	if line := TooCostly(tokens, len(text)); line > 0 {
-		return fmt.Errorf("%d: its keys are too long, or too many in one map", line)
+		return nil, fmt.Errorf("%d: its keys are too long, or too many in one map", line)
 	}
 	if line := MisplacedSpace(tokens); line > 0 {
-		return fmt.Errorf("%d: %s", line, OddSpace)
+		return nil, fmt.Errorf("%d: %s", line, OddSpace)
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), options...)
-	err := decoder.Decode(into)
+	return tokens, nil
+}
+
+func decode(tokens token.Tokens, into any, options ...yaml.DecodeOption) error {
+	spelled := findSpellings(tokens)
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return err
+	}
+	documents := slices.DeleteFunc(file.Docs, func(document *ast.DocumentNode) bool {
+		return document.Body == nil || document.Body.Type() == ast.DirectiveType
+	})
+	switch {
+	case len(documents) == 0:
+		return errors.New("the file is empty")
+	case len(documents) > 1:
+		return errors.New("the file holds several YAML documents; keep one to a file")
+	}
+	ast.Walk(spelled, documents[0].Body)
+	for {
+		err := yaml.NewDecoder(strings.NewReader(""), options...).DecodeFromNode(documents[0].Body, into)
+		if !spelled.restore(err) {
+			return err
+		}
+	}
+}
+
+// locate starts an error with its line.
+func locate(err error, text string, into any) error {
 	if fault, ok := errors.AsType[yaml.Error](err); ok && fault.GetToken() != nil {
 		return fmt.Errorf("%d: %s", fault.GetToken().Position.Line, explain(fault, text, reflect.TypeOf(into)))
 	}
-	switch {
-	case errors.Is(err, io.EOF):
-		return errors.New("1: the file is empty")
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("1: %w", err)
-	case !errors.Is(decoder.Decode(new(any)), io.EOF):
-		return errors.New("1: the file holds several YAML documents; keep one to a file")
 	}
 	return nil
 }
@@ -112,74 +147,4 @@ func keysWithin(kind reflect.Type, seen map[reflect.Type]bool) (keys []string) {
 		}
 	}
 	return keys
-}
-
-// ToJSON converts a document, keeping the order of its members. Its error
-// starts with a line number.
-func ToJSON(text string) (record.JSON, error) {
-	var value any
-	if err := Decode(text, &value, yaml.UseOrderedMap()); err != nil {
-		return "", err
-	}
-	out := jsonWriter{room: 1<<20 + 16*len(text)}
-	if out.value(value); out.err != nil {
-		return "", fmt.Errorf("1: %w", out.err)
-	}
-	return record.JSON(out.String()), nil
-}
-
-// Value is a field that holds any YAML, as JSON.
-type Value record.JSON
-
-// UnmarshalYAML converts the value. Decode with [yaml.UseOrderedMap].
-func (v *Value) UnmarshalYAML(unmarshal func(any) error) error {
-	var value any
-	if err := unmarshal(&value); err != nil {
-		return err
-	}
-	out := jsonWriter{room: 32 << 20}
-	out.value(value)
-	*v = Value(out.String())
-	return out.err
-}
-
-// jsonWriter exists because the YAML library writes its JSON with Go's string
-// escapes, which JSON lacks for control characters.
-type jsonWriter struct {
-	strings.Builder
-	room int
-	err  error
-}
-
-func (w *jsonWriter) value(value any) {
-	if w.Len() > w.room {
-		w.err = errors.New("its aliases expand too far")
-		return
-	}
-	switch value := value.(type) {
-	case yaml.MapSlice:
-		w.list("{}", len(value), func(i int) {
-			w.WriteString(string(record.Quote(fmt.Sprint(value[i].Key))) + ":")
-			w.value(value[i].Value)
-		})
-	case []any:
-		w.list("[]", len(value), func(i int) { w.value(value[i]) })
-	case string:
-		w.WriteString(string(record.Quote(value)))
-	default:
-		scalar, err := json.Marshal(value)
-		w.Write(scalar)
-		w.err = errors.Join(w.err, err)
-	}
-}
-
-func (w *jsonWriter) list(brackets string, length int, item func(int)) {
-	w.WriteByte(brackets[0])
-	for i := 0; i < length && w.err == nil; i++ {
-		if i > 0 {
-			w.WriteByte(',')
-		}
-		item(i)
-	}
-	w.WriteByte(brackets[1])
 }

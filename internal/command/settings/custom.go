@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/document"
+	"github.com/mcpwitness/mcpwitness/internal/base/yamlfile"
 	"github.com/mcpwitness/mcpwitness/internal/command/settings/custom"
 	"github.com/mcpwitness/mcpwitness/internal/judge"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -86,11 +87,11 @@ func (r *reader) examples(node *document.Node) (examples []rule.Example) {
 		example := rule.Example{About: cmp.Or(r.prose(item.Get("about")), fmt.Sprintf("line %d", item.Line))}
 		var tools []string
 		for _, tool := range r.items(item.Get("tools")) {
-			tools = append(tools, toJSON(tool))
+			tools = append(tools, r.toJSON(tool))
 		}
 		example.Tools = strings.Join(tools, ",")
 		if given := item.Get("record"); given != nil {
-			example.Record = toJSON(given)
+			example.Record = r.toJSON(given)
 		}
 		if _, err := example.Load(); err != nil {
 			r.fail(item, "%v", err)
@@ -102,17 +103,17 @@ func (r *reader) examples(node *document.Node) (examples []rule.Example) {
 	return examples
 }
 
-func toJSON(node *document.Node) string {
+func (r *reader) toJSON(node *document.Node) string {
 	var parts []string
 	switch node.Kind {
 	case document.Map:
 		for _, member := range node.Children {
-			parts = append(parts, string(record.Quote(member.Key))+":"+toJSON(member))
+			parts = append(parts, string(record.Quote(member.Key))+":"+r.toJSON(member))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	case document.List:
 		for _, item := range node.Children {
-			parts = append(parts, toJSON(item))
+			parts = append(parts, r.toJSON(item))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	case document.Null:
@@ -120,6 +121,9 @@ func toJSON(node *document.Node) string {
 	case document.Literal:
 		if spelled := strings.ToLower(node.Text); json.Valid([]byte(spelled)) {
 			return spelled
+		}
+		if err := yamlfile.CheckNumber(node.Text); err != nil {
+			r.fail(node, "%v", err)
 		}
 		if number, err := strconv.ParseInt(node.Text, 0, 64); err == nil {
 			return strconv.FormatInt(number, 10)

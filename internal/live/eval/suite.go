@@ -91,7 +91,7 @@ type Task struct {
 type Answer struct {
 	// Truth ends with the step whose value is the right answer.
 	Truth  Steps          `yaml:"truth"`
-	Equals yamlfile.Value `yaml:"equals"`
+	Equals yamlfile.Exact `yaml:"equals"`
 	// Shape tells the agent what sort of value is wanted. By default the truth's type does.
 	Shape     string  `yaml:"shape"`
 	Ordered   bool    `yaml:"ordered"`
