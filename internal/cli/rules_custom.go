@@ -25,8 +25,8 @@ func newRulesTest(source *settingsFlags) *cobra.Command {
 passes if it fires on all its firing examples and on none of its clean ones, and
 has one of each.
 
-Exit status: 0 every rule passed; 2 one did not; 1 the file has a mistake, or no
-such rule.`,
+Exit status: 0 the file is valid and no rule failed; 2 one did; 1 the file has a
+mistake, or no such rule.`,
 		Example:           "  mcpwitness rules test\n  mcpwitness rules test --settings policy.yaml custom/no-delete",
 		ValidArgsFunction: source.completeRules(judge.Custom + "/"),
 		RunE: func(command *cobra.Command, ids []string) error {
@@ -36,8 +36,11 @@ such rule.`,
 				return err
 			case file == nil:
 				return errors.New("there is no mcpwitness.yaml here; name one with --settings")
+			case len(file.Custom) == 0 && len(ids) == 0:
+				_, err := fmt.Fprintf(command.OutOrStdout(), "%s is valid, and has no custom rule to test.\n", rule.Visible(file.Path))
+				return err
 			case len(file.Custom) == 0:
-				return fmt.Errorf("%s is valid, but has no custom rule to test", file.Path)
+				return fmt.Errorf("%s has no custom rule", file.Path)
 			}
 			// Each is made alone, so that its examples run no other.
 			var declared []*rule.Rule
