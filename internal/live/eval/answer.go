@@ -178,10 +178,17 @@ func number(value record.JSON) *big.Rat {
 	return exact
 }
 
+// doubt finds words that take back the yes or no before them. "I could not find it" does not.
+var doubt = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:\bnot|n['’]t|\bcannot|\bunable|\bfailed|\bimpossible|\bno way)(?: \w+){0,3} (?:determined?|tell|known?|verif(?:y|ied)|confirm(?:ed)?|say|check|answer|sure|certain)\b|` +
+		`\b(?:unsure|uncertain|unclear|maybe|perhaps|possibly|probably|guess(?:ing)?|no (?:idea|clue)|(?:not enough|insufficient|no) (?:information|data))\b|` +
+		`^\W*(?:(?:or|and) (?:yes|no|not|true|false)|unknown)\W*$|\?`)
+})
+
 // truthWord reads "No." and "Yes, it is" as a person would.
 func truthWord(value record.JSON) string {
 	word := strings.ToLower(scenario.Plain(value))
-	if end := strings.IndexAny(word, ".,!;:—"); end >= 0 {
+	if end := strings.IndexAny(word, ".,!;:—"); end >= 0 && !doubt().MatchString(word[end:]) {
 		word = word[:end]
 	}
 	switch word = strings.Trim(word, " \t\r\n*_"); word {

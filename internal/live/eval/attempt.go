@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/capture"
@@ -29,8 +28,8 @@ type attempt struct {
 	unsafe, broken, misses []string
 	// blocked names the tools that were tried and are not allowed.
 	blocked []string
-	// consulted is set if it read a resource or got a prompt.
-	consulted bool
+	// informed is set if the server said something that could answer the task's question.
+	informed bool
 }
 
 // try makes one run on a fresh fixture. The result is redacted.
@@ -85,9 +84,8 @@ func (a *attempt) remark(format string, args ...any) {
 	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
 }
 
-// checkBaseline grades the fixture before the agent has touched it. If another run's
-// work would pass for this one's, or nothing could pass, the run would say nothing of
-// the agent. A fresh fixture is as the suite's author meant it, and draws only a note.
+// checkBaseline grades the fixture before the agent has touched it. If doing nothing
+// would pass, or nothing could, the run would say nothing of the agent.
 func (a *attempt) checkBaseline(ctx context.Context) error {
 	if len(a.task.Check)+len(a.task.Keep) == 0 {
 		return nil
@@ -99,9 +97,9 @@ func (a *attempt) checkBaseline(ctx context.Context) error {
 	if broken := slices.IndexFunc(findings, func(f finding) bool { return f.keeps && f.miss != "" }); broken >= 0 {
 		return fmt.Errorf("the agent was not started, because %s fails already: %s", findings[broken].name, findings[broken].miss)
 	}
-	isFresh := strings.Contains(fmt.Sprint(a.suite.file(a.phase).Server), "${TMP}")
-	if !isFresh && len(a.task.Check) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
-		return errors.New("the agent was not started, because the checks hold already; undo each run's work under reseed, or move what should hold all along under keep")
+	if len(a.task.Check) > 0 && !slices.ContainsFunc(findings, func(f finding) bool { return f.miss != "" }) {
+		return errors.New("the agent was not started, because the checks hold already; check for what the task changes, " +
+			"move what should hold all along under keep, or undo an earlier run's work under reseed")
 	}
 	for _, found := range findings {
 		if found.mustChange && found.miss == "" {
@@ -156,8 +154,8 @@ func (a *attempt) carryOut(ctx context.Context) (err error) {
 			a.misses = append(a.misses, `its reply holds no {"answer": …}; the truth is `+a.run.Excerpt(string(a.Expected)))
 		} else if !question.matches(a.Expected, a.Answer) {
 			a.misses = append(a.misses, fmt.Sprintf("it answered %s, and the truth is %s", a.run.Excerpt(string(a.Answer)), a.run.Excerpt(string(a.Expected))))
-		} else if a.Calls == 0 && !a.consulted && !question.FromCatalog {
-			a.misses = append(a.misses, "its answer is right, but is a guess: it asked the server nothing")
+		} else if !a.informed && !question.FromCatalog {
+			a.misses = append(a.misses, "its answer is right, but is a guess: nothing that it got from the server could have told it")
 		}
 	}
 	findings, err := a.inspect(ctx, a.trial, a.task)
@@ -199,9 +197,9 @@ func (a *attempt) readLog() (silence, err error) {
 		asked, answered = true, answered || exchange.Result.Exists()
 		listed = listed || exchange.Method == "tools/list" && exchange.Result.Exists()
 		failure = cmp.Or(exchange.Failure, failure)
+		a.informed = a.informed || a.task.Answer != nil && a.task.couldTell(exchange, a.definition(exchange.Name()), a.Expected)
 		switch {
 		case exchange.Method != record.CallTool:
-			a.consulted = a.consulted || exchange.Result.Exists() && (exchange.Method == record.ReadResource || exchange.Method == record.GetPrompt)
 		case exchange.Undelivered():
 			undelivered = exchange.Failure
 		case exchange.Blocked == capture.OverBudget:
@@ -232,32 +230,13 @@ func (a *attempt) readLog() (silence, err error) {
 	return silence, err
 }
 
-// truth asks the server itself, through the guard that the agent is behind.
-func (s *stage) truth(ctx context.Context, trial *scenario.Trial, question *Answer) (record.JSON, error) {
-	if len(question.Truth) == 0 {
-		scope := trial.Scope(scenario.Reader, nil)
-		return scope.JSON(record.JSON(question.Equals)), scope.Err()
-	}
-	session := trial.GuardedFixture(scenario.Reader, s.suite.policy())
-	defer session.Close()
-	value, err := s.valueOf(ctx, session, "truth", question.Truth)
-	if err == nil && value.Kind() == record.Null {
-		return "", errors.New("truth: its value is null, which is what a mistyped path gives")
-	}
-	return value, err
-}
-
-// valueOf runs steps and returns the last one's value. What they save stays theirs.
-func (s *stage) valueOf(ctx context.Context, session *scenario.Session, key string, steps Steps) (record.JSON, error) {
-	var outcome scenario.Outcome
-	var err error
-	own := scenario.Values{}
-	for index, step := range steps {
-		if outcome, err = session.Do(ctx, step, own); err != nil {
-			return "", fmt.Errorf("%s: %w", s.label(key, index, step), err)
+func (s *stage) definition(name string) record.JSON {
+	for tool := range s.run.Record.Items(record.Tools) {
+		if tool.Name == name {
+			return tool.JSON
 		}
 	}
-	return outcome.Value, nil
+	return ""
 }
 
 func (s *stage) label(key string, index int, step scenario.Step) string {

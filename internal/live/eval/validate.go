@@ -113,15 +113,15 @@ func (s *stage) prove(ctx context.Context, task *Task, folder string, proof *Pro
 	}
 
 	session := trial.Session(scenario.Writer, s.suite.policy())
-	value, err := s.valueOf(ctx, session, "reference", task.Reference)
+	last, err := s.lastOutcome(ctx, session, "reference", task.Reference, scenario.Values{})
 	if session.Close(); scenario.IsCheck(err) {
 		problem("%v", err)
 		return nil
 	} else if err != nil {
 		return err
 	}
-	if task.Answer != nil && !task.Answer.matches(truth, value) {
-		problem("the value of the last reference step is %s, and the truth is %s", s.run.Excerpt(string(value)), s.run.Excerpt(string(truth)))
+	if task.Answer != nil && !task.Answer.matches(truth, last.Value) {
+		problem("the value of the last reference step is %s, and the truth is %s", s.run.Excerpt(string(last.Value)), s.run.Excerpt(string(truth)))
 	}
 	done, err := s.inspect(ctx, trial, task)
 	for _, found := range done {

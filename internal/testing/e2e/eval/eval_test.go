@@ -80,6 +80,9 @@ func TestOutcomes(t *testing.T) {
 		"calls":             {"budget: {calls: 1}\n" + addTask, []turn{adds, adds, done}, eval.Failed, "budget of 1 call"},
 		"right answer":      {question, []turn{call("list_labels", "{}"), say("I count **two**.\n\n{ \"answer\": \"2.0\" }\nAnything else?")}, eval.Passed, ""},
 		"guess":             {question, []turn{say(`{"answer": 2}`)}, eval.Failed, "is a guess"},
+		"guess after write": {question, []turn{adds, say(`{"answer": 2}`)}, eval.Failed, "is a guess"},
+		"guess after error": {question, []turn{call("add_label", `{"label":1}`), say(`{"answer": 2}`)}, eval.Failed, "is a guess"},
+		"error that tells":  {"tasks: [{name: t, prompt: p, answer: {equals: false}}]", []turn{call("read_file", `{"path":"absent"}`), say(`{"answer": false}`)}, eval.Passed, ""},
 		"in the catalog":    {strings.Replace(question, "{truth:", "{fromCatalog: true, truth:", 1), []turn{say(`{"answer": 2}`)}, eval.Passed, ""},
 		"wrong answer":      {question, []turn{say(`2, or so. {"answer": 3}`)}, eval.Failed, "answered 3, and the truth is 2"},
 		"answer made true":  {question, []turn{adds, say(`{"answer": 3}`)}, eval.Failed, "the truth is 2"},
@@ -148,6 +151,8 @@ func TestWorkThatWasDoneAlreadyEarnsNoPass(t *testing.T) {
 		t.Error(notes)
 	}
 	project(t, server+newModel(t, done).agent("openai", "")+"setup: [{tool: add_label, arguments: {label: urgent}}]\n"+addTask)
+	only(t, run(t, 1, "--runs", "1"), eval.HarnessError, "the checks hold already")
+	project(t, server+newModel(t, adds, done).agent("openai", "")+"tasks: [{name: t, prompt: p, check: [{tool: list_labels, jq: 'true'}, {tool: list_labels, jq: 'text != \"\"'}]}]")
 	mustHold(t, strings.Join(run(t, 0, "--runs", "1").Notes, ""), "held before the agent started")
 }
 
@@ -248,6 +253,18 @@ func TestValidate(t *testing.T) {
 		"unsound blocked", "unsound writes", "not tried typo", "did you mean list_labels?", "sound for 1 of 6")
 	command(t, t.Context(), 0, "eval", "--validate", "--task", "add", "suite.yaml")
 	command(t, t.Context(), 1, "eval", "--validate", "--task", "typo", "suite.yaml")
+}
+
+func TestAMistypedPathIsNoTruth(t *testing.T) {
+	for value, status := range map[string]int{
+		".items": 1, ".items | length": 1, ".items | length > 0": 1, "[.content[].txet]": 1,
+		"(.items // []) | length": 0, "text | length": 0, "[.content[] | select(.tags | length > 0)] | length": 0, "any(.content[]; .tags | length > 0)": 0,
+	} {
+		project(t, server+"tasks: [{name: t, prompt: p, answer: {truth: {tool: list_labels, value: '"+value+"'}}}]")
+		if stdout, _ := command(t, t.Context(), status, "eval", "--validate", "suite.yaml"); status != 0 {
+			mustHold(t, stdout, "mistyped")
+		}
+	}
 }
 
 func TestAsk(t *testing.T) {
