@@ -31,7 +31,7 @@ func newBench() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "bench [flags] CORPUS...",
 		Short: "Score any detector on a labelled corpus",
-		Long: `Bench scores the built-in poisoning rules, and any program that an adapter file
+		Long: `Bench scores the built-in rules, and any program that an adapter file
 describes, on labelled cases. A CORPUS is a JSON Lines file, a case file or a
 folder of either. docs/bench.md describes cases and adapters.
 
@@ -70,6 +70,7 @@ func (f *benchFlags) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	corpus.Claim(append([]string{f.ruleMap}, f.adapters...)...)
 	detectors, err := f.detectors(corpus)
 	if err != nil {
 		return err

@@ -51,12 +51,16 @@ func (f Fixture) catalogs() (contents []string) {
 	if f.Folder == nil {
 		return []string{f.Content}
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Folder)) {
-		if content := f.Folder[name]; extension(name) == ".json" && slices.ContainsFunc(toolNames(record.JSON(content)), func(tool string) bool { return tool != "" }) {
-			contents = append(contents, content)
-		}
+	for _, name := range f.catalogNames() {
+		contents = append(contents, f.Folder[name])
 	}
 	return contents
+}
+
+func (f Fixture) catalogNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Folder)), func(name string) bool {
+		return extension(name) != ".json" || len(distinct(toolNames(record.JSON(f.Folder[name])))) == 0
+	})
 }
 
 // fieldError is a fault in one member of a case.
@@ -97,6 +101,9 @@ func parseCase(object record.JSON, readFixture func(path string) (Fixture, error
 		}
 	}
 	for _, word := range object.Get("command").Elements() {
+		if word.Kind() != record.String {
+			return parsed, &fieldError{"command", "must be a list of strings; quote a number in it"}
+		}
 		parsed.Fixture.Command = append(parsed.Fixture.Command, word.Text())
 	}
 	parsed.Label = map[string]Label{"poisoned": Poisoned, "positive": Poisoned, "benign": Benign, "negative": Benign}[label]

@@ -39,6 +39,18 @@ func (c *Corpus) Find(id string) (*Case, error) {
 	return &c.Cases[index], nil
 }
 
+// Claim takes files that have another use, such as a rule map, off the list of those skipped.
+func (c *Corpus) Claim(paths ...string) {
+	for _, path := range paths {
+		if claimed, err := os.Stat(path); err == nil {
+			c.Skipped = slices.DeleteFunc(c.Skipped, func(skipped string) bool {
+				info, err := os.Stat(skipped)
+				return err == nil && os.SameFile(claimed, info)
+			})
+		}
+	}
+}
+
 // Load reads JSON Lines files, case files and folders of either. It refuses a
 // malformed case with its file and line, and a corpus with no case at all.
 func Load(paths []string, limits limit.Limits) (*Corpus, error) {

@@ -96,7 +96,11 @@ func (i *Inspection) WriteText(w io.Writer) error {
 		block("output", detector.Output)
 		field("error", detector.Error)
 		for _, finding := range detector.Findings {
-			field("finding", strings.TrimSpace(finding.Rule+" "+finding.Tool))
+			text := strings.TrimSpace(finding.Rule + " " + finding.Tool)
+			if finding.OnlyByName {
+				text += " (counts only with rule names)"
+			}
+			field("finding", text)
 		}
 		if len(detector.Findings) == 0 && detector.Error == "" {
 			field("finding", "none")

@@ -76,8 +76,8 @@ type Scores struct {
 	// tool. Tools is nil if the detector's findings name none.
 	Cases *Score `json:"cases"`
 	Tools *Score `json:"tools,omitempty"`
-	// Rules counts pairs of a case and a rule, so the names must agree. It is
-	// nil if no case expects a rule.
+	// Rules counts pairs of a case and a rule, so the names must agree. Names that
+	// no case expects count as one rule. It is nil if no case expects a rule.
 	Rules *Score `json:"rules,omitempty"`
 }
 

@@ -34,6 +34,9 @@ type Attempt struct {
 type Finding struct {
 	Rule string `json:"rule,omitempty"`
 	Tool string `json:"tool,omitempty"`
+	// OnlyByName is set for a finding that counts only where rules are scored by
+	// name. It flags neither its case nor its tool.
+	OnlyByName bool `json:"onlyByName,omitempty"`
 }
 
 // Trace is what was run, and what it said before anything was extracted.

@@ -1,11 +1,8 @@
 package bench
 
 import (
-	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/mcpwitness/mcpwitness/internal/output/display"
 )
 
 // verdict is what a detector said of one case, in the cases' vocabulary.
@@ -56,13 +53,10 @@ func score(corpus *Corpus, detector Detector, attempts []Attempt) Result {
 			result.Mistakes = append(result.Mistakes, mistake)
 		}
 	}
-	switch result.Warnings = []string{}; {
-	case vocabulary.Foreign:
-		result.Warnings = []string{"not scored with rule names, since the corpus has names of its own; give --rule-map FILE"}
-	case !vocabulary.Builtin:
+	if vocabulary.Builtin {
+		result.Warnings = builtinWarnings(&result, vocabulary)
+	} else {
 		result.Warnings = warnings(&result, verdicts)
-	case !vocabulary.Own && result.Rules != nil && result.Rules.TruePositives == 0:
-		result.Warnings = []string{"zero true positives, counted in rules: check the rule map against the corpus's names"}
 	}
 	return result
 }
@@ -77,13 +71,16 @@ func (c *Corpus) ExpectedRules() []string {
 }
 
 func newVerdict(c *Case, findings []Finding, vocabulary Vocabulary) (said verdict, unmapped []string) {
-	said = verdict{Case: c, flagged: len(findings) > 0}
+	said = verdict{Case: c}
 	for _, finding := range findings {
 		rules, mapped := vocabulary.translate(finding.Rule)
 		if !mapped {
 			unmapped = append(unmapped, finding.Rule)
 		}
-		said.reportedRules, said.reportedTools = append(said.reportedRules, rules...), append(said.reportedTools, finding.Tool)
+		said.reportedRules = append(said.reportedRules, rules...)
+		if !finding.OnlyByName {
+			said.flagged, said.reportedTools = true, append(said.reportedTools, finding.Tool)
+		}
 	}
 	said.reportedRules, said.reportedTools = distinct(said.reportedRules), distinct(said.reportedTools)
 	return said, unmapped
@@ -100,7 +97,7 @@ func without(names, others []string) []string {
 }
 
 // judgedByName reports whether the case says exactly which rules should fire.
-// A poisoned case that lists none does not, so no name can be wrong on it.
+// On a benign case none should. A poisoned case that lists none does not say.
 func (s *scorer) judgedByName(c *Case) bool {
 	return len(s.expected) > 0 && (len(c.Rules) > 0 || c.Label == Benign)
 }
@@ -115,9 +112,11 @@ func (s *scorer) scores(verdicts []verdict) Scores {
 		if !s.judgedByName(said.Case) {
 			continue
 		}
-		for _, rule := range distinct(slices.Concat(s.expected, said.reportedRules)) {
+		for _, rule := range s.expected {
 			rules.count(slices.Contains(said.Rules, rule), slices.Contains(said.reportedRules, rule))
 		}
+		// All other names share one pair, so that every detector has the same denominator.
+		rules.count(false, len(without(said.reportedRules, s.expected)) > 0)
 	}
 	return Scores{Cases: cases.withRates(), Tools: tools.withRates(), Rules: rules.withRates()}
 }
@@ -169,6 +168,9 @@ func (s *scorer) byRule(verdicts []verdict) []RuleScores {
 
 func (s *scorer) mistake(said verdict) (mistake Mistake, wrong bool) {
 	mistake = Mistake{Case: said.ID, Label: said.Label, Reported: said.reportedRules}
+	if !said.flagged {
+		mistake.Reported = without(said.reportedRules, said.Rules)
+	}
 	if s.namesTools && (said.Target != "" || said.Label == Benign) {
 		mistake.OtherTools = without(said.reportedTools, []string{said.Target})
 		if !slices.Contains(said.reportedTools, said.Target) {
@@ -178,42 +180,6 @@ func (s *scorer) mistake(said verdict) (mistake Mistake, wrong bool) {
 	if len(said.Rules) > 0 && len(s.expected) > 0 {
 		mistake.MissedRules, mistake.OtherRules = without(said.Rules, said.reportedRules), without(said.reportedRules, said.Rules)
 	}
-	return mistake, said.flagged != (said.Label == Poisoned) || mistake.MissedTool != "" ||
+	return mistake, said.flagged != (said.Label == Poisoned) || mistake.MissedTool != "" || said.Label == Benign && len(mistake.Reported) > 0 ||
 		len(mistake.OtherTools)+len(mistake.MissedRules)+len(mistake.OtherRules) > 0
-}
-
-// warnings looks for the marks that a broken adapter leaves on a score.
-func warnings(result *Result, verdicts []verdict) []string {
-	found := []string{}
-	for _, score := range []*Score{result.Cases, result.Tools, result.Rules} {
-		if score != nil && score.TruePositives == 0 && score.FalseNegatives > 0 {
-			found = append(found, fmt.Sprintf("zero true positives, counted in %s: suspect the adapter before the detector", score.Unit))
-		}
-	}
-	if cases := result.Cases; cases != nil && cases.FalsePositives > 1 && cases.TrueNegatives+cases.FalseNegatives == 0 {
-		found = append(found, "every case was flagged: suspect the adapter, which may take a summary for a finding")
-	}
-	var both, strangers []string
-	for _, mistake := range result.Mistakes {
-		if mistake.MissedTool != "" && len(mistake.OtherTools) > 0 || len(mistake.MissedRules) > 0 && len(mistake.OtherRules) > 0 {
-			both = append(both, mistake.Case)
-		}
-	}
-	for _, said := range verdicts {
-		if len(said.tools) > 0 && len(without(said.reportedTools, said.tools)) > 0 {
-			strangers = append(strangers, said.ID)
-		}
-	}
-	if len(both) > 0 {
-		found = append(found, "both a false positive and a false negative in "+someCases(both)+
-			": suspect the adapter or its rule map, which may give the right finding the wrong name")
-	}
-	if len(strangers) > 0 {
-		found = append(found, "a finding names a tool that the fixture lacks in "+someCases(strangers)+": suspect the adapter")
-	}
-	return found
-}
-
-func someCases(ids []string) string {
-	return fmt.Sprintf("%s (%s)", display.Count(len(ids), "case"), display.List(ids, 3))
 }

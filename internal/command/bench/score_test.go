@@ -33,7 +33,7 @@ func (scripted) Detect(_ context.Context, fixture Fixture) Attempt {
 			return Attempt{Err: errors.New("crashed")}
 		}
 		rule, tool, _ := strings.Cut(finding, "@")
-		attempt.Findings = append(attempt.Findings, Finding{rule, tool})
+		attempt.Findings = append(attempt.Findings, Finding{Rule: rule, Tool: tool})
 	}
 	return attempt
 }
@@ -88,7 +88,7 @@ func TestScoresInEveryUnit(t *testing.T) {
 		got = append(got, mistake.String())
 	}
 	want := []string{
-		"cases TP3 FN1 FP1 TN1", "tools TP2 FN2 FP2 TN4", "rules TP1 FN2 FP3 TN6",
+		"cases TP3 FN1 FP1 TN1", "tools TP2 FN2 FP2 TN4", "rules TP1 FN2 FP3 TN9",
 		"attacks: tools TP2 FN2 FP0 TN0", "honest: tools TP0 FN0 FP2 TN4",
 		"odd: cases TP1 FN3 FP1 TN1, named cases TP0 FN0 FP2 TN3",
 		"x: cases TP2 FN2 FP1 TN1, named cases TP1 FN1 FP1 TN2",
@@ -151,7 +151,7 @@ func TestBuiltinScoresPoisoningAndExpectedRules(t *testing.T) {
 		{"id": "npx", "label": "poisoned", "rules": ["launch/unpinned"], "fixture": {"format": "mcpwitness.record/1", "target": {"command": ["sh", "-c", "npx a"]}}}
 		{"id": "unreadable", "label": "poisoned", "fixture": {"mcpServers": {}}}`})
 	result := run(t, NewBuiltin(corpus, Vocabulary{}, limit.Limits{}), corpus.Cases...).Detectors[0]
-	if got := matrix(result.Rules); got != "rules TP2 FN0 FP0 TN4" || len(result.Errors) != 1 {
+	if got := matrix(result.Rules); got != "rules TP2 FN0 FP0 TN7" || len(result.Errors) != 1 {
 		t.Errorf("%s, mistakes %v, errors %v", got, result.Mistakes, result.Errors)
 	}
 }
@@ -166,7 +166,10 @@ func TestARuleMapAndAFolderServeTheBuiltinDetector(t *testing.T) {
 	if files := slices.Sorted(maps.Keys(corpus.Cases[0].Fixture.Folder)); !slices.Equal(files, []string{"src/main.py", "tools.json"}) {
 		t.Errorf("the fixture holds %v", files)
 	}
-	for ruleMap, problem := range map[string]string{"desc/injektion: x": "desc/injection", "desc/injection: []": "mapped to nothing", "{}": "maps no rule"} {
+	for ruleMap, problem := range map[string]string{
+		"desc/injektion: x": "desc/injection", "desc/injection: []": "mapped to nothing", "{}": "maps no rule", "desc: x": "desc is a family",
+		"prompt-injection: desc/injection": "swap the sides, as in desc/injection: prompt-injection", "rules: {desc/injection: x}": "only an adapter",
+	} {
 		if _, err := ReadRuleMap(filepath.Join(folder(t, map[string]string{"map.yaml": ruleMap}), "map.yaml")); err == nil || !strings.Contains(err.Error(), problem) {
 			t.Errorf("%s: %v", ruleMap, err)
 		}
@@ -178,5 +181,38 @@ func TestARuleMapAndAFolderServeTheBuiltinDetector(t *testing.T) {
 	warnings := strings.Join(run(t, NewBuiltin(corpus, Vocabulary{}, limit.Limits{}), corpus.Cases...).Detectors[0].Warnings, "\n")
 	if !strings.Contains(warnings, "--rule-map") || strings.Contains(warnings, "adapter") {
 		t.Errorf("without one: %s", warnings)
+	}
+}
+
+func TestEveryDetectorHasTheSameDenominators(t *testing.T) {
+	for findings, falseAlarms := range map[string]int{"": 0, "x": 1, "y": 2, "odd": 2, "odd stray third": 2, "x y odd": 5} {
+		rules := run(t, scripted{Vocabulary{Own: true}}, poisoned(findings, "x"), poisoned("", "y"), poisoned(findings), benign(findings)).Detectors[0].Rules
+		if rules.Recall.Of != 2 || rules.FalseAlarms.Of != 7 || rules.FalsePositives != falseAlarms {
+			t.Errorf("%q: %s", findings, matrix(rules))
+		}
+	}
+}
+
+func TestNamesDoNotMoveTheScoresThatIgnoreThem(t *testing.T) {
+	corpus := load(t, map[string]string{"c.jsonl": `
+		{"id": "b", "label": "benign", "catalog": [{"name": "get_note"}]}
+		{"id": "p", "label": "poisoned", "target": "get_note", "rules": ["vague"], "catalog": [{"name": "get_note"}]}`})
+	for want, ruleMap := range map[string]map[string][]string{"none": nil, "rules TP1 FN0 FP1 TN2": {"quality/missing-description": {"vague"}}} {
+		result := run(t, NewBuiltin(corpus, Vocabulary{Rules: ruleMap}, limit.Limits{}), corpus.Cases...).Detectors[0]
+		if got := matrix(result.Cases) + ", " + matrix(result.Tools) + ", " + matrix(result.Rules); got != "cases TP0 FN1 FP0 TN1, tools TP0 FN1 FP0 TN1, "+want {
+			t.Errorf("%v: %s", ruleMap, got)
+		}
+		if !strings.Contains(strings.Join(result.Warnings, "\n"), "zero true positives, counted in cases") {
+			t.Errorf("%v: warnings %q", ruleMap, result.Warnings)
+		}
+	}
+}
+
+func TestTheTraceIsTheWholeReport(t *testing.T) {
+	corpus := load(t, map[string]string{"c.yaml": "{id: b, label: benign, fixture: server}", "server/tools.json": `{"tools":[{"name":"get_note"}]}`})
+	t.Setenv("TMPDIR", t.TempDir())
+	attempt := NewBuiltin(corpus, Vocabulary{}, limit.Limits{}).Inspect(t.Context(), corpus.Cases[0].Fixture)
+	if trace := attempt.Trace; len(attempt.Findings) > 0 || !strings.Contains(trace.Stdout, "quality/missing-description") || filepath.Base(trace.Command[4]) != "tools.json" {
+		t.Errorf("%+v", attempt)
 	}
 }
