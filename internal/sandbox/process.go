@@ -78,14 +78,14 @@ func (s *Sandbox) startProcess(ctx context.Context, variation Variation) (*Proce
 			spawn.Env = merge(spawn.Env, offline)
 		}
 	}
-	if err := p.start(spawn); err != nil {
+	if err := p.start(ctx, spawn); err != nil {
 		p.endInstall()
 		return nil, fmt.Errorf("the server could not start in the sandbox: %w", err)
 	}
 	return p, nil
 }
 
-func (p *Process) start(spawn *channel.Spawn) (err error) {
+func (p *Process) start(ctx context.Context, spawn *channel.Spawn) (err error) {
 	s := p.sandbox
 	p.ordering.Lock()
 	defer p.ordering.Unlock()
@@ -103,10 +103,16 @@ func (p *Process) start(spawn *channel.Spawn) (err error) {
 		return err
 	}
 	go p.hear()
-	if answer, ok := <-p.answers; !ok {
-		return errors.Join(channel.ErrBroken, s.Err())
-	} else if answer.Error != "" {
-		return errors.New(answer.Error)
+	select {
+	case <-ctx.Done():
+		p.control.Close() // upon which the observer ends the process
+		return context.Cause(ctx)
+	case answer, ok := <-p.answers:
+		if !ok {
+			return errors.Join(channel.ErrBroken, s.Err())
+		} else if answer.Error != "" {
+			return errors.New(answer.Error)
+		}
 	}
 	for fd := range p.pipes {
 		if p.pipes[fd], err = s.cell.channel.Open(channel.Request{Pipe: &channel.Pipe{Process: spawn.Process, FD: fd}}); err != nil {

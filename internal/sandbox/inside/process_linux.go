@@ -154,6 +154,7 @@ func (p *process) start() error {
 	// The forking thread cannot be stopped until its child's exec has been let
 	// through, and a collection would stop the goroutine that must do that.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	runtime.GC() // one that was already due would start all the same
 	err := onSpareThread(func() error { return p.fork(theirs) })
 	if err != nil {
 		for _, pipe := range p.pipes {
