@@ -18,7 +18,7 @@ func newExplain() *cobra.Command {
 	command := &cobra.Command{
 		Use:               "explain RULE|TERM",
 		Short:             "Say what a rule means and how to satisfy it",
-		Example:           "  mcpwitness explain desc/steering\n  mcpwitness explain path-traversal\n  mcpwitness explain CWE-918",
+		Example:           "  mcpwitness explain desc/steering\n  mcpwitness explain path-traversal\n  mcpwitness explain CWE-918\n  mcpwitness explain ab-001827",
 		ValidArgsFunction: source.completeRules(""),
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -28,9 +28,12 @@ func newExplain() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found, err := rules.Find(families, strings.Join(args, " "))
-			if err != nil {
-				return err
+			term := strings.Join(args, " ")
+			heading, found := rules.FindItem(families, term)
+			if heading == "" {
+				if found, err = rules.Find(families, term); err != nil {
+					return err
+				}
 			}
 			if err := output.check(command); err != nil {
 				return err
@@ -41,6 +44,9 @@ func newExplain() *cobra.Command {
 					return display.JSON(out, rules.EntryOf(found[0]))
 				case output.format == jsonFormat:
 					return display.JSON(out, rules.Index([]family.Family{{Rules: found}}))
+				}
+				if _, err := io.WriteString(out, heading); err != nil {
+					return err
 				}
 				return rules.WriteExplanations(out, found, wantsColor(out))
 			})

@@ -28,6 +28,7 @@ const (
 // outputFlags say in which format a command's data goes where.
 type outputFlags struct {
 	format  format
+	formats []format
 	json    bool
 	path    string
 	verbose bool
@@ -38,7 +39,7 @@ type outputFlags struct {
 
 // declare adds the flags. The first format is the default.
 func (o *outputFlags) declare(command *cobra.Command, formats ...format) {
-	o.format = formats[0]
+	o.format, o.formats = formats[0], formats
 	choiceFlag(command, &o.format, "format", "output `FORMAT`", formats...)
 	command.Flags().BoolVar(&o.json, "json", false, "the same as --format json")
 	command.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE` instead of stdout")
@@ -52,6 +53,7 @@ func (o *outputFlags) check(command *cobra.Command) error {
 		}
 		o.format = jsonFormat
 	}
+	o.warnOfExtension(command)
 	return o.checkExtra()
 }
 

@@ -58,3 +58,25 @@ func warnOfStrayFlags(command *cobra.Command, args []string) {
 		}
 	}
 }
+
+// warnOfExtension points at a file that is named for one format and would get the default.
+func (o *outputFlags) warnOfExtension(command *cobra.Command) {
+	named := map[string]format{
+		".html": htmlFormat, ".htm": htmlFormat, ".json": jsonFormat, ".sarif": sarifFormat, ".xml": junitFormat, ".md": markdownFormat,
+	}[strings.ToLower(filepath.Ext(o.path))]
+	if named != o.format && slices.Contains(o.formats, named) && !o.json && !command.Flags().Changed("format") {
+		complain(command.ErrOrStderr(), fmt.Sprintf("%s gets the %s format, whatever its name; add --format %s", o.path, o.format, named))
+	}
+}
+
+// checkNoAssignment refuses a command that starts as a shell's line may, with NAME=VALUE.
+// It does not repeat the value, which may be a secret.
+func checkNoAssignment(command []string) error {
+	if len(command) == 0 {
+		return nil
+	}
+	if name, _, found := strings.Cut(command[0], "="); found && name != "" && !strings.ContainsAny(name, `/\ .-`) {
+		return fmt.Errorf("no shell runs the command, so it cannot start by setting %s; put --env %[1]s=VALUE before --", name)
+	}
+	return nil
+}

@@ -105,7 +105,7 @@ func (t *targetFlags) target(command *cobra.Command, args []string) (mcpwitness.
 	var envErr, headerErr error
 	target.Env, envErr = readEnv(t.env)
 	target.Header, headerErr = readHeaders(t.headerEnv)
-	if err := errors.Join(envErr, headerErr); err != nil {
+	if err := errors.Join(envErr, headerErr, checkNoAssignment(target.Command)); err != nil {
 		return target, err
 	}
 	target, err = t.configured(target)

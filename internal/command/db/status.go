@@ -28,6 +28,8 @@ type Holding struct {
 	AgeDays int       `json:"ageDays"`
 	Stale   bool      `json:"stale"`
 	Error   string    `json:"error,omitempty"`
+
+	whyStale string
 }
 
 // Describe returns the status, and with it an error if an archive cannot be read.
@@ -41,8 +43,10 @@ func Describe(ctx context.Context, db *osv.DB, now time.Time) (*Status, error) {
 			held.AgeDays = max(int(now.Sub(archive.Fetched).Hours()/24), 0)
 			if err := archive.Verify(); err != nil {
 				held.Error, failures = err.Error(), append(failures, fmt.Errorf("%s: %w", archive.Path, err))
-			} else {
-				_, held.Stale = archive.Stale(now)
+			} else if since, stale := archive.Stale(now); stale {
+				if held.Stale, held.whyStale = true, "that is too long ago"; since.Equal(archive.Newest) {
+					held.whyStale = "its newest record is " + display.Count(int(now.Sub(since).Hours()/24), "day") + " old"
+				}
 			}
 		}
 		status.Ecosystems = append(status.Ecosystems, held)
@@ -67,7 +71,7 @@ func (s *Status) Show(page *display.Page) {
 				age = display.Count(held.AgeDays, "day") + " ago"
 			}
 			if held.Stale {
-				age += "; stale"
+				age += "; stale, since " + held.whyStale
 			}
 			page.Line("%-5s %s, %s of malware; newest %s; fetched %s", held.Ecosystem,
 				display.Count(held.Records, "record"), display.Number(held.Malicious), held.Newest.Format(time.DateOnly), age)

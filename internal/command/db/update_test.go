@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/mcp/osv"
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv"
 	"github.com/mcpwitness/mcpwitness/internal/testing/testenv/must"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -144,6 +145,12 @@ func TestALocalSource(t *testing.T) {
 	must.Do(t, os.WriteFile(h.update.Source, testenv.OSVArchive(records...), 0o644))
 	h.expect("", "A")
 	status := must.Get(Describe(t.Context(), h.update.DB, time.Now()))
+	var page display.Page
+	var shown strings.Builder
+	must.Get(Describe(t.Context(), h.update.DB, time.Now().AddDate(50, 0, 0))).Show(&page)
+	if must.Get(page.WriteTo(&shown)); !strings.Contains(shown.String(), "stale, since its newest record is") {
+		t.Errorf("no reason is given:\n%s", &shown)
+	}
 	if h.update.DB.Close(); status.Ecosystems[2].Records != 20 || status.Ecosystems[1].Path != "" {
 		t.Errorf("the status is %+v", status)
 	}

@@ -148,7 +148,11 @@ func (d *Diff) WriteMarkdown(out io.Writer) error {
 		}
 		page.Line("\n- **%s** `%s`%s at %s: %s", finding.Severity, finding.Rule, tool,
 			display.MarkdownCode(display.Name(string(finding.Pointer))), display.MarkdownCode(finding.Message))
-		page.Line("\n  > Text: %s", display.MarkdownDiff(finding.Diff))
+		if len(finding.Diff) > 0 {
+			page.Line("\n  > Text: %s", display.MarkdownDiff(finding.Diff))
+		} else if finding.Evidence != "" {
+			page.Line("\n  > Evidence: %s", display.MarkdownCode(finding.Evidence))
+		}
 	}
 	if len(d.Decisions) > 0 {
 		page.Line("\nThe new lock:\n")

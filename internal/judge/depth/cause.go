@@ -89,7 +89,11 @@ func diagnose(rec *record.Record, a *attempt, said string) (report.Cause, string
 	case a.missingProgram() != "":
 		return report.CauseMissingProgram, programRemedy(rec, a.missingProgram())
 	}
-	return report.CauseError, "read its whole answer in the record, which --record FILE saves"
+	const remedy = "if it refuses made-up arguments, " + argumentsRemedy
+	if len(said) > longestDetail {
+		return report.CauseError, remedy + "; --record FILE saves the rest of its answer"
+	}
+	return report.CauseError, remedy
 }
 
 // named returns the first group that matched.

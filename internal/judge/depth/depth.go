@@ -111,7 +111,6 @@ func called(rec *record.Record, made []*attempt) report.Tool {
 	if at := slices.IndexFunc(made, (*attempt).reached); at >= 0 {
 		tool.Depth, best = report.ToolReached, made[at]
 	}
-	const longestDetail = 200
 	said := toolresult.Text(best.Call)
 	tool.Cause, tool.Remedy = diagnose(rec, best, said)
 	tool.Simulated = best.simulated()

@@ -34,7 +34,8 @@ func TestCauses(t *testing.T) {
 		{"Page not found", report.CauseNeedsID, ""},
 		{"connect ECONNREFUSED", report.CauseUpstream, ""},
 		{"The title must start with a capital", report.CauseInvalidArguments, ""},
-		{"Oops", report.CauseError, ""},
+		{"Oops", report.CauseError, "--calls FILE"},
+		{strings.Repeat("Oops ", 50), report.CauseError, "--record FILE"},
 	} {
 		_, tools := Measure(failing(test.said))
 		if got := tools[0]; got.Depth != report.ToolFailed || got.Cause != test.cause || got.Remedy == "" || !strings.Contains(got.Remedy, test.remedy) {

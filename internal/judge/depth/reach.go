@@ -17,6 +17,7 @@ const (
 	mostArguments = 64
 	mostNesting   = 8
 	longestError  = 2000
+	longestDetail = 200
 )
 
 // An embedded database and a stat are not seen from outside, but their errors quote

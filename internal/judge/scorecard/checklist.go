@@ -71,3 +71,15 @@ func security() []item {
 		{"ab-001851", rule.Low, "Logs stay off stdout, and are sent only when allowed", of("protocol", "stdout", "unrequested-log"), traffic},
 	}
 }
+
+// Item returns the title of the item that has an id, or "", and the rules that fail it.
+func Item(id string) (title string, rules []string) {
+	for _, group := range checklist() {
+		for _, question := range group.items {
+			if question.id == id {
+				return question.title, question.rules
+			}
+		}
+	}
+	return "", nil
+}

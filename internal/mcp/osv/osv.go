@@ -5,7 +5,6 @@
 package osv
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -88,13 +87,13 @@ func (db *DB) Lookup(inventory *record.Inventory, now time.Time) *record.Advisor
 		if !slices.ContainsFunc(inventory.Packages, isWanted) {
 			continue
 		}
-		var archive *Archive
-		if db != nil {
-			archive = db.Archive(context.Background(), ecosystem)
+		if db == nil {
+			return &record.Advisories{Missing: true, Notes: []string{"this audit does not look up advisories and known malware"}}
 		}
+		archive := db.Archive(context.Background(), ecosystem)
 		if archive == nil {
 			found.Notes = append(found.Notes, fmt.Sprintf("there is no local copy of OSV for %s, so advisories and known malware were not looked up (%s fetches it)",
-				ecosystem.Name, cmp.Or(db, new(DB)).UpdateCommand()))
+				ecosystem.Name, db.UpdateCommand()))
 			found.Missing = true
 			continue
 		}
