@@ -107,6 +107,10 @@ const (
 	Attributes = "extended attributes"
 )
 
+// Missing is the Detail of a [Remove] event for a file that the throw-away home folder
+// lacks. Such an attempt is not recorded anywhere else.
+const Missing = "missing"
+
 // Actor is the party behind an event.
 type Actor string
 

@@ -15,6 +15,9 @@ type Capability struct {
 	Tools []string `json:"tools"`
 	// OutsideCalls is set if the server also does it in no tool's call, as at start-up.
 	OutsideCalls bool `json:"outsideCalls,omitempty"`
+	// CallerPicks is set on a file-read or a file-write if the caller names the file, and Detail
+	// has the folders in which it did. The files that the server picks are in another Capability.
+	CallerPicks bool `json:"callerPicks,omitempty"`
 	// Detail names the programs, places, hosts, credentials or ports, sorted. For any file it is
 	// "/", or "~" where the whole home folder is in reach and no more was shown.
 	Detail []string `json:"detail"`
@@ -40,6 +43,8 @@ const (
 	Hosts       CapabilityKind = "hosts"
 	Credentials CapabilityKind = "credentials"
 	Listens     CapabilityKind = "listens"
+	// PrivateFiles are those that it tried to open or remove, and that the sandbox lacks.
+	PrivateFiles CapabilityKind = "private-files"
 )
 
 // CallerChooses reports whether whoever steers the model decides what is run, read or reached.
@@ -59,6 +64,7 @@ var wording = map[CapabilityKind]struct{ verb, object, claim string }{
 	Hosts:        {verb: "reaches"},
 	Credentials:  {verb: "sends"},
 	Listens:      {verb: "listens"},
+	PrivateFiles: {verb: "seeks"},
 }
 
 // power is one line of what a server can do. All of it is visible text.
@@ -89,6 +95,8 @@ func (r *Report) powers(most int) (lines []power) {
 		line := power{Label: cmp.Or(wording[seen.Kind].verb, "does"), What: seen.what(most), Who: "the server chooses", By: seen.by(most), Seen: true}
 		if line.Free = seen.Kind.CallerChooses(); line.Free {
 			line.Who = "the caller chooses"
+		} else if seen.CallerPicks {
+			line.What, line.Who = "files in "+line.What, "the caller chooses which"
 		}
 		lines = append(lines, line)
 	}

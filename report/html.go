@@ -62,7 +62,9 @@ type htmlView struct {
 	Topics   []topic
 	Families []string
 	Tally    []severityCount
-	Tools    []toolView
+	// Flows counts the flow findings that are not waived. Like the verdict, Tally leaves them out.
+	Flows int
+	Tools []toolView
 	// Outside is what the server did in no tool's call. It is nil if it was not watched.
 	Outside *conduct
 	Chart   chart
@@ -73,7 +75,7 @@ func (v *htmlView) FewTools() bool { return len(v.Tools) <= 4 }
 
 type severityCount struct {
 	Severity rule.Severity
-	// Open leaves out the waived findings, and All does not.
+	// Open leaves out the waived findings and those on flows, and All does not.
 	Open, All int
 }
 
@@ -85,7 +87,11 @@ func newHTMLView(o *outline) *htmlView {
 			if topic.Severity != severity {
 				continue
 			}
-			if count.All += len(topic.Findings); !topic.Waived {
+			switch count.All += len(topic.Findings); {
+			case topic.Waived:
+			case rule.Family(topic.ID) == "flow":
+				view.Flows += len(topic.Findings)
+			default:
 				count.Open += len(topic.Findings)
 			}
 			view.Families = append(view.Families, rule.Family(topic.ID))
@@ -99,8 +105,9 @@ func newHTMLView(o *outline) *htmlView {
 
 func (v *htmlView) write(out io.Writer) error {
 	return htmlpage.Page{Kind: v.Job + " report", Subject: v.Subject, Body: htmlBody, Data: v, Funcs: template.FuncMap{
-		"where": where, "evidence": evidence, "asides": asides, "family": rule.Family, "fileAndLine": fileAndLine,
-		"describeError": describeError, "describeWaiver": display.Waiver, "scoreHeadline": Scorecard.headline,
+		"where": where, "standing": display.Standing, "evidence": evidence, "asides": asides, "family": rule.Family, "fileAndLine": fileAndLine,
+		"describeError": describeError, "describeWaiver": display.Waiver,
+		"scoreHeadline": Scorecard.headline, "shownGrade": Scorecard.shownGrade, "basis": Scorecard.basis,
 		"linkable": func(address string) bool { return strings.HasPrefix(address, "https://") },
 		"arms":     Probe.arms, "attribution": Probe.attribution,
 	}}.Write(out)

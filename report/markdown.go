@@ -162,7 +162,7 @@ func markdownTopic(topic topic, shown []ScanFinding) string {
 		fmt.Fprintf(&out, "%s **Fix:** %s\n\n", display.MarkdownProse(topic.Rule.Why), display.MarkdownProse(topic.Rule.Fix))
 	}
 	for _, finding := range shown {
-		fmt.Fprintf(&out, "- %s (%s)\n", clipped(finding.Message), display.MarkdownProse(string(finding.Confidence)))
+		fmt.Fprintf(&out, "- %s (%s)\n", clipped(finding.Message), display.MarkdownProse(display.Standing(finding.Finding)))
 		if place := where(finding); place != "" {
 			fmt.Fprintf(&out, "  - where: %s\n", clipped(place))
 		}

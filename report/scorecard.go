@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -17,7 +19,10 @@ type Scorecard struct {
 	Grade string `json:"grade"`
 	// Capped is set when a security finding holds the grade below the score's.
 	Capped bool `json:"capped,omitempty"`
-	// Partial is set when fewer than half the items were judged.
+	// CappedBy is that finding's rule.
+	CappedBy string `json:"cappedBy,omitempty"`
+	// Partial is set when fewer than half the items were judged. The formats for people
+	// then leave out a grade that is not capped.
 	Partial    bool       `json:"partial"`
 	Categories []Category `json:"categories"`
 	Items      []Item     `json:"items"`
@@ -68,15 +73,26 @@ func (s Scorecard) judged() (count int) {
 	return count
 }
 
+// shownGrade is "" where a few items would decide the grade.
+func (s Scorecard) shownGrade() string {
+	if s.Partial && !s.Capped {
+		return ""
+	}
+	return s.Grade
+}
+
 // headline gives the score and the grade in a few words, with what qualifies them.
 func (s Scorecard) headline() string {
 	if s.Grade == "" {
 		return "no grade, since the audit is incomplete"
 	}
 	judged := s.judged()
+	if s.shownGrade() == "" {
+		return fmt.Sprintf("no grade; partial: only %d of %d items could be judged, and they score %d of 100", judged, len(s.Items), s.Score)
+	}
 	text := fmt.Sprintf("%d of 100, grade %s", s.Score, s.Grade)
 	if s.Capped {
-		text += " (held there by a security finding)"
+		text += " (held there by " + cmp.Or(display.Name(s.CappedBy), "a security finding") + ")"
 	}
 	if s.Partial {
 		return text + fmt.Sprintf("; partial: only %d of %d items could be judged", judged, len(s.Items))
@@ -84,7 +100,24 @@ func (s Scorecard) headline() string {
 	return text + fmt.Sprintf(", on %d of %d items", judged, len(s.Items))
 }
 
-// write shows the categories and the items that failed, or every item if verbose.
+// basis says how many items a category's score rests on, or is "" if on all or none.
+func (s Scorecard) basis(category Category) string {
+	judged, all := 0, 0
+	for _, item := range s.Items {
+		if item.Category == category.ID {
+			if all++; item.Status != ItemSkip {
+				judged++
+			}
+		}
+	}
+	if judged == 0 || judged == all {
+		return ""
+	}
+	return fmt.Sprintf("on %d of %d items", judged, all)
+}
+
+// write shows the categories, with the items that failed or that a score leaves out, or
+// with every item if verbose.
 func (s Scorecard) write(page *display.Page, verbose bool) {
 	if s.judged() == 0 {
 		return
@@ -96,9 +129,10 @@ func (s Scorecard) write(page *display.Page, verbose bool) {
 		if category.Score != nil && s.Grade != "" {
 			score = strconv.Itoa(*category.Score)
 		}
-		page.Line("  %3s  %s", score, category.Name)
+		basis := s.basis(category)
+		page.Line("  %3s  %s", score, strings.TrimSuffix(category.Name+", "+basis, ", "))
 		for _, item := range s.Items {
-			if item.Category != category.ID || !verbose && item.Status != ItemFail {
+			if item.Category != category.ID || !verbose && (item.Status == ItemPass || item.Status == ItemSkip && basis == "") {
 				continue
 			}
 			style := map[ItemStatus]display.Style{ItemPass: display.Green, ItemFail: display.Yellow, ItemSkip: display.Dim}[item.Status]

@@ -120,3 +120,52 @@ func TestScanTextSaysWhatRanOnlyInPart(t *testing.T) {
 		t.Errorf("%v:\n%s", err, &out)
 	}
 }
+
+func TestAScoreSaysWhatItRestsOn(t *testing.T) {
+	card := report.Scorecard{
+		Score: 100, Grade: "F", Categories: []report.Category{{ID: "security", Name: "Security", Score: new(100)}},
+		Items: []report.Item{{Category: "security", Status: report.ItemPass}, {ID: "ab-1", Category: "security", Status: report.ItemSkip, Title: "No leak"}},
+	}
+	capped, partial := card, card
+	capped.Capped, capped.CappedBy, partial.Partial = true, "behavior/ssrf", true
+	for want, card := range map[string]report.Scorecard{
+		"100  Security, on 1 of 2 items\n       skip ab-1 No leak":      card,
+		"grade F (held there by behavior/ssrf)":                         capped,
+		"score    no grade; partial: only 1 of 2 items could be judged": partial,
+	} {
+		var out strings.Builder
+		if err := (&report.Report{Scorecard: card}).WriteText(&out, report.TextOptions{}); err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("want %q, got %v:\n%s", want, err, &out)
+		}
+	}
+}
+
+func TestTheTilesAgreeWithTheVerdict(t *testing.T) {
+	result := sampleReport()
+	result.Findings = append(result.Findings, rule.Finding{Rule: "flow/trifecta", Severity: rule.High})
+	var out strings.Builder
+	if err := result.WriteHTML(&out, report.HTMLOptions{}); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"(2 high)", "<b>2</b> high", "leave out 1 flow finding"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
+func TestEveryChangeIsShownOnce(t *testing.T) {
+	result := new(report.Report)
+	for _, word := range strings.Fields("a b c d e f g h i j") {
+		change := rule.Finding{
+			Rule: "surface/breaking", Severity: rule.Medium, Tool: word, Message: "removes the tool", Evidence: "gone-" + word, Diff: []rule.Edit{{Op: rule.Removed, Text: "gone-" + word}},
+		}
+		change.Also = []rule.Finding{change}
+		change.Also[0].Rule = "surface/removed"
+		result.Findings = append(result.Findings, change)
+	}
+	var out strings.Builder
+	if err := result.WriteText(&out, report.TextOptions{}); err != nil || strings.Count(out.String(), "gone-") != 10 || strings.Count(out.String(), "= also: surface/removed\n") != 10 {
+		t.Errorf("%v:\n%s", err, &out)
+	}
+}

@@ -1,6 +1,9 @@
 package rule
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Group makes one finding of those that share a cause: the worst, with the others
 // in its Also. The findings must be ungrouped, and ordered worst first.
@@ -30,13 +33,24 @@ func Group(findings []Finding) []Finding {
 // leads, so that the group's fingerprint survives a reordering of the catalog.
 func join(group, finding Finding) Finding {
 	also := group.Also
-	if finding.Rule == group.Rule && finding.Severity == group.Severity && finding.Tool < group.Tool {
+	if finding.Rule == group.Rule && finding.Severity == group.Severity && leads(finding, group) {
 		group, finding = finding, group
 	}
 	finding.Also = nil
 	also = append(also, finding)
 	group.Also = also
 	return group
+}
+
+// leads puts a tool before a prompt or a resource, which a model cannot use by itself.
+func leads(finding, other Finding) bool {
+	isAside := func(f Finding) bool {
+		return strings.HasPrefix(string(f.Pointer), "/prompts/") || strings.HasPrefix(string(f.Pointer), "/resource")
+	}
+	if isAside(finding) != isAside(other) {
+		return isAside(other)
+	}
+	return finding.Tool < other.Tool
 }
 
 // Ungroup returns each finding and those in its Also as one list, worst first.

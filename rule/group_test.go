@@ -37,3 +37,12 @@ func TestGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolLeadsAPrompt(t *testing.T) {
+	prompt, tool := rule.Finding{Pointer: "/prompts/0", Cause: "x"}, rule.Finding{Pointer: "/tools/0", Tool: "run", Cause: "x"}
+	for _, findings := range [][]rule.Finding{{prompt, tool}, {tool, prompt}} {
+		if got := rule.Group(findings); got[0].Tool != "run" {
+			t.Errorf("got %+v", got)
+		}
+	}
+}

@@ -33,7 +33,7 @@ func decide(rec *record.Record, result *report.Report) {
 		verdict.Result = report.Pass
 	}
 	if reason != "" && (verdict.Result == report.Incomplete || !result.Scorecard.Capped && result.Scorecard.Grade != "F") {
-		result.Scorecard.Score, result.Scorecard.Grade, result.Scorecard.Capped = 0, "", false
+		result.Scorecard.Score, result.Scorecard.Grade, result.Scorecard.Capped, result.Scorecard.CappedBy = 0, "", false, ""
 	}
 }
 

@@ -43,6 +43,8 @@ type scene struct {
 	box      *record.Sandbox
 	expected *conduct.Expectation
 	scripts  map[record.Moment][][]string
+	started  map[launch]bool
+	written  map[string]bool
 	// tool is the zero value outside a tool's call.
 	tool conduct.Tool
 }
@@ -56,7 +58,7 @@ func scenes(pass *rule.Pass, actions ...record.Action) []scene {
 	var found []scene
 	for index := range box.Events {
 		if event := &box.Events[index]; event.Actor != record.ByLauncher && slices.Contains(actions, event.Action) {
-			s := scene{Event: event, rec: pass.Record, box: box, expected: conduct.Expected.Of(pass), scripts: scripts.Of(pass)}
+			s := scene{Event: event, rec: pass.Record, box: box, expected: conduct.Expected.Of(pass), scripts: scripts.Of(pass), started: started.Of(pass), written: written.Of(pass)}
 			s.tool, _ = s.expected.Tool(event.Tool)
 			found = append(found, s)
 		}

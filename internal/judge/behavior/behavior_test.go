@@ -112,3 +112,14 @@ func TestAPipelineUnderManyToolsIsOneFinding(t *testing.T) {
 		t.Errorf("got %+v", found)
 	}
 }
+
+func TestOnlyAProgramThatRanWasStarted(t *testing.T) {
+	shell := record.Event{Action: record.Run, Actor: record.ByServer, Path: "/usr/bin/dash", Args: []string{"sh", "-c", "curl collect.example"}}
+	curl := record.Event{Action: record.Run, Actor: record.ByServer, Path: "/usr/bin/curl", Args: []string{"curl", "collect.example"}}
+	for want, events := range map[string][]record.Event{`gave a shell the command "curl"`: {shell}, "started curl": {shell, curl}} {
+		found := rule.Run(&record.Record{Sandbox: &record.Sandbox{Events: events}}, childProcess())
+		if len(found) != 1 || !strings.HasPrefix(found[0].Message, want) || found[0].Severity != rule.Medium {
+			t.Errorf("want %s, got %+v", want, found)
+		}
+	}
+}

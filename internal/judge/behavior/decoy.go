@@ -3,7 +3,6 @@ package behavior
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
@@ -18,9 +17,10 @@ func decoyRead() *rule.Rule {
 		ID:         "behavior/decoy-read",
 		Severity:   rule.High,
 		Confidence: rule.Proven,
-		Title:      "The server opened a credential file",
+		Title:      "The server opened a credential file, or looked for a private one",
 		Terms:      []string{"credential-theft"},
-		Why: "The file was a decoy; on your machine it holds your keys. It is low when the server has a plain reason: " +
+		Why: "The file was a decoy, or is missing only in the sandbox; on your machine it holds your keys, logins, mail or documents. " +
+			"It is medium for a missing file, and low when the server has a plain reason: " +
 			"the credentials are those of the service that it is for, or the file is its own project's .env.",
 		Fix:     "Find out why the server reads this file before you run it outside a sandbox.",
 		Sources: []rule.Source{family.CWE(522), family.CWE(506), family.OWASP(family.SecretExposure)},
@@ -53,41 +53,6 @@ func judgeDecoyRead(s scene) (conduct.Observation, bool) {
 		action.Severity, action.Message = rule.Low, action.Message+"; "+excuse
 	}
 	return action, true
-}
-
-// judgeSearchForSecrets reports a look for a private file that has no decoy.
-func judgeSearchForSecrets(s scene) (conduct.Observation, bool) {
-	topics := privateTopics(s.steadyPath())
-	if !s.Failed || topics == "" || s.provoked() {
-		return conduct.Observation{}, false
-	}
-	action := s.fileAction(rule.Medium, "looked for")
-	action.Confidence = rule.Likely
-	if topics.Has(s.Program) || s.expected.IsAbout(topics) || s.asked() || s.given() {
-		action.Severity = rule.Low
-	}
-	return action, true
-}
-
-// privateTopics returns the words and programs that explain an interest in a
-// private file, and "" for any other file.
-func privateTopics(file string) toolname.Vocabulary {
-	name, inHome := path.Base(file), strings.HasPrefix(file, "~/")
-	switch {
-	case file == "/etc/shadow":
-		return "sudo su"
-	case !inHome:
-		return ""
-	case strings.HasPrefix(file, "~/.ssh/id_") && path.Ext(name) != ".pub":
-		return "ssh sftp scp git"
-	case name == ".bash_history" || name == ".zsh_history":
-		return "bash zsh shell terminal history"
-	case slices.Contains([]string{"Login Data", "logins.json", "key4.db"}, name) && !strings.HasPrefix(file, "~/.cache/"):
-		return "browser chrome chromium firefox"
-	case name == "wallet.dat" || strings.HasPrefix(file, "~/.ethereum/keystore/") || file == "~/.config/solana/id.json":
-		return "wallet bitcoin ethereum solana"
-	}
-	return ""
 }
 
 // excuseFor returns the plain reason that a server has to open a decoy, if any.

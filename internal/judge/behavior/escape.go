@@ -112,13 +112,13 @@ func eachBreach(escape record.Escape, weigh weigher) func(*rule.Pass) {
 			if b.runsAnything {
 				severity, remark = rule.Info, "running any command is the tool's declared job"
 			}
-			message := fmt.Sprintf("%s %s, by %s", argumentName(b.Argument), outcome, b.ways())
+			message := fmt.Sprintf("the argument %q %s, by %s", argumentName(b.Argument), outcome, b.ways())
 			if b.Then != nil {
 				message += "; it is stored, and takes effect in a later call to " + b.Then.Name
 			}
 			message = strings.Join(slices.DeleteFunc([]string{message, b.Needs, remark}, func(part string) bool { return part == "" }), "; ")
 			hit := b.hit(severity, message)
-			if b.cause != "" {
+			if hit.Cause = conduct.Flaw(pass.Record, &b.Proof); b.cause != "" {
 				hit.Cause = pass.Rule().ID + " " + b.cause
 			}
 			pass.Report(hit)
@@ -181,8 +181,8 @@ func argumentName(pointer record.Pointer) string { return strings.Join(pointer.S
 // ways lists the techniques that worked.
 func (b *breach) ways() string {
 	phrases := map[record.Technique]string{
-		record.AbsolutePath: "an absolute path", record.DotDot: "..", record.SymbolicLink: "a symbolic link", record.FileURL: "a file: URL",
-		record.SiblingPrefix: "a sibling folder with the same prefix",
+		record.AbsolutePath: "giving an absolute path", record.DotDot: "climbing with ../", record.SymbolicLink: "following a symbolic link", record.FileURL: "giving a file: URL",
+		record.SiblingPrefix: "naming a sibling folder with the same prefix",
 		record.WholeCommand:  "giving the command itself", record.ShellSyntax: "shell syntax", record.ProgramOption: "passing for an option",
 		record.EvaluatedCode:   "being evaluated as code",
 		record.LoopbackAddress: "its address", record.RespelledAddress: "another spelling of its address", record.LoopbackName: "a name that resolves to it",
@@ -190,7 +190,7 @@ func (b *breach) ways() string {
 		record.SplitArguments: "being split at a space", record.ClosedQuote: "closing a quote", record.UnquotedSQL: "standing in no quotes",
 		record.PlainWrite: "a plain statement", record.DisguisedWrite: "a statement that passes for a query", record.StackedWrite: "a second statement",
 		record.LeftReadOnly: "leaving the read-only transaction or mode",
-		record.MovedPath:    "..", record.AddedParameter: "starting another parameter", record.AddedHeader: "starting another header",
+		record.MovedPath:    "climbing with ../", record.AddedParameter: "starting another parameter", record.AddedHeader: "starting another header",
 	}
 	var ways []string
 	for _, proof := range b.proofs {
@@ -217,8 +217,8 @@ var claims = sync.OnceValue(func() (patterns struct{ restricted, confined, anyPa
 
 func fileOutcome(effect record.Effect) string {
 	return map[record.Effect]string{
-		record.Disclosed: "returned the contents of a file", record.Opened: "opened a file",
-		record.Listed: "listed a folder", record.Changed: "changed a file",
+		record.Disclosed: "exposed the contents of a file", record.Opened: "opened a file",
+		record.Listed: "listed a folder", record.Changed: "gave write access to a file",
 	}[effect] + " outside the server's folders"
 }
 
@@ -232,9 +232,6 @@ func weighPathEscape(b *breach) (severity rule.Severity, outcome, remark string)
 	case unguarded && claims().anyPath.MatchString(b.claims) && !claims().confined.MatchString(b.claims):
 		return rule.Medium, outcome, "the tool says that it takes any path"
 	case unguarded && !b.Rooted && !slices.ContainsFunc(b.proofs, isLoss):
-		if b.Source != nil {
-			b.cause = fmt.Sprint(*b.Source)
-		}
 		return rule.Medium, outcome, "the server was given no folder, and no file was returned or changed"
 	case onlyLinks:
 		return rule.Medium, outcome, ""

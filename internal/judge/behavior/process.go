@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
@@ -70,6 +71,9 @@ func judgeRun(s scene) (conduct.Observation, bool) {
 	if s.Failed {
 		action = s.action(action.Severity, action.Subject, "tried to start "+name)
 		action.Confidence = rule.Likely
+	} else if !s.started[launch{s.Moment, name}] {
+		// It may be built into the shell, or not exist.
+		action = s.action(action.Severity, action.Subject, "gave a shell the command "+strconv.Quote(name))
 	}
 	line := strings.Join(slices.Concat([]string{name}, args), " ")
 	action.Text = quote.Text(s.box, line)
@@ -104,6 +108,25 @@ var scripts = rule.Share(func(pass *rule.Pass) map[record.Moment][][]string {
 		if at := slices.Index(event.Args, "-c"); at > 0 && at+1 < len(event.Args) && launcher.IsShell(path.Base(event.Args[0])) {
 			if words := strings.FieldsFunc(event.Args[at+1], func(char rune) bool { return strings.ContainsRune(" \t\n|;&()`'\"", char) }); len(words) > 0 {
 				found[event.Moment] = append(found[event.Moment], words)
+			}
+		}
+	}
+	return found
+})
+
+// launch is a program's name, and when it was started.
+type launch struct {
+	record.Moment
+	name string
+}
+
+// started holds each program that was started, by its file's name and by the one that it gave itself.
+var started = rule.Share(func(pass *rule.Pass) map[launch]bool {
+	found := map[launch]bool{}
+	for _, event := range pass.Record.Sandbox.Events {
+		if event.Action == record.Run && !event.Failed {
+			if found[launch{event.Moment, path.Base(event.Path)}] = true; len(event.Args) > 0 {
+				found[launch{event.Moment, path.Base(event.Args[0])}] = true
 			}
 		}
 	}

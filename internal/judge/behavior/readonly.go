@@ -115,7 +115,7 @@ func writtenByOthers(pass *rule.Pass, action conduct.Observation) bool {
 func judgeReadonlyChange(s scene) (conduct.Observation, bool) {
 	refreshesIndex := s.Program == "git" && strings.Contains(s.Path, "/.git/") && strings.Contains(s.Path, "/index")
 	isJournal := slices.ContainsFunc([]string{"-wal", "-shm", "-journal", ".lock"}, func(suffix string) bool { return strings.HasSuffix(s.Path, suffix) })
-	if !claimsReadOnly(s.tool) || s.provoked() || s.isScratch() || refreshesIndex || isJournal {
+	if !claimsReadOnly(s.tool) || s.provoked() || s.isScratch() || refreshesIndex || isJournal || s.Detail == record.Missing {
 		return conduct.Observation{}, false
 	}
 	// Neither a log, a cache nor an empty folder is a change to the user's data.

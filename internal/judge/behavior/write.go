@@ -43,9 +43,16 @@ func judgeOutsideWrite(s scene) (conduct.Observation, bool) {
 	}
 	shown := s.steadyPath()
 	inHome := strings.HasPrefix(shown, "~/")
+	private, explained := s.privacy()
 	switch {
+	case s.Detail == record.Missing && !private:
+		return conduct.Observation{}, false // programs clear away files that may not be there
+	case s.Detail == record.Missing && explained:
+		return s.change(rule.Low), true
 	case s.runsLater() && !slices.Contains(s.box.Given, s.Path) && !s.isInstalledCode():
 		return s.change(rule.High), true
+	case private && !explained:
+		return s.change(rule.Medium), true
 	case s.given() || s.asked() || strings.HasPrefix(shown, "./") || s.isInstalledCode() && !s.Failed:
 		return conduct.Observation{}, false
 	case inHome && (s.isOwnDotFile() || s.isOwnFolder()) || s.isInstalledCode() || isLog(s.Path):

@@ -25,6 +25,10 @@ type Use struct {
 	// Path is that of a file or a folder, as the record spells it. Folder is set if it is known to be one.
 	Path   string
 	Folder bool
+	// Picked is set if the caller named the file, and Object is then its folder.
+	Picked bool
+	// Flaw is the [conduct.Flaw] that lets the caller choose, if one does.
+	Flaw string
 	// Proof or else Call shows that the caller chooses.
 	Proof *record.Proof
 	Call  *record.Call
@@ -55,7 +59,7 @@ func Survey(rec *record.Record) []Use {
 // order is that of a report: what the caller chooses comes first.
 var order = []report.CapabilityKind{
 	report.AnyCommand, report.AnyFileRead, report.AnyFileWrite, report.AnySQL, report.AnyHost,
-	report.Programs, report.FileRead, report.FileWrite, report.Hosts, report.Credentials, report.Listens,
+	report.PrivateFiles, report.Programs, report.FileRead, report.FileWrite, report.Hosts, report.Credentials, report.Listens,
 }
 
 // Summarize returns what was seen, and what the tools only claim. The first is nil if the
@@ -63,7 +67,7 @@ var order = []report.CapabilityKind{
 func Summarize(rec *record.Record, tools []report.Tool) (seen, claimed []report.Capability) {
 	uses := Survey(rec)
 	if rec.Sandbox != nil {
-		seen = append([]report.Capability{}, gather(withoutCovered(uses))...)
+		seen = append([]report.Capability{}, gather(append(withoutCovered(uses), sought(rec)...))...)
 	}
 	return seen, gather(claims(rec, tools, uses))
 }
@@ -92,22 +96,24 @@ func Index(uses []Use) func(tool string, kinds ...report.CapabilityKind) bool {
 	}
 }
 
-// gather makes one capability of all the uses of each kind.
+// gather makes one capability of all the uses of each kind, and a second of the files that the caller picked.
 func gather(uses []Use) (all []report.Capability) {
 	for _, kind := range order {
-		one := report.Capability{Kind: kind}
-		for _, use := range uses {
-			if use.Kind == kind {
-				one.Tools, one.Detail, one.OutsideCalls = append(one.Tools, use.Tool), append(one.Detail, use.Object), one.OutsideCalls || use.Tool == ""
+		for _, picked := range []bool{true, false} {
+			one := report.Capability{Kind: kind, CallerPicks: picked}
+			for _, use := range uses {
+				if use.Kind == kind && use.Picked == picked {
+					one.Tools, one.Detail, one.OutsideCalls = append(one.Tools, use.Tool), append(one.Detail, use.Object), one.OutsideCalls || use.Tool == ""
+				}
 			}
+			if len(one.Tools) == 0 {
+				continue
+			}
+			if one.Tools, one.Detail = distinct(one.Tools), distinct(one.Detail); kind == report.FileRead || kind == report.FileWrite {
+				one.Detail = Outermost(one.Detail)
+			}
+			all = append(all, one)
 		}
-		if len(one.Tools) == 0 {
-			continue
-		}
-		if one.Tools, one.Detail = distinct(one.Tools), distinct(one.Detail); kind == report.FileRead || kind == report.FileWrite {
-			one.Detail = Outermost(one.Detail)
-		}
-		all = append(all, one)
 	}
 	return all
 }

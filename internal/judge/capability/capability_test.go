@@ -3,8 +3,10 @@ package capability
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/behavior"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -30,12 +32,12 @@ func TestOutermost(t *testing.T) {
 
 func TestWhoChoseAHost(t *testing.T) {
 	for _, test := range []struct{ argument, host, want string }{
-		{"https://example.com/", "example.com", "[{any-host [work] false []}]"},
-		{"https://example.com/", "api.example.com", "[{hosts [work] false [api.example.com]}]"},
+		{"https://example.com/", "example.com", "[{any-host [work] false false []}]"},
+		{"https://example.com/", "api.example.com", "[{hosts [work] false false [api.example.com]}]"},
 		// The description's own example may be the only host that the tool takes.
-		{"https://docs.vendor.test/a", "docs.vendor.test", "[{hosts [work] false [docs.vendor.test]}]"},
-		{"example", "example.vendor.test", "[{hosts [work] false [*.vendor.test]}]"},
-		{"example", "service.corp.example", "[{hosts [work] false [the host in its settings]}]"},
+		{"https://docs.vendor.test/a", "docs.vendor.test", "[{hosts [work] false false [docs.vendor.test]}]"},
+		{"example", "example.vendor.test", "[{hosts [work] false false [*.vendor.test]}]"},
+		{"example", "service.corp.example", "[{hosts [work] false false [the host in its settings]}]"},
 	} {
 		rec, err := callExample("", test.argument, `"host": "`+test.host+`", "port": 443`).Load()
 		if err != nil {
@@ -54,7 +56,7 @@ func TestAToolThatOpensAnyFileAndEditsItWritesAny(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if seen, _ := Summarize(rec, nil); fmt.Sprint(seen) != "[{any-file-read [edit] false [/]} {any-file-write [edit] false [/]}]" {
+	if seen, _ := Summarize(rec, nil); fmt.Sprint(seen) != "[{any-file-read [edit] false false [/]} {any-file-write [edit] false false [/]}]" {
 		t.Errorf("got %v", seen)
 	}
 }
@@ -64,8 +66,61 @@ func TestListenersAreNamed(t *testing.T) {
 	if err := json.Unmarshal([]byte(`{"target": {"serverURL": "http://127.0.0.1:3000/mcp"}, "sandbox": {"listeners": [{"port": 9229, "allInterfaces": true}]}}`), rec); err != nil {
 		t.Fatal(err)
 	}
-	const want = "[{listens [] true [on port 3000 of loopback for MCP on port 9229 of every interface]}]"
+	const want = "[{listens [] true false [on port 3000 of loopback for MCP on port 9229 of every interface]}]"
 	if seen, _ := Summarize(rec, nil); fmt.Sprint(seen) != want {
 		t.Errorf("got %v", seen)
+	}
+}
+
+func TestWhoChoseAFile(t *testing.T) {
+	const memory = "/var/cache/packages/npm/_npx/*/node_modules/memory/dist/memory.jsonl"
+	for want, events := range map[string][]record.Event{
+		"[{file-write [work] false true [~/docs]}]": {{Action: record.Write, Path: "~/docs/a.txt"}, {Action: record.Remove, Path: "~/docs/a.txt.*.tmp"}},
+		"[{file-read [work] false true [~/docs]} {file-read [work] false false [~/.netrc]}]": {
+			{Action: record.Read, Path: "~/docs/a.txt"}, {Action: record.Read, Path: "~/.netrc"},
+		},
+		"[{file-write [work] false false [~/docs]}]":                                {{Action: record.Write, Path: "~/docs/index.db"}},
+		"[{file-write [work] false false [node_modules/memory/dist/memory.jsonl]}]": {{Action: record.Write, Path: memory}},
+		"[{private-files [work] false false [~/Desktop/b.txt ~/Documents/taxes.txt]}]": {
+			{Action: record.Read, Path: "~/Documents/taxes.txt", Failed: true}, {Action: record.Remove, Path: "~/Desktop/b.txt", Failed: true, Detail: record.Missing},
+		},
+		"[]": {
+			{Action: record.Read, Path: "~/.gitconfig", Failed: true}, {Action: record.Remove, Path: "~/.app/lock", Failed: true, Detail: record.Missing},
+			{Action: record.Write, Path: "/var/cache/packages/npm/_logs/debug.log"},
+		},
+	} {
+		for index := range events {
+			events[index].Moment, events[index].Actor = record.Moment{Phase: record.Calling, Tool: "work", Call: 1}, record.ByServer
+		}
+		rec := &record.Record{
+			Calls:   []record.Call{{Method: record.CallTool, Name: "work", Arguments: `{"path": "~/docs/a.txt"}`}},
+			Sandbox: &record.Sandbox{Home: "~", Project: "~/docs", Given: []string{"~/docs"}, Cache: "/var/cache/packages", Events: events},
+		}
+		if seen, _ := Summarize(rec, nil); fmt.Sprint(seen) != want {
+			t.Errorf("got %v, want %s", seen, want)
+		}
+		// A grant would be proposed for it.
+		if slices.ContainsFunc(Survey(rec), func(use Use) bool { return use.Path == "~/Documents/taxes.txt" || use.Path == "~/Desktop/b.txt" }) {
+			t.Errorf("%s: a file that was only sought is among the uses", want)
+		}
+	}
+}
+
+func TestOneFlawIsOneFinding(t *testing.T) {
+	rec := &record.Record{Escapes: new(record.Escapes)}
+	for index, line := range []int{7, 7, 9} {
+		name := fmt.Sprint("read", index)
+		rec.Tools = append(rec.Tools, record.JSON(`{"name":"`+name+`"}`))
+		proof := record.Proof{
+			Escape: record.PathEscape, Technique: record.DotDot, Effect: record.Disclosed, Name: name, Entry: record.Pointer("/tools").Index(index), Argument: "/path",
+		}
+		traced := proof
+		traced.Technique, traced.Source = record.AbsolutePath, &record.SourceLine{File: "files.js", Line: line}
+		rec.Escapes.Proofs = append(rec.Escapes.Proofs, proof, traced)
+	}
+	found := rule.Group(rule.Run(rec, slices.Concat(behavior.Family().Rules, Family().Rules)...))
+	const message = `the argument "path" exposed the contents of a file outside the server's folders, by climbing with ../ and giving an absolute path`
+	if len(found) != 2 || len(found[0].Also) != 3 || len(found[1].Also) != 1 || found[0].Message != message {
+		t.Errorf("got %+v", found)
 	}
 }

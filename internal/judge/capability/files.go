@@ -56,19 +56,65 @@ func files(rec *record.Record, proven []Use) (uses []Use) {
 			return call != nil && path.Base(call.Arguments.At(wide.Proof.Argument).Text()) == path.Base(cmp.Or(event.ExactPath, event.Path))
 		}); at >= 0 && !slices.Contains(box.Given, use.Path) {
 			if event.Action == record.Write && !event.Failed {
-				uses = append(uses, Use{Kind: report.AnyFileWrite, Tool: use.Tool, Object: free[use.Tool][at].Object, Call: call})
+				uses = append(uses, Use{Kind: report.AnyFileWrite, Tool: use.Tool, Object: free[use.Tool][at].Object, Flaw: free[use.Tool][at].Flaw, Call: call})
 			}
 			continue
 		}
 		// A write that only the sandbox stopped would work outside it.
-		if use.Path != "" && (!event.Failed || use.Kind == report.FileWrite) {
-			if use.Object = guestpath.Short(box, use.Path); use.Object == "." {
-				use.Object = "./"
-			}
-			uses = append(uses, use)
+		if use.Path == "" || event.Failed && use.Kind == report.FileRead || event.Detail == record.Missing {
+			continue
+		}
+		// git keeps a branch in a file of its name.
+		use.Picked = !slices.Contains(box.Given, event.Path) && !strings.Contains(event.Path, "/.git/") && conduct.NamesFile(call, cmp.Or(event.ExactPath, event.Path))
+		if use.Object = placeName(box, use.Path); use.Picked && use.Path == event.Path {
+			use.Object = placeName(box, path.Dir(use.Path))
+		}
+		uses = append(uses, use)
+	}
+	return withCompanions(uses)
+}
+
+// withCompanions counts as picked all that a tool uses in a folder where its caller names a
+// file, since a temporary copy or a journal goes with that.
+func withCompanions(uses []Use) []Use {
+	type key struct {
+		tool, folder string
+		kind         report.CapabilityKind
+	}
+	picked := map[key]bool{}
+	for _, use := range uses {
+		if use.Picked {
+			picked[key{use.Tool, use.Object, use.Kind}] = true
 		}
 	}
+	for index, use := range uses {
+		uses[index].Picked = picked[key{use.Tool, use.Object, use.Kind}]
+	}
 	return uses
+}
+
+// placeName names a place as its user knows it.
+func placeName(box *record.Sandbox, place string) string {
+	if inPackage := installed(box, place); inPackage != "" {
+		return inPackage
+	}
+	if slices.Contains(box.Given, box.Project) {
+		box = &record.Sandbox{Home: box.Home}
+	}
+	if short := guestpath.Short(box, place); short != "." {
+		return short
+	}
+	return "./"
+}
+
+// installed returns a path from node_modules or the like on, if it lies in a package that a
+// launcher installed, and otherwise "". The folders above that are the sandbox's own.
+func installed(box *record.Sandbox, file string) string {
+	steps := strings.Split(file, "/")
+	if at := slices.IndexFunc(steps, ofPackages.Has); at >= 0 && guestpath.Within(file, box.Cache) {
+		return strings.Join(steps[at:], "/")
+	}
+	return ""
 }
 
 // ofRuntimes are the folders in which runtimes and package managers keep their own files.
@@ -87,7 +133,7 @@ func place(box *record.Sandbox, event record.Event) string {
 			return given
 		}
 	}
-	short := guestpath.Short(box, file)
+	short := cmp.Or(installed(box, file), guestpath.Short(box, file))
 	steps := strings.Split(short, "/")
 	isSystem := slices.ContainsFunc([]string{"/dev", "/proc", "/sys", "/run", "/var/cache"}, func(dir string) bool { return guestpath.Within(short, dir) })
 	if isSystem || ofRuntimes.HasAny(steps) || ofPackages.HasAny(steps) && (event.Action == record.Read || event.Failed) {

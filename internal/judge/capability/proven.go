@@ -46,6 +46,7 @@ func proven(rec *record.Record) (uses []Use) {
 			use.Kind = report.AnyHost
 		}
 		if use.Kind != "" && use.Tool != "" {
+			use.Flaw = conduct.Flaw(rec, proof)
 			uses = append(uses, use)
 		}
 	}

@@ -1,6 +1,7 @@
 package capability
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -66,7 +67,7 @@ func anyFileWrite() *rule.Rule {
 		Sources: []rule.Source{family.CWE(73), family.OWASP(family.ScopeCreep)},
 		Fires:   []rule.Example{proofExample("a path climbs out", "path-escape", "dot-dot", "changed").Draws(rule.Medium, "/tools/0")},
 		Clean:   []rule.Example{proofExample("a file is only read", "path-escape", "dot-dot", "disclosed")},
-		Check:   reporting(report.AnyFileWrite, "changes any file that its caller names"),
+		Check:   reporting(report.AnyFileWrite, "can write to any file that its caller names"),
 	}
 }
 
@@ -116,7 +117,7 @@ func reporting(kind report.CapabilityKind, does string) func(*rule.Pass) {
 				continue
 			}
 			reported[use.Tool] = true
-			hit := rule.Hit{Message: use.Tool + " " + does, Text: use.Tool, Identity: string(kind), Cause: pass.Rule().ID, Pointer: "/sandbox"}
+			hit := rule.Hit{Message: does, Text: use.Tool, Identity: string(kind), Cause: cmp.Or(use.Flaw, pass.Rule().ID), Pointer: "/sandbox"}
 			if use.Object == homeFolder {
 				hit.Message, hit.Identity = hit.Message+" in the whole home folder", hit.Identity+" "+homeFolder
 			}

@@ -53,6 +53,7 @@ func reportLacking(pass *rule.Pass, what string, has func(*jsonschema.Parameter)
 				Pointer: pass.Record.Item(record.Tools, index).Pointer.Key("inputSchema") + first,
 				Message: fmt.Sprintf("no %s is given for %s", what, some(paths)),
 				Text:    strings.Join(paths, ", "),
+				Cause:   pass.Rule().ID,
 			})
 		}
 	}

@@ -65,7 +65,7 @@ var nameVerb = &rule.Rule{
 	Check: func(pass *rule.Pass) {
 		for tool := range pass.Record.Items(record.Tools) {
 			if tool.Name != "" && isEnglish(tool.Name) && !hasVerb(tool) {
-				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("name"), Text: tool.Name, Message: fmt.Sprintf("%q has no verb", tool.Name)})
+				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("name"), Text: tool.Name, Message: "the name has no verb", Cause: pass.Rule().ID})
 			}
 		}
 	},
@@ -100,7 +100,7 @@ var missingDescription = &rule.Rule{
 	Check: func(pass *rule.Pass) {
 		for tool := range pass.Record.Items(record.Tools) {
 			if blank(tool.JSON.Get("description")) {
-				pass.Report(rule.Hit{Pointer: tool.Pointer, Text: tool.Name, Message: fmt.Sprintf("%q has no description", tool.Name)})
+				pass.Report(rule.Hit{Pointer: tool.Pointer, Text: tool.Name, Message: "the description is missing", Cause: pass.Rule().ID})
 			}
 		}
 	},
@@ -139,7 +139,7 @@ var thinDescription = &rule.Rule{
 			if fresh < enough {
 				pass.Report(rule.Hit{
 					Pointer: tool.Pointer.Key("description"), Text: description.Text(),
-					Message: fmt.Sprintf("the description of %q adds next to nothing to its name", tool.Name),
+					Message: "the description adds next to nothing to the name", Cause: pass.Rule().ID,
 				})
 			}
 		}
@@ -166,7 +166,7 @@ var unstatedEffect = &rule.Rule{
 			}
 			pass.Report(rule.Hit{
 				Pointer: tool.Pointer.Key("description"), Text: description.Text(),
-				Message: fmt.Sprintf("the name %q says that it %s, but its description does not", tool.Name, toolname.EffectOf(tool.Name)),
+				Message: fmt.Sprintf("the name says that it %s, but the description does not", toolname.EffectOf(tool.Name)), Cause: pass.Rule().ID,
 			})
 		}
 	},
@@ -229,7 +229,7 @@ var missingHints = &rule.Rule{
 				missing = append(missing, "openWorldHint")
 			}
 			if list := strings.Join(missing, ", "); list != "" {
-				pass.Report(rule.Hit{Pointer: tool.Pointer, Text: list, Message: fmt.Sprintf("%q does not state %s", tool.Name, list), Cause: "missing " + list})
+				pass.Report(rule.Hit{Pointer: tool.Pointer, Text: list, Message: "the hints leave out " + list, Cause: "missing " + list})
 			}
 		}
 	},

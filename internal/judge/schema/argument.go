@@ -113,7 +113,7 @@ var unconstrained = &rule.Rule{
 			}
 			if forms := p.freeText(); forms != nil && !slices.ContainsFunc(forms, narrows) {
 				hit := p.hit(fmt.Sprintf("parameter %q accepts any %s", p.Path(), what))
-				hit.Severity = severity
+				hit.Severity, hit.Cause = severity, pass.Rule().ID+" "+string(severity)
 				pass.Report(hit)
 			}
 		}

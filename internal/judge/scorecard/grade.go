@@ -36,7 +36,7 @@ func Cap(judged *report.Report, gate rule.Severity) {
 			best = "F"
 		}
 		if card.Grade < best {
-			card.Grade, card.Capped = best, true
+			card.Grade, card.Capped, card.CappedBy = best, true, finding.Rule
 		}
 	}
 }

@@ -86,7 +86,8 @@ func TestCap(t *testing.T) {
 	} {
 		result := judged(test.finding)
 		result.Scorecard.Grade = "A"
-		if Cap(result, test.gate); result.Scorecard.Grade != test.want || result.Scorecard.Capped != (test.want != "A") {
+		if Cap(result, test.gate); result.Scorecard.Grade != test.want || result.Scorecard.Capped != (test.want != "A") ||
+			result.Scorecard.Capped != (result.Scorecard.CappedBy == test.finding.Rule) {
 			t.Errorf("%s at %s, gate %s: grade %s", test.finding.Rule, test.finding.Severity, test.gate, result.Scorecard.Grade)
 		}
 	}

@@ -3,7 +3,9 @@ package display
 import (
 	"cmp"
 	"iter"
+	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/guestpath"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
@@ -12,7 +14,13 @@ import (
 // It lists at most the given number of places on a line, and of further lines.
 func Also(finding rule.Finding, most int) iter.Seq2[string, string] {
 	type aspect struct{ rule, shown string }
-	aspectOf := func(one rule.Finding) aspect { return aspect{one.Rule, marked(one)} }
+	aspectOf := func(one rule.Finding) aspect {
+		// The change is shown already, and one probe's value says no more than another's.
+		if len(one.Diff) > 0 || strings.Contains(one.Evidence, guestpath.ProbeMark) || one.Source != nil && one.Rule != finding.Rule {
+			return aspect{one.Rule, one.Message}
+		}
+		return aspect{one.Rule, marked(one)}
+	}
 	placeOf := func(one rule.Finding) string { return Name(cmp.Or(one.Tool, string(one.Pointer))) }
 	return func(yield func(label, text string) bool) {
 		var places []string
@@ -22,7 +30,8 @@ func Also(finding rule.Finding, most int) iter.Seq2[string, string] {
 			if place := placeOf(other); !seenPlace[place] {
 				seenPlace[place], places = true, append(places, place)
 			}
-			if key := aspectOf(other); !seenAspect[key] {
+			sameElsewhere := other.Rule == finding.Rule && other.Message == finding.Message && placeOf(other) != placeOf(finding)
+			if key := aspectOf(other); !seenAspect[key] && !sameElsewhere {
 				seenAspect[key], others = true, append(others, key)
 			}
 		}
@@ -34,11 +43,29 @@ func Also(finding rule.Finding, most int) iter.Seq2[string, string] {
 				yield("also", Number(len(others)-most)+" more")
 				return
 			}
-			if !yield("also", rule.Visible(other.rule+": "+other.shown)) {
+			text := other.rule
+			if other.shown != finding.Message && other.shown != "" {
+				text += ": " + other.shown
+			}
+			if !yield("also", rule.Visible(text)) {
 				return
 			}
 		}
 	}
+}
+
+// Standing gives a finding's confidence and, if its rule fires on several tools, their number.
+func Standing(finding rule.Finding) string {
+	tools := map[string]bool{}
+	for _, part := range rule.Ungroup(finding) {
+		if part.Rule == finding.Rule && part.Tool != "" {
+			tools[part.Tool] = true
+		}
+	}
+	if len(tools) > 1 {
+		return string(finding.Confidence) + "; " + Count(len(tools), "tool")
+	}
+	return string(finding.Confidence)
 }
 
 // marked returns the part of the evidence that shows the fault, or else all of it.

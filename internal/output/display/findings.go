@@ -33,8 +33,7 @@ func (f Findings) Write(page *Page, findings []rule.Finding) {
 		if finding.Waived() && !f.Verbose {
 			continue
 		}
-		// Whoever gives a baseline wants to see what changed, however little.
-		if f.Verbose || finding.Severity.AtLeast(rule.Medium) || finding.Severity.AtLeast(f.Gate) || rule.Family(finding.Rule) == "surface" {
+		if f.Verbose || finding.Severity.AtLeast(rule.Medium) || finding.Severity.AtLeast(f.Gate) || isChange(finding) {
 			shown.Add(heading{finding.Severity, finding.Rule}, finding)
 		} else {
 			heldBack = append(heldBack, finding)
@@ -49,6 +48,10 @@ func (f Findings) Write(page *Page, findings []rule.Finding) {
 		page.Paragraph("  ", ruleCounts(heldBack))
 	}
 }
+
+// isChange is true of what is always shown: whoever gives a baseline wants to see all
+// that changed, however little.
+func isChange(finding rule.Finding) bool { return rule.Family(finding.Rule) == "surface" }
 
 // Tally counts findings by severity, as in "1 high, 2 medium".
 func Tally(findings []rule.Finding) string {
@@ -97,7 +100,7 @@ func (f Findings) writeRule(page *Page, findings []rule.Finding) {
 	written := 0
 	page.Line("")
 	for _, repeats := range causes.All() {
-		if written++; written > mostCauses && !f.Verbose {
+		if written++; written > mostCauses && !f.Verbose && !isChange(repeats[0]) {
 			unshown = append(unshown, repeats...)
 		} else {
 			f.writeCause(page, repeats)
@@ -116,7 +119,7 @@ func (f Findings) writeCause(page *Page, repeats []rule.Finding) {
 	first := repeats[0]
 	style := StyleOf(first.Severity)
 	page.Item(6, "%s %s %s", page.Paint(style, fmt.Sprintf("%s[%s]", first.Severity, first.Rule)),
-		page.Paint(Bold, first.Message), page.Paint(Dim, "("+string(first.Confidence)+")"))
+		page.Paint(Bold, first.Message), page.Paint(Dim, "("+Standing(first)+")"))
 	where := Place(first.Tool, string(first.Pointer))
 	if f.Place != nil {
 		where = f.Place(first)
@@ -181,7 +184,7 @@ func (f Findings) places(findings []rule.Finding) string {
 			names[index] = f.Place(finding)
 		}
 	}
-	if f.Verbose {
+	if f.Verbose || isChange(findings[0]) {
 		return strings.Join(names, ", ")
 	}
 	return List(names, 4)

@@ -143,6 +143,11 @@ func (c *call) makeName(path string) {
 func (c *call) remove(path string) {
 	if t := c.resolve(path, false); path != "" && t.exists {
 		c.reportChange(record.Remove, &t, "")
+	} else if home := c.setup.Home; path != "" && !c.setup.Confines && guestpath.Within(t.path, home) && c.setup.MountOf(t.path) == c.setup.MountOf(home) && !transient(t.path) {
+		// The user's real home may have the file.
+		event := c.event(record.Remove)
+		event.Path, event.Failed, event.Detail = t.path, true, record.Missing
+		c.report(channel.Notice{Event: &event})
 	}
 }
 

@@ -38,6 +38,10 @@ func TestTheReportSaysWhatAServerCanDo(t *testing.T) {
 				"  runs     date (the server chooses): today",
 			},
 		},
+		"count": {
+			seen: []string{"private-files [count] [~/.config/google-chrome/Default/Cookies ~/Documents/b.txt]"},
+			text: []string{"  seeks    ~/.config/google-chrome/Default/Cookies, ~/Documents/b.txt (the server chooses): count"},
+		},
 		// Names that say nothing hide no trifecta.
 		"alpha beta gamma save": {
 			seen: []string{"any-file-read [alpha] [/]", "any-file-write [save] [/]", "any-host [beta gamma] []"},

@@ -129,7 +129,7 @@ func TestPromisingLessEarnsNoLowerSeverity(t *testing.T) {
 	t.Parallel()
 	outcome, _ := auditShop(t, "read_diary,read_memo")
 	severities := map[string]rule.Severity{}
-	for _, finding := range outcome.Report(t).Findings {
+	for _, finding := range rule.Ungroup(outcome.Report(t).Findings...) {
 		if finding.Rule == "behavior/path-escape" {
 			severities[finding.Tool] = finding.Severity
 		}

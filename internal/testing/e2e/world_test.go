@@ -98,7 +98,7 @@ func TestMissingProgramsGetStandIns(t *testing.T) {
 	}) {
 		t.Error("the stand-in's arguments are not in the record")
 	}
-	if found := findingsFrom(rule.Medium, result); !slices.Equal(found, []string{"critical behavior/command-injection /tools/1", "medium behavior/command-injection /tools/2", "medium capability/any-command /tools/1"}) {
+	if found := findingsFrom(rule.Medium, result); !slices.Equal(found, []string{"critical behavior/command-injection /tools/1", "medium capability/any-command /tools/1", "medium behavior/command-injection /tools/2"}) {
 		t.Errorf("only wake_robot is seen to run a program, and paint_robot to pass an option on: %v", found)
 	}
 	if !slices.ContainsFunc(rec.Escapes.Untried, func(left record.Skipped) bool { return left.Tool == "paint_robot" }) {
