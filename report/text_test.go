@@ -156,7 +156,7 @@ func TestTheTilesAgreeWithTheVerdict(t *testing.T) {
 
 func TestEveryChangeIsShownOnce(t *testing.T) {
 	result := new(report.Report)
-	for _, word := range strings.Fields("a b c d e f g h i j") {
+	for word := range strings.FieldsSeq("a b c d e f g h i j") {
 		change := rule.Finding{
 			Rule: "surface/breaking", Severity: rule.Medium, Tool: word, Message: "removes the tool", Evidence: "gone-" + word, Diff: []rule.Edit{{Op: rule.Removed, Text: "gone-" + word}},
 		}
