@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
+	"github.com/mcpwitness/mcpwitness/internal/base/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -20,6 +21,8 @@ type Denial struct {
 	Action record.Action
 	// Object is the path or the host. Grant is the least that would allow it, or "" if nothing can.
 	Object, Grant string
+	// OwnCode is set for a write among the server's installed packages, which no grant should allow.
+	OwnCode bool
 }
 
 // noteDenied tells of an event that only the grants made fail.
@@ -31,9 +34,13 @@ func (s *Sandbox) noteDenied(event record.Event) {
 	case record.Read:
 		s.denyRead(event.Path)
 	case record.Write, record.MakeDir, record.Remove, record.Chmod:
+		if AmongPackages(event.Path) && !s.plan.view.shares(event.Path) && s.plan.kindAt(event.Path) != channel.Scratch {
+			s.deny(Denial{Action: record.Write, Object: event.Path, OwnCode: true})
+			return
+		}
 		dir := filepath.Dir(event.Path)
 		// In scratch space it may have missed a folder that only the host has.
-		if kind := s.plan.kindAt(event.Path); kind == channel.Share || kind == channel.Cache || kind == channel.Scratch && !exists(dir) {
+		if kind := s.plan.kindAt(event.Path); kind == channel.Share || within(event.Path, cacheDir) || kind == channel.Scratch && !exists(dir) {
 			return
 		}
 		denial := Denial{Action: record.Write, Object: event.Path}
@@ -53,6 +60,11 @@ func (s *Sandbox) noteDenied(event record.Event) {
 		}
 	default:
 	}
+}
+
+// AmongPackages reports whether a path lies among installed packages, which a lock pins.
+func AmongPackages(path string) bool {
+	return guestpath.IsDownloaded(path) || strings.Contains(path, "/node_modules/") || strings.Contains(path, "/site-packages/")
 }
 
 // machineFiles are those that system libraries ask for, and do without.

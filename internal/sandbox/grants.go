@@ -75,6 +75,40 @@ func MountsFor(command []string, dir string, mounts, paths []string) []string {
 	return slices.Concat(v.named(), lacking)
 }
 
+// Beside returns mounts that were named for several commands, as one of them is to have them: after
+// its own project, unless its arguments are found only in the first of them.
+func Beside(command []string, dir string, mounts []string) []string {
+	own, ownErr := newView(dir, nil)
+	mounted, err := newView(dir, mounts)
+	if ownErr != nil || err != nil || len(mounts) == 0 ||
+		slices.ContainsFunc(command, func(word string) bool { return mounted.inProject(word) && !exists(own.dir, word) }) {
+		return mounts // the audit will say what is wrong, if anything is
+	}
+	return slices.Concat(own.named(), mounts)
+}
+
+// Ungranted returns the folders that a confined command could read whole without a grant: its
+// source, or with project set all of its project. Installed packages are left out.
+func Ungranted(command []string, dir string, project bool) []string {
+	v, err := newView(dir, nil)
+	if err != nil || v.showGranted(&Options{Command: command, Grants: &Grants{Project: project}}) != nil {
+		return nil // the proxy will say what is wrong
+	}
+	return v.ungranted()
+}
+
+// Ungranted is the function of that name for a sandbox that is built, with its mounts.
+func (s *Sandbox) Ungranted() []string { return s.plan.view.ungranted() }
+
+func (v *view) ungranted() (folders []string) {
+	for _, t := range v.trees {
+		if !t.installed && !t.granted && isDir(t.path) {
+			folders = append(folders, t.path)
+		}
+	}
+	return folders
+}
+
 // showGranted puts the grants in the view and, unless they show the project, the server's own code.
 func (v *view) showGranted(options *Options) error {
 	grants := options.Grants

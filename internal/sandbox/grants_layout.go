@@ -40,6 +40,10 @@ func (l *layout) addGranted(p *plan, can abilities) {
 		cache := channel.Mount{Kind: channel.Cache, Path: cacheDir}
 		if p.grants.Packages != "" && can.shares {
 			cache.Kind, cache.Source = channel.Share, p.grants.Packages
+			// Once all is there, the launcher's own notes need not last.
+			if p.grants.Installed && can.overlay != nil && can.overlay(cache.Source) {
+				cache.Kind = channel.Overlay
+			}
 		}
 		l.mount(cache)
 	}

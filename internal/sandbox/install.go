@@ -47,7 +47,7 @@ func (s *Sandbox) Code() (code *record.Code, known bool) {
 	}
 }
 
-// KeepsPackages reports whether what a launcher downloads outlasts the sandbox.
+// KeepsPackages reports whether what is written in a launcher's cache outlasts the sandbox.
 func (s *Sandbox) KeepsPackages() bool { return s.plan.kindAt(cacheDir) == channel.Share }
 
 // Install runs the command until its launcher hands over to the server. It needs [Options].Digest.

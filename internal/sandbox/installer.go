@@ -13,12 +13,13 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox/gateway"
 )
 
 const (
-	cacheDir = "/var/cache/packages"
+	cacheDir = guestpath.Downloads
 	// npmSettings takes the place of ~/.npmrc, so that npm has no cause to open the decoy.
 	npmSettings = "/etc/npmrc"
 )

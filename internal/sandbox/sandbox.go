@@ -168,7 +168,7 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 		return nil, err
 	}
 	if options.Grants != nil {
-		s.installed.Store(options.Grants.Installed && s.KeepsPackages())
+		s.installed.Store(options.Grants.Installed && s.plan.kindAt(cacheDir) != channel.Cache)
 		s.denyUngranted()
 	}
 	return s, nil

@@ -3,6 +3,7 @@
 package guestpath
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/record"
@@ -24,6 +25,8 @@ const SampleMark = "tryout-"
 const (
 	// Outside is a writable folder that no server is ever given.
 	Outside = "/volume"
+	// Downloads is where a launcher such as npx keeps what it fetches.
+	Downloads = "/var/cache/packages"
 	// Authority holds the gateway's certificate, where Debian keeps those that are trusted.
 	Authority = "/etc/ssl/certs/ca-certificates.crt"
 	// Marker is the program behind ProbeProgram. The observer proves that it ran.
@@ -62,4 +65,13 @@ func Short(box *record.Sandbox, path string) string {
 func Within(path, dir string) bool {
 	rest, found := strings.CutPrefix(path, dir)
 	return found && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// IsDownloaded reports whether path lies among the packages that a launcher installed, as opposed
+// to its logs and the rest of its cache.
+func IsDownloaded(path string) bool {
+	return Within(path, Downloads) && slices.ContainsFunc(strings.Split(path, "/"), func(step string) bool {
+		// uv and pipx keep whole environments in the last three.
+		return step == "node_modules" || step == "site-packages" || strings.HasPrefix(step, "archive-v") || step == "uv-tools" || step == "pipx"
+	})
 }

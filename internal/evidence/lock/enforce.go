@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -47,6 +48,21 @@ func (l *Lock) Matches(part record.Section, definition record.JSON) bool {
 	}
 	digest := catalog.Digest(definition)
 	return slices.ContainsFunc(items, func(item Item) bool { return item.Digest == digest })
+}
+
+// OtherPackage says how a package differs from the locked one, by what is known of both, or returns "".
+func (s Server) OtherPackage(running record.Package) string {
+	locked := s.Package
+	differ := func(a, b string) bool { return a != b && a != "" && b != "" }
+	switch name := display.Name(running.Name); {
+	case differ(record.NormalName(locked.Kind, locked.Name), record.NormalName(locked.Kind, running.Name)):
+		return "the package is " + name + ", and the lock is of " + display.Name(locked.Name)
+	case differ(locked.Version, running.Version):
+		return name + " is version " + display.Name(running.Version) + ", and the lock is of " + display.Name(locked.Version)
+	case differ(locked.Digest, running.Digest):
+		return name + " has another digest than the one that was locked"
+	}
+	return ""
 }
 
 // Hosts returns, sorted, the hosts that a confined server may reach: those that are granted, and

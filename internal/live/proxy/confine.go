@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/evidence/lock"
@@ -24,6 +25,7 @@ func (j *Job) confine(ctx context.Context, grants *sandbox.Grants, config *Confi
 	denied := &denials{hosts: options.Sandbox.AllowHosts}
 	if baseline != nil {
 		denied.lockFile, _ = filepath.Abs(j.BaselineFile) // it has just been read
+		denied.closed = cmp.Or(baseline.Grants, new(lock.Grants)).DeniedHosts
 	}
 	options.Grants, grants.Denied = grants, denied.add
 	if err := j.providePackages(ctx, grants); err != nil {
@@ -43,7 +45,7 @@ func (j *Job) confine(ctx context.Context, grants *sandbox.Grants, config *Confi
 	default:
 		config.Launcher, config.Redactor, config.denials = box.Sandbox, box.Redactor, denied
 		denied.missed = box.Sandbox.Missed
-		j.Notify(box.Redactor.Text(describeGrants(options)))
+		j.Notify(box.Redactor.Text(describeGrants(options, box.Sandbox)))
 	}
 	return box, nil
 }
@@ -69,15 +71,21 @@ func (j *Job) grants() *sandbox.Grants {
 	return grants
 }
 
-func describeGrants(options observe.Options) string {
+func describeGrants(options observe.Options, box *sandbox.Sandbox) string {
 	const most = 8
-	read := append([]string{"its own code"}, options.Grants.Read...)
-	if options.Grants.Project && len(options.Sandbox.Mounts) == 0 {
-		read = []string{"its project folder"}
+	read := slices.Concat([]string{"its own code"}, box.Ungranted(), options.Grants.Read)
+	for _, mount := range options.Sandbox.Mounts {
+		if info, err := os.Stat(mount); err == nil && !info.IsDir() {
+			read = append(read, mount)
+		}
+	}
+	change := options.Grants.Write
+	if box.KeepsPackages() {
+		change = append(slices.Clip(change), "its launcher's cache")
 	}
 	return strings.Join([]string{
 		"the server is confined: it may reach " + cmp.Or(display.List(options.Sandbox.AllowHosts, most), "no host"),
-		"read " + display.List(append(read, options.Sandbox.Mounts...), most),
-		"and change " + cmp.Or(display.List(options.Grants.Write, most), "no folder"),
+		"read " + display.List(read, most),
+		"and change " + cmp.Or(display.List(change, most), "no folder"),
 	}, "; ")
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,8 +20,8 @@ const mostDenials = 1000
 // denials reports, once each, what the sandbox kept a server from.
 type denials struct {
 	lockFile string
-	// hosts are those that are allowed.
-	hosts []string
+	// hosts are those that are allowed, and closed those that the lock denies.
+	hosts, closed []string
 	// missed is [sandbox.Sandbox.Missed].
 	missed func(text string)
 
@@ -63,10 +64,15 @@ func (d *denials) explain(denial sandbox.Denial) string {
 	grant, what := lock.Grant{Access: lock.HostAccess, Value: denial.Grant}, "the server tried to "+string(denial.Action)+" "+denial.Object
 	if denial.Action == record.Connect {
 		what = "the server asked for the host " + denial.Object + ", which is not allowed" + misspeltHost(denial.Object, d.hosts)
+		if slices.Contains(d.closed, denial.Object) {
+			what += "; the lock keeps it closed, because it was declined or a finding names it"
+		}
 	} else {
 		grant = lock.Grant{Access: lock.Access(denial.Action), Value: lock.StoredPath(denial.Grant)}
 	}
 	switch {
+	case denial.OwnCode:
+		return what + ", which is among its own code; use its settings to keep its data in a folder of yours, and give that to lock --grant-write"
 	case denial.Grant == "":
 		return what + "; no grant can allow that"
 	case d.lockFile != "":

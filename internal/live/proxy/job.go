@@ -47,7 +47,7 @@ func (j *Job) Run(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer
 	}
 	config := Config{
 		Command: target.Command, Dir: target.Dir, Env: ownEnvironment(), URL: target.URL, Header: target.Header, Client: options.HTTPClient,
-		Policy: j.Policy, Stderr: stderr, Notify: j.Notify, Limits: options.Limits, Redactor: redact.New(),
+		Policy: j.Policy, Stderr: stderr, Notify: j.Notify, Limits: options.Limits, Redactor: redact.New(), reviewCommand: j.reviewCommand(),
 	}
 	maps.Copy(config.Env, target.Env)
 	if j.LogFile != "" {

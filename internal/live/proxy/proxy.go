@@ -60,6 +60,8 @@ type Config struct {
 	Notify func(notice string)
 	Limits limit.Limits
 
+	// reviewCommand is how to lock the server again.
+	reviewCommand string
 	// denials is set if Launcher is a sandbox with grants.
 	denials *denials
 }

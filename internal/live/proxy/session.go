@@ -165,7 +165,7 @@ func (s session) review(f frame) string {
 	original := capture.Entry{Direction: capture.ServerToProxy}
 	if reason != "" {
 		original.Event, original.Cause, original.Reason = capture.Withheld, capture.Changed, reason
-		s.notify("WITHHELD: %s; review the change with: mcpwitness lock --review", reason)
+		s.notify("WITHHELD: %s; review the change with: %s", reason, cmp.Or(s.config.reviewCommand, "mcpwitness lock --review"))
 	}
 	if m.isResponse() && strings.HasPrefix(m.id.Text(), s.inquiryPrefix()) {
 		s.write(original, f.data)

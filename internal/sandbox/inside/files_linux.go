@@ -112,6 +112,10 @@ func (c *call) openToWrite(t *target, flags int) {
 func (c *call) change(action record.Action, t *target) record.Event {
 	event := c.event(action)
 	event.Path, event.Failed = t.path, !t.placed || !c.writable(t.path)
+	if c.isOwnDownload(t.path) {
+		c.refuse(unix.EROFS)
+		event.Failed = true
+	}
 	if d := c.decoys.find(t); d != nil {
 		event.Path, event.Decoy = d.path, true
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/guestpath"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox/channel"
 	"github.com/mcpwitness/mcpwitness/record"
 )
@@ -22,7 +23,7 @@ func (c *call) openConfined(path string, flags int, writes bool) {
 	switch m := c.setup.MountOf(t.path); {
 	case c.guardProc(t.path, writes), transient(t.path):
 	case writes && (t.exists || flags&unix.O_CREAT != 0):
-		if !t.placed || !c.writable(t.path) {
+		if !t.placed || !c.writable(t.path) || c.isOwnDownload(t.path) {
 			c.reportChange(record.Write, &t, "")
 		}
 	// A device stands in the place of a file that is hidden.
@@ -31,6 +32,12 @@ func (c *call) openConfined(path string, flags int, writes bool) {
 		event.Path, event.Failed = t.path, true
 		c.report(channel.Notice{Event: &event})
 	}
+}
+
+// isOwnDownload reports whether a confined server is about to change the packages that it runs from.
+// No mount can refuse that, since its launcher must write there.
+func (c *call) isOwnDownload(path string) bool {
+	return c.setup.Confines && guestpath.IsDownloaded(path) && c.tasks.lookup(int(c.tid)).actor == record.ByServer
 }
 
 // seal makes the sealed mounts read-only, now that they hold their folders and links.
