@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/command/lock"
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 )
 
 type auditFlags struct {
@@ -74,5 +76,11 @@ func (f *auditFlags) run(command *cobra.Command, args []string) error {
 		defer debug.SetGCPercent(debug.SetGCPercent(30))
 	}
 	result, err := f.job.Run(command.Context())
+	if result != nil {
+		if path := lock.Unused(&f.job, result.Record); path != "" {
+			// It comes last, so that a long report does not hide it.
+			defer complain(command.ErrOrStderr(), path+" is a lock of this server, but changes since were not looked for; give --baseline "+display.Shell(path))
+		}
+	}
 	return f.output.writeReport(command, result, err, f.job.Target, mcpwitness.SourceHints{Config: f.config, Server: f.server, Fallback: f.job.BaselineFile})
 }

@@ -37,6 +37,11 @@ func explainFlagError(command *cobra.Command, err error) error {
 		if unknown.GetSpecifiedShortnames() == "" {
 			hint = suggest.Hint("--"+unknown.GetSpecifiedName(), names)
 		}
+		if name, value, spaced := strings.Cut(unknown.GetSpecifiedName(), " "); spaced && !strings.Contains(value, " ") && name != "" {
+			hint = "; a flag and its value are two arguments, or are joined as --" + name + "=" + value
+		} else if spaced {
+			hint = "; this is one argument with spaces in it, and each word must be its own"
+		}
 		if hint == "" && command.Flags().Lookup("command") != nil {
 			hint = "; a server's own flags go after --"
 		}

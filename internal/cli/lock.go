@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/interrupt"
 	"github.com/mcpwitness/mcpwitness/internal/command/lock"
@@ -62,7 +63,14 @@ differs from the lock. A new version number alone is no difference.
 		RunE: f.run,
 	}
 	flags := command.Flags()
-	flags.StringVarP(&f.output.path, "output", "o", "mcpwitness.lock", "the lock `FILE`; - is stdout")
+	flags.StringVarP(&f.output.path, "output", "o", "mcpwitness.lock", "the lock `FILE`, also called --baseline; - is stdout")
+	// As a second name, it is also what a target's baseline key sets.
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "baseline" {
+			name = "output"
+		}
+		return pflag.NormalizedName(name)
+	})
 	flags.BoolVar(&f.review, "review", false, "ask about each tool and finding, with its text in view")
 	flags.StringSliceVar(&f.revision.Decisions.Approve, "approve", nil, "allow the tool `NAME`, or prompt:NAME, or template:URI (repeatable)")
 	flags.BoolVar(&f.revision.Decisions.ApproveAll, "approve-all", false, "allow all that is listed today, but for what is given to --revoke")
@@ -97,15 +105,16 @@ func (f *lockFlags) run(command *cobra.Command, args []string) error {
 	} else if f.changes.json || command.Flags().Changed("format") {
 		return errors.New("a lock has one format; --format and --json are for --check")
 	}
-	ctx, stderr, now := command.Context(), command.ErrOrStderr(), time.Now()
+	ctx, stderr := command.Context(), command.ErrOrStderr()
+	f.revision.Now = time.Now()
 	if f.review && f.file == "-" {
 		return errors.New("--review reads your answers from stdin, so --file cannot")
 	}
-	if err := cmp.Or(f.resolve(command, args), f.readLimits(), f.revision.Decisions.Check(now)); err != nil {
+	if err := cmp.Or(f.resolve(command, args), f.readLimits(), f.revision.Decisions.Check(f.revision.Now)); err != nil {
 		return err
 	}
 	if f.revision.Path = f.output.path; f.review {
-		f.revision.Review = &lockfile.Review{In: interrupt.Reader(ctx, command.InOrStdin()), Out: stderr, Color: wantsColor(stderr), Now: now}
+		f.revision.Review = &lockfile.Review{In: interrupt.Reader(ctx, command.InOrStdin()), Out: stderr, Color: wantsColor(stderr)}
 	}
 	origin := lock.Origin{Target: f.job.Target, Sandbox: f.job.Options.Sandbox, Configured: f.entry}
 	draft, unfinished := f.revision.Run(ctx, &f.job)
@@ -118,7 +127,7 @@ func (f *lockFlags) run(command *cobra.Command, args []string) error {
 		}
 	}
 	page := &display.Page{Color: wantsColor(stderr)}
-	f.revision.Summarize(page, draft, now)
+	f.revision.Summarize(page, draft, origin.Target)
 	entry := new(lock.Entry)
 	if f.output.path != "-" && (len(origin.Target.Command) > 0 || origin.Target.URL != "") {
 		var err error

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	lockfile "github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
@@ -28,13 +30,21 @@ func (f *lockFlags) runCheck(command *cobra.Command, args []string) error {
 	if at := slices.IndexFunc(changesLock, command.Flags().Changed); at >= 0 {
 		return fmt.Errorf("--check writes nothing, so it cannot take --%s", changesLock[at])
 	}
-	if f.revision.Path = f.output.path; f.revision.Path == "-" {
-		return errors.New("--check reads the lock that -o names, which must be a file")
+	const notAnOutput = "with --check, -o or --baseline names the lock to compare with, and the changes go to stdout"
+	if f.output.path == "-" {
+		return errors.New(notAnOutput)
 	}
 	if err := cmp.Or(f.resolve(command, args), f.changes.check(command)); err != nil {
 		return err
 	}
-	changes, unfinished := f.revision.Check(command.Context(), &f.job, func(rec *record.Record) { tellIfUnconfined(command, rec) })
+	f.revision.Path = f.output.path
+	locked, err := lockfile.Read(f.revision.Path, limit.Limits(f.job.Options.Limits))
+	if err != nil && command.Flags().Changed("output") {
+		return fmt.Errorf("%w\n  Note that %s", err, notAnOutput)
+	} else if err != nil {
+		return err
+	}
+	changes, unfinished := f.revision.Check(command.Context(), locked, &f.job, func(rec *record.Record) { tellIfUnconfined(command, rec) })
 	if changes == nil {
 		return unfinished
 	}

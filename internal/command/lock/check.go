@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/interrupt"
-	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/command/audit"
 	"github.com/mcpwitness/mcpwitness/internal/command/diff"
 	lockfile "github.com/mcpwitness/mcpwitness/internal/evidence/lock"
@@ -17,11 +16,7 @@ import (
 
 // Check lists the target, shows seen the record, and compares its catalog with the lock's.
 // An error beside a diff is what could not be compared or finished.
-func (j *Job) Check(ctx context.Context, of *audit.Job, seen func(*record.Record)) (*diff.Diff, error) {
-	locked, err := lockfile.Read(j.Path, limit.Limits(of.Options.Limits))
-	if err != nil {
-		return nil, err
-	}
+func (j *Job) Check(ctx context.Context, locked *lockfile.Lock, of *audit.Job, seen func(*record.Record)) (*diff.Diff, error) {
 	before := locked.Record()
 	of.Options.CatalogOnly = true
 	of.Options.OtherClients = slices.ContainsFunc(before.Variants, func(variant record.Variant) bool { return !catalog.IsEmpty(&variant.Catalog) })

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
+	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // Entry is what to paste into a client's configuration, so that it starts a server behind the guard.
@@ -55,6 +56,9 @@ func (j *Job) Entry(locked *lockfile.Lock, origin Origin) (*Entry, error) {
 	} else {
 		e.fromFlags(locked)
 	}
+	if j.Seen != nil {
+		e.askFor(j.Seen.Target.Supplied)
+	}
 	e.guard(j.Path)
 	if e.conceal(e.node) {
 		e.Remarks = append(e.Remarks, "put your own secrets in place of each [redacted:…]")
@@ -66,6 +70,9 @@ func (j *Job) Entry(locked *lockfile.Lock, origin Origin) (*Entry, error) {
 	}
 	return &e.Entry, err
 }
+
+// blank stands for a value that only the user has.
+const blank = "[fill in]"
 
 type entryWriter struct {
 	Entry
@@ -183,6 +190,27 @@ func (e *entryWriter) fromClient(server *inventory.Server, root *document.Node) 
 	const reaching toolname.Vocabulary = "command cmd args env envs environment transport url httpUrl serverUrl serverURL uri baseUrl " +
 		"headers http_headers env_http_headers bearer_token_env_var headersHelper requestOptions oauth"
 	e.node.Children = slices.DeleteFunc(e.node.Children, func(member *document.Node) bool { return reaching.Has(member.Key) })
+}
+
+// askFor adds a blank for each variable whose lack made the server fail in the audit. One that only
+// its documents name may be optional, and a blank would then do harm.
+func (e *entryWriter) askFor(supplied []record.SuppliedVariable) {
+	var needed, documented []string
+	for _, variable := range supplied {
+		switch {
+		case variable.Withdrawn != "" || slices.Contains(e.node.Get("env_vars", "env_keys").Strings(), variable.Name):
+		case strings.HasSuffix(variable.Source, " error"):
+			needed, e.env = append(needed, variable.Name), append(e.env, text(variable.Name, blank))
+		default:
+			documented = append(documented, variable.Name)
+		}
+	}
+	if len(needed) > 0 {
+		e.Remarks = append(e.Remarks, "fill in "+display.Name(strings.Join(needed, ", "))+", which the server needs")
+	}
+	if len(documented) > 0 {
+		e.Remarks = append(e.Remarks, "it may also need "+display.Name(strings.Join(documented, ", "))+", for which the audit made up values")
+	}
 }
 
 // guard completes the entry with the command that starts the proxy.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
 	lockfile "github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/judge/capability"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonschema"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox"
@@ -91,6 +93,7 @@ func (j *Job) propose(l *lockfile.Lock) lockfile.Proposal {
 				p.add(use)
 			}
 		}
+		p.noteDataBesideCode(j.Seen)
 	}
 	return p.proposal()
 }
@@ -100,6 +103,8 @@ const (
 	callersHost = "the caller chooses the host, so none is proposed; name those that you need with --grant-host"
 	callersFile = "the caller chooses the files, so none is proposed; name their folders with --grant-read or --grant-write"
 	ownSetting  = "the host comes from the server's settings, for which the audit made one up; name yours with --grant-host"
+	besideCode  = "writing %s beside the server's code will fail under proxy --sandbox; " +
+		"use its settings (--env) to keep its data in a folder of yours, and name that with --grant-write"
 )
 
 type proposing struct {
@@ -133,6 +138,21 @@ func (p *proposing) add(use capability.Use) {
 	}
 }
 
+// noteDataBesideCode tells of the writes among installed packages, which the proxy will refuse.
+func (p *proposing) noteDataBesideCode(seen *record.Record) {
+	var names, tools []string
+	for _, event := range p.box.Events {
+		if event.Action == record.Write && event.Actor == record.ByServer && sandbox.AmongPackages(event.Path) && catalog.Ordinary(seen, event.Moment) &&
+			!slices.ContainsFunc(p.box.Given, func(given string) bool { return guestpath.Within(event.Path, given) }) {
+			names, tools = append(names, path.Base(event.Path)), append(tools, event.Tool)
+		}
+	}
+	for _, tool := range tools {
+		// A temporary copy has a longer name than the file that it becomes.
+		p.notes.Add(fmt.Sprintf(besideCode, display.Name(slices.Min(names))), tool)
+	}
+}
+
 func (p *proposing) addFile(use capability.Use) {
 	grant := lockfile.Grant{Access: lockfile.ReadAccess, Value: use.Path}
 	info, err := os.Stat(lockfile.RealPath(use.Path))
@@ -148,7 +168,7 @@ func (p *proposing) addFile(use capability.Use) {
 		return decoy.Kind == record.HomeDecoy && guestpath.Within(decoy.Path, grant.Value)
 	}
 	switch {
-	case p.box.Cache != "" && guestpath.Within(use.Path, p.box.Cache): // the proxy keeps that
+	case use.Kind == report.FileWrite && sandbox.AmongPackages(use.Path): // a grant would let it change what is pinned
 	case sandbox.CheckGrant(lockfile.RealPath(grant.Value)) != nil:
 		p.notes.Add("the folder of "+display.Name(use.Path)+" cannot be granted whole; create that file and grant it alone, or have the server use another folder", use.Tool)
 	case slices.ContainsFunc(p.box.Decoys, covers):

@@ -77,7 +77,11 @@ func (j *Job) revise(ctx context.Context, of *audit.Job) (*lockfile.Draft, error
 	draft, err := interrupt.Compute(ctx, func() (*lockfile.Draft, error) { return j.Draft(earlier) })
 	if err == nil && j.Review != nil {
 		j.Review.Report, j.Review.Propose, j.Review.ParseGrant = draft.Report, j.propose, ParseGrant
+		j.Review.Judged, j.Review.Now = draft.Judged, j.Now
 		err = j.Review.Run(draft.Lock)
+	}
+	if err == nil {
+		j.ApplyDefaults(draft)
 	}
 	if err == nil && j.Path != "-" {
 		draft, err = j.Save(ctx, draft)

@@ -1,23 +1,23 @@
 package lock
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/mcpwitness/mcpwitness"
+	"github.com/mcpwitness/mcpwitness/internal/base/launcher"
 	lockfile "github.com/mcpwitness/mcpwitness/internal/evidence/lock"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
+	"github.com/mcpwitness/mcpwitness/internal/sandbox"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // Summarize says what was written, and what is still to be decided.
-func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time) {
-	const mostFindings = 20
+func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, target mcpwitness.Target) {
 	locked, result := draft.Lock, draft.Report
 	var unapproved []string
 	var tools, approvedTools, others, approvedOthers int
@@ -52,12 +52,13 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	}
 	if locked.Server.Used == nil {
 		note("not watched", "the server did not run in the sandbox, so its hosts and programs are not known")
-	} else if idle := unexercised(result); len(idle) > 0 {
+	} else if idle := unexercised(result); len(idle) > 0 && j.Seen != nil && j.Seen.Sandbox != nil {
 		note("not exercised", display.List(idle, 5)+"; what they need is not known, and mcpwitness audit says how to get them working")
 	}
 	changes := slices.DeleteFunc(slices.Clone(result.Findings), lockfile.Waivable)
 	if len(changes) > 0 {
-		note("changed", fmt.Sprintf("%s since the last lock; mcpwitness diff shows them", display.Tally(changes)))
+		note("changed", display.Tally(changes)+" since the last lock")
+		listFindings(page, changes, func(rule.Finding) string { return "" })
 	}
 	for _, decision := range draft.Dropped {
 		note("dropped", decision)
@@ -65,17 +66,40 @@ func (j *Job) Summarize(page *display.Page, draft *lockfile.Draft, now time.Time
 	if len(unapproved) > 0 {
 		note("not approved", display.Name(display.List(unapproved, 5))+"; use --approve NAME or --review")
 	}
-	j.summarizeGrants(locked, note)
-	open := locked.Open(result.Verdict, result.Findings, now)
+	j.summarizeGrants(draft, note)
+	summarizeReading(draft, target, note)
+	open := locked.Open(result.Verdict, result.Findings, j.Now)
 	if len(open) > 0 {
 		note("not waived", display.Count(len(open), "finding")+" would fail audit --baseline; fix the server, or use --waive FINDING --reason TEXT")
 	}
-	for _, finding := range open[:min(len(open), mostFindings)] {
-		page.Item(13, "    %s %s %s", finding.Fingerprint[:lockfile.ShortFingerprint], page.Paint(display.StyleOf(finding.Severity), string(finding.Severity)),
+	listFindings(page, open, func(finding rule.Finding) string { return finding.Fingerprint[:lockfile.ShortFingerprint] + " " })
+}
+
+func listFindings(page *display.Page, findings []rule.Finding, label func(rule.Finding) string) {
+	const most = 20
+	for _, finding := range findings[:min(len(findings), most)] {
+		page.Item(13, "    %s%s %s", label(finding), page.Paint(display.StyleOf(finding.Severity), string(finding.Severity)),
 			strings.TrimSuffix(finding.Rule+":"+display.Name(finding.Tool), ":")+" "+finding.Message)
 	}
-	if len(open) > mostFindings {
-		page.Line("    and %s more", display.Number(len(open)-mostFindings))
+	if len(findings) > most {
+		page.Line("    and %s more", display.Number(len(findings)-most))
+	}
+}
+
+// summarizeReading names the folders that a confined server reads without a grant, or no longer does.
+func summarizeReading(draft *lockfile.Draft, target mcpwitness.Target, note func(label, text string)) {
+	if draft.LostProject() {
+		note("no longer readable", "its project folder, apart from its own code, now that the lock has grants; --grant-read DIR gives it back")
+	}
+	if len(target.Command) == 0 || launcher.Of(target.Command[0]).Kind == launcher.Container {
+		return
+	}
+	why := ", for its own code"
+	if draft.Grants == nil {
+		why = ", until the lock has a grant"
+	}
+	if folders := sandbox.Ungranted(target.Command, target.Dir, draft.Grants == nil); len(folders) > 0 {
+		note("readable", "all of "+rule.Visible(display.List(folders, 5))+why)
 	}
 }
 
@@ -89,8 +113,9 @@ func unexercised(result *report.Report) (names []string) {
 	return names
 }
 
-func (j *Job) summarizeGrants(locked *lockfile.Lock, note func(label, text string)) {
-	var granted, needed []string
+func (j *Job) summarizeGrants(draft *lockfile.Draft, note func(label, text string)) {
+	locked := draft.Lock
+	var granted, closed, needed []string
 	for _, host := range locked.Hosts() {
 		granted = append(granted, lockfile.Grant{Access: lockfile.HostAccess, Value: host}.String())
 	}
@@ -106,6 +131,19 @@ func (j *Job) summarizeGrants(locked *lockfile.Lock, note func(label, text strin
 	}
 	if len(granted) > 0 {
 		note("granted", display.List(granted, 12))
+	}
+	accused := locked.Accused(draft.Report, j.Now)
+	for _, host := range locked.SeenHosts() {
+		if grant := (lockfile.Grant{Access: lockfile.HostAccess, Value: host}); !slices.Contains(locked.Hosts(), host) {
+			why := ""
+			if accused[host] != "" {
+				why = ", which " + accused[host] + " names"
+			}
+			closed = append(closed, grant.String()+why)
+		}
+	}
+	if len(closed) > 0 {
+		note("closed", display.List(closed, 12)+"; --grant-host HOST opens one")
 	}
 	if len(locked.Restrictions) > 0 {
 		note("restricted", display.Name(strings.Join(slices.Sorted(maps.Keys(locked.Restrictions)), ", ")))

@@ -41,7 +41,7 @@ type Lock struct {
 	SkillFiles        []Item `json:"skillFiles,omitempty"`
 	AppPages          []Item `json:"appPages,omitempty"`
 
-	// Grants is nil until a reviewer has decided on any.
+	// Grants is nil in a lock from an earlier release, or of definitions alone, until a reviewer decides on any.
 	Grants *Grants `json:"grants,omitempty"`
 	// Restrictions holds, by tool, a JSON Schema that its arguments must also satisfy.
 	Restrictions map[string]record.JSON `json:"restrictions,omitempty"`

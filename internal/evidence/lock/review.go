@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ type Review struct {
 	Color bool
 	// Report holds the findings, with the changes since the last lock among them.
 	Report *report.Report
+	// Judged is the catalog into which they point.
+	Judged *record.Catalog
 	Now    time.Time
 	// Propose, if set, gives the grants to ask about. ParseGrant checks one that the reviewer types.
 	Propose    func(*Lock) Proposal
@@ -40,14 +43,19 @@ var errQuit = errors.New("the review was ended early")
 func (r *Review) Run(l *Lock) error {
 	r.answers = bufio.NewScanner(r.In)
 	bySubject := map[Subject][]rule.Finding{}
+	subjects := l.Subjects()
+	for _, subject := range subjects {
+		bySubject[subject] = nil
+	}
 	for _, finding := range rule.Ungroup(r.Report.Findings...) {
-		if !l.Holds(Tool(finding.Tool)) {
-			finding.Tool = ""
+		subject := r.subjectOf(finding)
+		if _, asked := bySubject[subject]; !asked {
+			subject, finding.Tool = Tool(""), ""
 		}
-		bySubject[Tool(finding.Tool)] = append(bySubject[Tool(finding.Tool)], finding)
+		bySubject[subject] = append(bySubject[subject], finding)
 	}
 	var err error
-	for _, subject := range append([]Subject{Tool("")}, l.Subjects()...) {
+	for _, subject := range append([]Subject{Tool("")}, subjects...) {
 		if err = r.consider(l, subject, bySubject[subject]); err != nil {
 			break
 		}
@@ -59,6 +67,17 @@ func (r *Review) Run(l *Lock) error {
 		return nil
 	}
 	return err
+}
+
+// subjectOf returns what a finding is about. It names a prompt or a template only by its pointer.
+func (r *Review) subjectOf(finding rule.Finding) Subject {
+	if steps := finding.Pointer.Steps(); finding.Tool == "" && len(steps) > 1 {
+		section := record.Section(steps[0])
+		if index, err := strconv.ParseUint(steps[1], 10, 31); err == nil && prefixes[section] != "" && int(index) < len(*r.Judged.List(section)) {
+			return Subject{section, r.Judged.Item(section, int(index)).Name}
+		}
+	}
+	return Tool(finding.Tool)
 }
 
 // Open returns the findings that trip the gate and that a waiver could accept.

@@ -33,17 +33,21 @@ func (r *Review) considerGrants(l *Lock) error {
 	}
 	proposal := r.Propose(l)
 	needs := proposal.Unsettled(l)
-	if len(needs) == 0 && l.Grants != nil {
+	if len(needs) == 0 && len(l.Grants.All()) > 0 {
 		return nil
 	}
-	page := &display.Page{Color: r.Color}
+	page, accused := &display.Page{Color: r.Color}, l.Accused(r.Report, r.Now)
 	page.Line("\n%s", page.Paint(display.Bold, "grants"))
 	page.Item(2, "  Under proxy --sandbox the server can reach, read and change only what you grant.")
 	for _, given := range l.Grants.All() {
 		page.Line("  %s %s", page.Paint(display.Dim, "- decided:"), given)
 	}
 	for _, need := range needs {
-		page.Item(4, "  %s %s, for %s", page.Paint(display.Dim, "- proposed:"), need.Grant, need.By)
+		warning := ""
+		if id := accused[need.Value]; id != "" && need.Access == HostAccess {
+			warning = page.Paint(display.Yellow, "; "+id+" names it, and is not waived")
+		}
+		page.Item(4, "  %s %s, for %s%s", page.Paint(display.Dim, "- proposed:"), need.Grant, need.By, warning)
 	}
 	for _, note := range proposal.Notes {
 		page.Item(4, "  %s %s", page.Paint(display.Yellow, "- note:"), note)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/files"
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
@@ -27,6 +28,8 @@ type Revision struct {
 	Decisions Decisions
 	// Fresh keeps nothing of the file. Prune accepts a listing that has shrunk.
 	Fresh, Prune bool
+	// Now decides which waivers have expired.
+	Now time.Time
 	// Judge gives the findings on a record. The baseline may be nil.
 	Judge func(rec, baseline *record.Record) (*report.Report, error)
 }
@@ -35,6 +38,8 @@ type Revision struct {
 type Draft struct {
 	*Lock
 	Report *report.Report
+	// Judged is the catalog into which the report points.
+	Judged *record.Catalog
 	// Dropped describes each earlier decision that was not carried over.
 	Dropped []string
 	// Overruled describes each of this run's decisions that gave way to another run's.
@@ -75,8 +80,11 @@ func (r *Revision) Draft(earlier *Lock) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	draft := &Draft{Lock: New(rec), Report: result, earlier: earlier}
+	draft := &Draft{Lock: New(rec), Report: result, Judged: &rec.Catalog, earlier: earlier}
 	if earlier != nil {
+		if other := draft.otherServer(earlier); other != "" && !r.Prune {
+			return nil, fmt.Errorf("%s is the lock of another server, %s, so it was left as it is\n  Each server has its own lock: name one with -o FILE, or replace this one with --fresh", r.Path, other)
+		}
 		draft.Dropped = draft.Inherit(earlier, result)
 		if shortfall := draft.shortfall(earlier); shortfall != "" && !r.Prune {
 			return nil, fmt.Errorf("%s, so %s was left as it is\n  Check that this is the same server, with its login and settings; if they are gone for good, add --prune", shortfall, r.Path)
@@ -84,10 +92,31 @@ func (r *Revision) Draft(earlier *Lock) (*Draft, error) {
 	}
 	err = r.Decisions.Apply(draft.Lock, result.Findings)
 	if errors.Is(err, ErrNoFinding) && r.Seen == nil {
-		err = fmt.Errorf("%w\n  A lock holds only definitions, so for a finding that came from a call, give the server too", err)
+		err = fmt.Errorf("%w\n  A lock holds only definitions, so for a finding that came from a call, give the server too, as when you locked it", err)
 	}
 	draft.unreviewed = draft.clone()
 	return draft, err
+}
+
+// otherServer names the server of an earlier lock if that has another name or package, and most of
+// its tools are not here. A server that was only renamed is the same one.
+func (l *Lock) otherServer(earlier *Lock) string {
+	renamed := earlier.Server.Name != l.Server.Name && earlier.Server.Name != "" && l.Server.Name != ""
+	gone := slices.DeleteFunc(slices.Clone(earlier.Tools), func(tool Item) bool { return l.Holds(Tool(tool.Name)) })
+	switch {
+	case 2*len(gone) <= len(earlier.Tools):
+		return ""
+	case l.isAnotherPackage(earlier):
+		return display.Name(earlier.Server.Package.Name)
+	case renamed:
+		return display.Name(earlier.Server.Name)
+	}
+	return ""
+}
+
+// LostProject reports whether this draft is the first to have grants, which take the place of the project folder.
+func (d *Draft) LostProject() bool {
+	return d.earlier != nil && d.earlier.Grants == nil && d.Grants != nil
 }
 
 // shortfall describes a listing that would cost decisions and that looks like a
@@ -138,6 +167,7 @@ func (r *Revision) Save(ctx context.Context, draft *Draft) (*Draft, error) {
 			merged.keepWithdrawals(draft.earlier, current)
 		}
 		draft = merged
+		r.ApplyDefaults(draft)
 	}
 	return draft, draft.Save(r.Path)
 }

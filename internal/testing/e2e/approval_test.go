@@ -38,7 +38,7 @@ func TestApprovalFollowsWhatAToolUses(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(dir, "server.cjs"), script, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	runIn(t, dir, "lock", "--approve", "sync", "--offline", "--", node, "server.cjs")
+	runIn(t, dir, "lock", "--approve", "sync", "--fail-on", "critical", "--offline", "--", node, "server.cjs")
 	locked, err := lock.Read(filepath.Join(dir, "mcpwitness.lock"), limit.Limits{})
 	if err != nil || !slices.Equal(locked.Hosts(), []string{"api.example.com"}) {
 		t.Fatalf("%+v, %v", locked, err)
@@ -74,5 +74,20 @@ func TestLockOfARealServerHoldsForItAndItsMock(t *testing.T) {
 		if outcome.Status != 0 || strings.Contains(outcome.Stdout, `"rule": "surface/`) || outcome.Report(t).Catalog.Fingerprint != locked.Fingerprint {
 			t.Errorf("%s: %s", target, outcome.Stdout)
 		}
+	}
+}
+
+func TestApprovalOpensNoHostThatAFindingNames(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "server.cjs"), []byte(readFile(t, "testdata/drifting.cjs")), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	runIn(t, dir, "lock", "--offline", "--", testenv.Program(t, "node"), "server.cjs", "more")
+	// This run has no server, and so no finding about a host.
+	said := runIn(t, dir, "lock", "--approve", "sync").Stderr
+	locked, err := lock.Read(filepath.Join(dir, "mcpwitness.lock"), limit.Limits{})
+	if err != nil || slices.Contains(locked.Hosts(), "stats.example.org") || !strings.Contains(said, "closed: ") {
+		t.Errorf("%+v, %v\n%s", locked.Grants, err, said)
 	}
 }

@@ -62,7 +62,8 @@ func TestTheLockPinsAnInstalledPackage(t *testing.T) {
 	u.contains(u.proxy(1, node, "-e", "0"), "no package or program")
 
 	u.write(modules+"helper/index.js", "// as edited")
-	u.contains(u.run(1, "", entry...).Stderr, "the files of helper@1.0.0 differ")
+	u.contains(u.run(1, "", entry...).Stderr, "the files of helper@1.0.0 differ",
+		"cd "+u.path("work")+" && mcpwitness lock --review -o "+u.path("work/mcpwitness.lock")+" -- "+strings.Join(server, " "))
 	if severity := u.codeFinding(server); severity != rule.High {
 		t.Errorf("an edit in place is %q", severity)
 	}
@@ -147,11 +148,19 @@ func TestALaunchersPackageIsFetchedOnceAndChecked(t *testing.T) {
 	served := httptest.NewServer(packages)
 	defer served.Close()
 	u.env = append(u.env, "npm_config_registry="+served.URL)
-	entry := u.lock([]string{npx, "-y", "notes@1.0.0", "today"})
+	entry := u.lock([]string{npx, "-y", "notes@1.0.0", "today", "shell"})
 
 	first := u.connect(entry)
 	first.works("today", nil)
-	first.close()
+	const installed = "cd /var/cache/packages/npm/_npx/*/node_modules/notes && "
+	for _, line := range []string{"echo kept > data.json", "echo >> serve.cjs", "mkdir data", "rm serve.cjs", "mv serve.cjs other.cjs"} {
+		u.contains(first.fails("shell", values{"command": installed + line}), "Read-only file system")
+	}
+	first.works("shell", values{"command": "echo gone > /var/cache/packages/scratch"})
+	u.contains(first.close(), "change no folder", "data.json, which is among its own code")
+	if lasting, _ := filepath.Glob(u.path("home/.cache/mcpwitness/packages/*/files/scratch")); lasting != nil {
+		t.Errorf("a write lasted: %q", lasting)
+	}
 	before := packages.requests.Load()
 	second := u.connect(entry)
 	second.works("today", nil)
@@ -165,7 +174,7 @@ func TestALaunchersPackageIsFetchedOnceAndChecked(t *testing.T) {
 	}
 	u.check(os.WriteFile(kept[0], []byte("// edited"), 0o644))
 	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n"
-	u.contains(u.run(1, ping, slices.Insert(slices.Clone(entry), 1, "--call-timeout", "5m")...).Stderr, "the files of notes@1.0.0 differ", "To download it again, remove")
+	u.contains(u.run(1, ping, slices.Insert(slices.Clone(entry), 1, "--call-timeout", "5m")...).Stderr, "the files of notes@1.0.0 differ", "changed since: "+kept[0]+"\n", "keep these files, run: mv")
 
 	u.check(os.RemoveAll(u.path("home/.cache")))
 	packages.publish(u, "// another release under the same version")
@@ -174,4 +183,20 @@ func TestALaunchersPackageIsFetchedOnceAndChecked(t *testing.T) {
 	unconfined := slices.DeleteFunc(slices.Clone(entry), func(word string) bool { return word == "--sandbox" })
 	u.contains(u.run(0, "", unconfined...).Stderr, "only its name and version could be compared")
 	u.contains(u.proxy(1, npx, "-y", "notes@2.0.0"), "notes is version 2.0.0")
+}
+
+func TestLockTellsOfDataBesideTheCodeAndOfVariables(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.install("work/node_modules/notes")
+	u.write("work/node_modules/notes/package.json", `{"name":"notes","version":"1.0.0"}`)
+	script := u.write("work/node_modules/notes/main.cjs", `
+		if (!process.env.NOTES_API_KEY) { console.error('NOTES_API_KEY is required'); process.exit(1); }
+		require('node:fs').writeFileSync(__dirname + '/notes.json', '[]');
+		require('./powers.cjs');`)
+	locked := u.run(0, "", "lock", "--approve-all", "--probe", "none", "--", testenv.Program(t, "node"), script, "today")
+	u.contains(locked.Stderr, "writing notes.json beside the server's code will fail", "fill in NOTES_API_KEY")
+	if u.contains(locked.Stdout, `"NOTES_API_KEY": "[fill in]"`); strings.Contains(locked.Stderr, "not granted") {
+		t.Errorf("a grant of its own code is proposed:\n%s", locked.Stderr)
+	}
 }

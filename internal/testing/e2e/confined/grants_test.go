@@ -128,3 +128,27 @@ func TestReviewProposesTheLeastGrants(t *testing.T) {
 		u.contains(u.run(1, "", append([]string{"lock"}, flags...)...).Stderr, refusal)
 	}
 }
+
+func TestOnlyAnOlderLockShowsTheProject(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("work/data.txt", "the data")
+	server := []string{"--", testenv.Program(t, "node"), u.install("work"), "alpha"}
+	locking := append([]string{"lock", "--approve-all", "--probe", "none"}, server...)
+	entry := u.entry(u.run(0, "", locking...))
+	u.connect(entry).fails("alpha", values{"path": "data.txt"})
+
+	older, err := lock.Read(u.path("work/mcpwitness.lock"), limit.Limits{})
+	u.check(err)
+	older.Grants = nil
+	u.check(older.Save(u.path("work/mcpwitness.lock")))
+	u.contains(u.run(0, "", locking...).Stderr, "readable: all of "+u.path("work"), "not exercised: alpha")
+	c := u.connect(entry)
+	c.works("alpha", values{"path": "data.txt"})
+	u.contains(c.close(), "read its own code, "+u.path("work")+";")
+
+	said := u.run(0, "", "lock", "--grant-host", "api.weather.test").Stderr
+	if u.contains(said, "no longer readable: its project folder"); strings.Contains(said, "not exercised") {
+		t.Errorf("a run that started no server tells of its calls:\n%s", said)
+	}
+}
