@@ -18,6 +18,9 @@ inputs:
   target:
     description: The name of a target in the settings.
     default: ""
+  baseline:
+    description: The lock to compare with, for audit and "lock --check". The default is that of the target; with none, an audit looks for no change.
+    default: ""
   fail-on:
     description: The gate, which is critical, high, medium, low or info. The default is that of the settings, or medium.
     default: ""
@@ -55,6 +58,7 @@ runs:
         INPUT_SETTINGS: ${{ inputs.settings }}
         INPUT_SETTINGS_COMMIT: ${{ inputs.settings-commit }}
         INPUT_TARGET: ${{ inputs.target }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_MIN_EXERCISED: ${{ inputs.min-exercised }}
         INPUT_BINARY: ${{ inputs.binary }}

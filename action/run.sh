@@ -72,6 +72,7 @@ else
 fi
 [ -z "$INPUT_SETTINGS" ] || args+=("--settings=${copy:-$INPUT_SETTINGS}")
 [ -z "$INPUT_TARGET" ] || args+=("--target=$INPUT_TARGET")
+[ -z "${INPUT_BASELINE:-}" ] || args+=("--baseline=$INPUT_BASELINE")
 [ -z "$INPUT_FAIL_ON" ] || args+=("--fail-on=$INPUT_FAIL_ON")
 [ -z "$INPUT_MIN_EXERCISED" ] || args+=("--min-exercised=$INPUT_MIN_EXERCISED")
 while IFS= read -r line; do

@@ -1,4 +1,4 @@
-# Audits this repository's server on each pull request, and sends the findings to code scanning.
+# Audits this repository's server against its lock on each pull request, and sends the findings to code scanning.
 # It has not been run on GitHub. Replace your-org/mcpwitness@COMMIT with your copy and a commit of it.
 name: audit
 on:
@@ -23,6 +23,7 @@ jobs:
         with:
           settings: mcpwitness.yaml
           target: notes
+          baseline: mcpwitness.lock # without it, a tool that was removed or changed passes
       - if: ${{ !cancelled() && steps.audit.outputs.sarif != '' }}
         uses: github/codeql-action/upload-sarif@v4
         with:

@@ -27,6 +27,7 @@ var scenes = map[string]string{
 		git init -q -b main . && git add mcpwitness.lock && git -c user.name=test -c user.email=test@example.com commit -qm lock`,
 	"bench.md": `echo '{"id": "notes/3", "label": "benign", "catalog": '"$(cat tools.json)}" >cases.jsonl
 		echo '{command: [cat, "${FIXTURE}"], findings: empty}' >scanner.yaml`,
+	"ci.md":            `mcpwitness lock --probe none -- node server.js`,
 	"configuration.md": `cp examples/settings/mcpwitness.yaml .`,
 	"definitions.md":   `mkdir bin && printf '#!/usr/bin/env node\n' | cat - server.js >bin/server && chmod +x bin/server && echo "# Notes" >README.md`,
 	"eval.md": `cp examples/probe/labels.js labels.cjs

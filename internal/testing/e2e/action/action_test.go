@@ -3,6 +3,7 @@
 package action
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -140,7 +141,7 @@ func TestBuildsAndAuditsInTheSandbox(t *testing.T) {
 func TestInputsStayText(t *testing.T) {
 	r := newRunner(t)
 	const hostile = "$(touch mark) `touch mark`\"; touch mark; ' *\nstatus=0"
-	for _, name := range []string{"command", "args", "settings", "settings-commit", "target", "fail-on", "binary"} {
+	for _, name := range []string{"command", "args", "settings", "settings-commit", "target", "baseline", "fail-on", "binary"} {
 		inputs := map[string]string{"args": "--file\ntools.json", name: hostile}
 		if name == "settings-commit" {
 			inputs["settings"] = "mcpwitness.yaml"
@@ -204,6 +205,35 @@ func TestTheQuickGate(t *testing.T) {
 	}
 	if outcome, _ := r.run(map[string]string{"command": "lock --check", "args": "--help"}); outcome.Status != 1 {
 		t.Error("a run that checked nothing passed")
+	}
+}
+
+func TestTheExampleWorkflowStopsARemovedTool(t *testing.T) {
+	r := newRunner(t)
+	const tool = `{"name": "add", "description": "Adds two numbers.", "inputSchema": {"type": "object"}}`
+	write(t, r.checkout+"/mcpwitness.yaml", "targets: {notes: {file: tools.json}}\n")
+	write(t, r.checkout+"/tools.json", "["+tool+","+strings.Replace(tool, "add", "sum", 1)+"]")
+	lock := testenv.Command(t, "lock", "--file", "tools.json")
+	if lock.Dir = r.checkout; testenv.Finish(t, lock).Status != 0 {
+		t.Fatal("no lock was written")
+	}
+	write(t, r.checkout+"/tools.json", "["+tool+"]")
+	type step struct {
+		ID   string
+		With map[string]any
+	}
+	var workflow struct {
+		Jobs map[string]struct{ Steps []step }
+	}
+	decode(t, "examples/ci/audit.yml", &workflow)
+	steps, inputs := workflow.Jobs["audit"].Steps, map[string]string{}
+	for name, value := range steps[slices.IndexFunc(steps, func(one step) bool { return one.ID == "audit" })].With {
+		inputs[name] = fmt.Sprint(value)
+	}
+	for _, inputs["command"] = range []string{"audit", "lock --check"} {
+		if outcome, _ := r.run(inputs); outcome.Status != 2 || !strings.Contains(outcome.Stdout, "surface/breaking") {
+			t.Errorf("%s: status %d:\n%s", inputs["command"], outcome.Status, outcome.Stdout)
+		}
 	}
 }
 
