@@ -23,16 +23,28 @@ func (s *Scan) WriteText(out io.Writer, options TextOptions) error {
 	s.summarise(rowsOn(page))
 	s.writeGaps(page)
 	s.writeErrors(page)
-	if len(s.Searched) > 0 {
-		page.Line("\nLooked in:")
-	}
-	for _, path := range s.Searched {
-		page.Line("  - %s", rule.Visible(path))
-	}
+	s.writeSearched(page, options.Verbose)
 	where := func(finding rule.Finding) string { return places[finding.Fingerprint] }
 	display.Findings{Rules: s.Rules, Gate: s.Verdict.Gate, Verbose: options.Verbose, Place: where}.Write(page, findings)
 	_, err := page.WriteTo(out)
 	return err
+}
+
+func (s *Scan) writeSearched(page *display.Page, verbose bool) {
+	const mostListed = 10
+	switch {
+	case len(s.Searched) == 0:
+		return
+	case len(s.Searched) > mostListed && !verbose:
+		page.Line("\nLooked in %s; --verbose lists them.", display.Count(len(s.Searched), "place"))
+	default:
+		page.Line("\nLooked in:")
+		for _, path := range s.Searched {
+			page.Line("  - %s", rule.Visible(path))
+		}
+	}
+	page.Line("Name a client's file with: mcpwitness scan FILE")
+	page.Line("Or check one server with:  mcpwitness audit -- COMMAND")
 }
 
 func fileAndLine(file string, line int) string {

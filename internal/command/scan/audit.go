@@ -19,6 +19,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/judge/cross"
 	"github.com/mcpwitness/mcpwitness/internal/judge/supplychain"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
+	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/sandbox"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -91,6 +92,9 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 	if launch.URL == "" && !options.NoSandbox && !launch.Allows(target.Dir) && !slices.ContainsFunc(options.Sandbox.Mounts, isFolder) {
 		return nil, errors.New("its cwd is not a folder within its own project, so it was not started; --sandbox-mount names the folder that you want it to see")
 	}
+	if launch.URL == "" && launch.Allows(target.Dir) {
+		options.Sandbox.Mounts = sandbox.Beside(target.Command, target.Dir, options.Sandbox.Mounts)
+	}
 	if err := CheckRegistry(target, options); err != nil {
 		return nil, err
 	}
@@ -110,6 +114,10 @@ func (s *scanner) observe(ctx context.Context, server *inventory.Server) (*recor
 		}
 	}
 	rec, err := mcpwitness.Observe(ctx, target, options)
+	// What was never started cannot have lacked a secret.
+	if launch.URL == "" && !errors.As(err, new(*wire.OpenError)) && !errors.As(err, new(*wire.AnswerError)) && !errors.As(err, new(*wire.ExitError)) {
+		return rec, err
+	}
 	if rec == nil && launch.Substituted {
 		err = errors.Join(err, errors.New("it had canaries in place of its secrets; --real-secrets gives it the real ones"))
 	} else if rec == nil && options.Sandbox.NoLogin && launcher.Downloads(target.Command) {
@@ -159,7 +167,7 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 		fail(a.err.Error())
 	}
 	if a.report == nil {
-		entry.Note = "an error kept its tools from being checked"
+		entry.Note = judge.Join("an error kept its tools from being checked", result.remarks)
 		return
 	}
 	// A server that offers nothing has been checked as far as it can be.
@@ -175,7 +183,7 @@ func (a *audit) addTo(result *outcome, server *inventory.Server) {
 	if a.report.Verdict.Result == report.Incomplete && entry.Note == "" {
 		entry.Note = a.report.Verdict.Reason
 	}
-	entry.Note = judge.Join(entry.Note, ignoredNote(server))
+	entry.Note = judge.Join(entry.Note, result.remarks)
 	// The audit has seen what was really installed.
 	if a.report.Packages != nil {
 		entry.Packages = a.report.Packages

@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -31,14 +32,14 @@ var (
 // readEntry judges what a file says of a server, and starts nothing.
 func (s *scanner) readEntry(server *inventory.Server) *outcome {
 	rec, lines := server.Record()
-	s.requireGuard(server, rec.Entry)
 	redactor := server.Redactor()
 	read, settings := &outcome{}, s.Audit.Settings
+	read.remarks = redactor.Text(judge.Join(s.requireGuard(server, rec.Entry), ignoredNote(server), misspeltNote(server)))
 	result := &read.Server
 	*result = report.ScanServer{
 		Name: redactor.Text(server.Name), Client: server.Client, File: server.File, Line: server.Line, ReadBy: server.ReadBy,
 		Scope: server.Scope, Project: server.Project, Transport: server.Transport, Disabled: server.Disabled,
-		Note: judge.Join(redactor.Text(server.Note), ignoredNote(server)), Findings: []report.ScanFinding{},
+		Note: judge.Join(redactor.Text(server.Note), read.remarks), Findings: []report.ScanFinding{},
 	}
 	// A finding about part of the entry is moved to where that part is.
 	apply := func(to *record.Record, rules []*rule.Rule, part record.Pointer) {
@@ -89,6 +90,14 @@ func ignoredNote(server *inventory.Server) string {
 		return ""
 	}
 	return fmt.Sprintf("its client does not obey %q here, so it counts as switched on", server.Ignored)
+}
+
+func misspeltNote(server *inventory.Server) string {
+	var notes []string
+	for _, key := range slices.Sorted(maps.Keys(server.Misspelt)) {
+		notes = append(notes, fmt.Sprintf("%q is ignored; did you mean %q?", key, server.Misspelt[key]))
+	}
+	return judge.Join(notes...)
 }
 
 // requireOfEntry holds a server that was not audited to the required coverage. One

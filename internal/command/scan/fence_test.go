@@ -89,3 +89,25 @@ func TestConnectWithholdsASecretByItsPlace(t *testing.T) {
 		t.Errorf("the server got %q", got)
 	}
 }
+
+func TestAMountForOneServerLeavesTheOthersTheirProject(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "node")
+	root := t.TempDir()
+	write(t, root+"/notes/main.js", leaky)
+	write(t, root+"/docs/guide.txt", "")
+	write(t, root+"/servers.json", fmt.Sprintf(`{"mcpServers": {
+		"script": {"command": "node", "args": ["%[1]s/notes/main.js"]},
+		"folder": {"command": "node", "args": ["-e", "require('./main.js')"], "cwd": "%[1]s/notes"},
+		"files": {"command": "node", "args": ["%[1]s/notes/main.js", "%[1]s/docs"], "env": {"API_TOKEN": "${API_TOKEN}"}}}}`, root))
+	result, output := scanned(t, nil, "--connect", "--probe", "none", root+"/servers.json")
+	if strings.Contains(output, "--no-sandbox") {
+		testenv.Missing(t, "there is no sandbox: %s", output)
+	}
+	if len(result.Errors) != 1 || !strings.Contains(result.Errors[0].Message, "--sandbox-mount") || strings.Contains(output, "--real-secrets") {
+		t.Errorf("the errors are %+v", result.Errors)
+	}
+	if result, _ = scanned(t, nil, "--connect", "--probe", "none", "--sandbox-mount", root+"/docs", root+"/servers.json"); len(result.Errors) > 0 {
+		t.Errorf("with the mount, the errors are %+v", result.Errors)
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/mcp/packages"
 	"github.com/mcpwitness/mcpwitness/internal/observe/inventory"
 	"github.com/mcpwitness/mcpwitness/internal/observe/lockfile"
+	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/report"
 	"github.com/mcpwitness/mcpwitness/rule"
@@ -41,13 +42,13 @@ func (s *scanner) withPackages(server *inventory.Server, rec *record.Record, rea
 	return rec
 }
 
+// isShare reports whether a word may name a Windows share, to read from which is to connect to its host.
+func isShare(word string) bool { return strings.Contains(word, `\\`) || strings.HasPrefix(word, "//") }
+
 // findPackages takes them from what is installed, or else from a lock file.
 func (s *scanner) findPackages(server *inventory.Server, rec *record.Record) (err error) {
 	started, limits := s.Resolver.Locate(server), limit.Limits(s.Audit.Limits).OrDefault()
-	// To read from a Windows share is to connect to its host.
-	if started.Command == nil || slices.ContainsFunc(append([]string{started.Dir}, started.Command...), func(word string) bool {
-		return strings.Contains(word, `\\`) || strings.HasPrefix(word, "//")
-	}) {
+	if started.Command == nil || slices.ContainsFunc(append([]string{started.Dir}, started.Command...), isShare) {
 		return nil
 	}
 	closure := packages.Read(packages.Command{Args: started.Command, Dir: started.Dir, Env: packages.Environment(started.Env)})
@@ -88,15 +89,22 @@ func lineOfPackage(rec *record.Record, lines inventory.Lines, pointer record.Poi
 
 // advisoryNotice says once, where it will be seen, that the copy of OSV is missing or stale.
 func advisoryNotice(servers []report.ScanServer) string {
-	var notes []string
+	const about = "copy of OSV for "
+	// The notes on several ecosystems often differ only in that word.
+	var ecosystems display.Groups[[2]string, string]
 	for _, server := range servers {
 		for _, coverage := range server.Coverage {
 			for note := range strings.SplitSeq(coverage.Reason, "; ") {
-				if coverage.Family == supplychain.Name && strings.Contains(note, "copy of OSV") && !slices.Contains(notes, note) {
-					notes = append(notes, note)
+				before, rest, found := strings.Cut(note, about)
+				if end := strings.IndexAny(rest, ", "); coverage.Family == supplychain.Name && found && end > 0 {
+					ecosystems.Add([2]string{before, rest[end:]}, rest[:end])
 				}
 			}
 		}
+	}
+	var notes []string
+	for around, names := range ecosystems.All() {
+		notes = append(notes, around[0]+about+strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), " and ")+around[1])
 	}
 	return rule.Visible(judge.Join(notes...))
 }

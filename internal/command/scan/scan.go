@@ -55,6 +55,8 @@ type outcome struct {
 	Server report.ScanServer  `json:"server"`
 	Errors []report.ScanError `json:"errors,omitempty"`
 	standing
+	// remarks are the part of the server's note that an audit does not replace.
+	remarks string
 }
 
 // standing is what is needed of a server to place it among the others.

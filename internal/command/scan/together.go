@@ -29,7 +29,7 @@ func complete(result *report.Scan, outcomes []*outcome) {
 	}
 	if result.Shard == nil {
 		judgeTogether(result, outcomes)
-		result.Notice = judge.Join(result.Notice, advisoryNotice(result.Servers))
+		result.Notice = judge.Join(result.Notice, lockNotice(result.Servers), advisoryNotice(result.Servers))
 	}
 	worstFirst(result.Findings)
 	slices.SortFunc(result.Errors, func(a, b report.ScanError) int {

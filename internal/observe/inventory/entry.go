@@ -52,6 +52,7 @@ func (r *reader) readEntry(from source, name string, node *document.Node) *Serve
 	e.readLaunch(node, from.client)
 	e.readPermissions(node, from.client)
 	e.readOthers(node)
+	e.Misspelt = misspelt(node)
 	for _, fault := range e.faults {
 		r.fail(from.file, fault.Line, name, "%s", fault.Message)
 		e.Note = "its entry has an error"

@@ -69,6 +69,8 @@ type Server struct {
 	Disabled bool
 	// Ignored is a key that seems to switch the entry off, and that its client does not obey.
 	Ignored string
+	// Misspelt gives, for each key that is nearly one that clients read, the one that was meant.
+	Misspelt map[string]string
 	// Note says why the entry cannot be started, if it cannot.
 	Note string
 
