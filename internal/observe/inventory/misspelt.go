@@ -9,9 +9,9 @@ import (
 
 // slips holds, in lower case, what people write for the keys that decide what is started.
 var slips = map[string]string{
-	"command": "command comand commands commmand",
+	"command": "command comand commands",
 	"args":    "args arg argv argument arguments agrs",
-	"env":     "env evn environ enviroment",
+	"env":     "env evn environ",
 	"cwd":     "cwd workdir",
 	"url":     "url",
 	"headers": "headers header",
