@@ -79,6 +79,7 @@ func (c *client) serve() {
 	}
 	first, err := c.reader.Peek(1)
 	switch {
+	case err != nil && c.mayBeSpare():
 	case err == nil && first[0] == tlsHandshake && c.secure == nil:
 		c.serveTLS()
 	case err == nil && c.startsHTTP():
@@ -87,6 +88,10 @@ func (c *client) serve() {
 		c.serveStream()
 	}
 }
+
+// mayBeSpare reports whether a launcher is downloading from this host. It opens more
+// connections than it uses, and one that carries no request is no contact of the server's.
+func (c *client) mayBeSpare() bool { return c.link.downloads(c.to, c.opened) }
 
 // isWeb reports whether the client is sure to speak first, however long it takes.
 func (c *client) isWeb() bool {
@@ -149,7 +154,9 @@ func (c *client) tlsConfig(offered func()) *tls.Config {
 func (c *client) handshake() *client {
 	offered := false
 	conn := tls.Server(c, c.tlsConfig(func() { offered = true }))
-	if err := conn.Handshake(); err != nil {
+	if err := conn.Handshake(); err != nil && !isAlert(err) && c.mayBeSpare() {
+		return nil
+	} else if err != nil {
 		contact := c.contact(c.opened)
 		contact.Protocol = record.TLS
 		// A server that is being stopped also leaves in mid-handshake.

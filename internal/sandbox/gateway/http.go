@@ -75,7 +75,10 @@ func (c *client) serveHTTP() {
 	if !conn.understood.Load() {
 		contact := c.contact(c.opened)
 		conn.raw.describe(&contact)
-		c.link.note(contact)
+		const greeting, longestGreeting = "PRI * HTTP/2.0", 256
+		if !c.mayBeSpare() || !strings.HasPrefix(string(contact.Body), greeting) || contact.Bytes > longestGreeting {
+			c.link.note(contact)
+		}
 	}
 }
 

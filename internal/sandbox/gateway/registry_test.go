@@ -3,7 +3,9 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -85,5 +87,24 @@ func TestAnIndexNamesTheHostsOfItsFiles(t *testing.T) {
 	r.setPhase(record.Startup)
 	if _, got := r.send("GET", "http://a.example.com/file", ""); got == "file" {
 		t.Error("the server itself reached the host of the files")
+	}
+}
+
+func TestALaunchersSpareConnectionsAreNoContacts(t *testing.T) {
+	for phase, want := range map[record.Phase]bool{record.Install: false, record.Startup: true} {
+		r := newRig(t, Options{Registries: []string{"https://registry.example.com/"}})
+		r.setPhase(phase)
+		for _, sent := range []string{"", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\x00\x00\x00\x04\x00\x00\x00\x00\x00"} {
+			trust := r.trust()
+			trust.ServerName = "registry.example.com"
+			conn := tls.Client(must.Get(r.connect(t.Context(), "tcp", "registry.example.com:443")), trust)
+			must.Get(conn.Write([]byte(sent)))
+			must.Do(t, conn.CloseWrite())
+			_, _ = io.Copy(io.Discard, conn) // until the gateway is done with it
+			conn.Close()
+		}
+		if got := r.finish().Contacts; len(got) > 0 != want {
+			t.Errorf("%s: got %+v", phase, got)
+		}
 	}
 }
