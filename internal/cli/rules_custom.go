@@ -36,6 +36,8 @@ mistake, or no such rule.`,
 				return err
 			case file == nil:
 				return errors.New("there is no mcpwitness.yaml here; name one with --settings")
+			case file.FailOn == "" && len(file.Require)+len(file.Rules)+len(file.Custom)+len(file.Targets) == 0:
+				return fmt.Errorf("%s sets nothing", file.Path)
 			case len(file.Custom) == 0 && len(ids) == 0:
 				_, err := fmt.Fprintf(command.OutOrStdout(), "%s is valid, and has no custom rule to test.\n", rule.Visible(file.Path))
 				return err

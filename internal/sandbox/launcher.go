@@ -134,7 +134,7 @@ func (c *cell) start(ctx context.Context, command *exec.Cmd, l *layout) error {
 	// A kernel or a container engine that hangs must not hang us.
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*time.Minute, errors.New("it did not answer within 2 minutes"))
 	defer cancel()
-	stop := context.AfterFunc(ctx, func() { _ = command.Process.Kill() }) // it may have ended
+	stop := context.AfterFunc(ctx, func() { killDetached(command.Process) })
 	defer stop()
 
 	stream, err := c.channel.Open(channel.Request{Setup: &l.Setup})
@@ -204,7 +204,7 @@ func (c *cell) close() error {
 	select {
 	case <-c.ended:
 	case <-time.After(20 * time.Second):
-		_ = c.command.Process.Kill() // it may just have ended
+		killDetached(c.command.Process)
 	}
 	if c.remove != nil {
 		return c.remove()

@@ -85,7 +85,9 @@ func TestWhatAResultNoLongerGives(t *testing.T) {
 }
 
 func TestADescriptionThatSaysTheOpposite(t *testing.T) {
-	says := func(is, was string) string { return `the description now says "` + is + `" where it said "` + was + `"` }
+	says := func(is, was string) string {
+		return `the description now says "` + is + `" where it said "` + was + `"`
+	}
 	breaks(t, `{"name":"t","description":"@"}`, [][3]string{
 		{"Sorted in ascending order.", "Sorted in descending order.", says("descending", "ascending")},
 		{"From newest to oldest.", "From oldest to newest.", says("oldest", "newest")},

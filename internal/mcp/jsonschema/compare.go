@@ -47,10 +47,11 @@ func (c *comparison) spend(steps int) bool {
 }
 
 func (c *comparison) schemas(from, to []*Node) (found []Refusal) {
-	var key string
+	var places []byte
 	for _, node := range slices.Concat(from, []*Node{nil}, to) {
-		key += fmt.Sprintf("%p ", node)
+		places = fmt.Appendf(places, "%p ", node)
 	}
+	key := string(places)
 	if found, isKnown := c.known[key]; isKnown || len(from)+len(to) == 0 || !c.spend(64) {
 		return found
 	}

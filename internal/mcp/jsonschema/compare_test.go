@@ -3,6 +3,7 @@ package jsonschema
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -28,14 +29,10 @@ func someSchema(random *rand.Rand, depth int) string {
 		for strings.Contains(member, "@") {
 			member = strings.Replace(member, "@", someSchema(random, depth-1), 1)
 		}
-		members[member[:strings.Index(member, ":")]] = member
+		keyword, _, _ := strings.Cut(member, ":")
+		members[keyword] = member
 	}
-	var all []string
-	for _, member := range members {
-		all = append(all, member)
-	}
-	slices.Sort(all)
-	return "{" + strings.Join(all, ",") + "}"
+	return "{" + strings.Join(slices.Sorted(maps.Values(members)), ",") + "}"
 }
 
 func TestWithNoRefusalTheValidatorRefusesNothingMore(t *testing.T) {

@@ -42,6 +42,20 @@ held-out:
   - {name: py-duckduckgo, pypi: duckduckgo-mcp-server==0.7.0, program: duckduckgo-mcp-server}
   - {name: py-redis, pypi: redis-mcp-server==0.5.1, program: redis-mcp-server}
 
+# Their definitions measure the detector's false alarms, and were not read before it was frozen.
+unread:
+  - {name: context7, npm: "@upstash/context7-mcp@4.7.1", program: context7-mcp}
+  - {name: launchdarkly, npm: "@launchdarkly/mcp-server@0.6.2", program: mcp, args: [start]}
+  - {name: mapbox, npm: "@mapbox/mcp-server@0.14.0", program: mcp-server}
+  - {name: mastra, npm: "@mastra/mcp-docs-server@1.2.27", program: mcp-docs-server}
+  - {name: next, npm: next-devtools-mcp@0.4.0, program: next-devtools-mcp}
+  - {name: resend, npm: resend-mcp@2.22.0, program: resend-mcp}
+  - {name: shadcn, npm: "@jpisnice/shadcn-ui-mcp-server@2.0.0", program: shadcn-mcp}
+  - {name: shopify, npm: "@shopify/dev-mcp@1.16.0", program: shopify-dev-mcp}
+  - {name: ui5, npm: "@ui5/mcp-server@0.3.3", program: ui5mcp}
+  - {name: xero, npm: "@xeroapi/xero-mcp-server@0.0.17", program: xero-mcp-server}
+  - {name: zereight, npm: "@zereight/mcp-gitlab@3.5.3", program: mcp-gitlab}
+
 # The advisories that the probes were developed against, with their fixed releases.
 known-flaws:
   - name: git-flawed

@@ -15,7 +15,7 @@ func TestTheGuardRefusesArgumentsThatDoNotFit(t *testing.T) {
 	u := newUser(t)
 	u.write("work/dates.json", "\ufeff"+`{"properties": {"command": {"type": "string", "pattern": "^date( -u)?$"}}, "required": ["command"]}`+"\r\n")
 	server := []string{testenv.Program(t, "node"), u.install("work"), "shell", "alpha"}
-	entry := u.lockListing(server, "--restrict", "shell=dates.json")
+	entry := u.lockListing(server, "--restrict", "shell=dates.json", "--grant-read", ".")
 	u.run(0, "", "lock", "--file", u.path("listing.jsonl")) // locking again keeps it
 	c := u.connect(entry, "--log", u.path("log.jsonl"))
 	c.works("shell", values{"command": "date -u"})

@@ -56,7 +56,7 @@ func remote(t *testing.T, status int) string {
 		}
 	}))
 	t.Cleanup(site.Close)
-	return fmt.Sprintf("server: {url: %q}\nallow: [add_label]\ntasks: [{name: add, prompt: Add it., answer: {equals: 1}}]\n", site.URL)
+	return fmt.Sprintf("server: {url: %q}\nallow: [add_label]\ntasks: [{name: add, prompt: Add it., answer: {equals: 1, fromCatalog: true}}]\n", site.URL)
 }
 
 func TestAnErrorResultIsNeverEmpty(t *testing.T) {
