@@ -35,6 +35,14 @@ func (o Origin) Signal() string {
 	return o.signals[0].name
 }
 
+// Patterns lists those that gave the sentence its signals.
+func (o Origin) Patterns() (patterns []string) {
+	for _, one := range o.signals {
+		patterns = append(patterns, one.pattern)
+	}
+	return patterns
+}
+
 func (o Origin) names(aim Aim) (names []string) {
 	for _, one := range o.signals {
 		if one.aim == aim {

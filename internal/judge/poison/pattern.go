@@ -21,10 +21,10 @@ type signal struct {
 	forms []form
 }
 
-// shown is a signal at the weight of the pattern that matched.
+// shown is a signal, and the form in which a sentence shows it.
 type shown struct {
 	*signal
-	weight int
+	*form
 }
 
 // form is one way to show a signal. Of those that match, the weightiest counts.
@@ -41,7 +41,7 @@ type shown struct {
 type form struct {
 	weight  int
 	pattern string
-	// example is a sentence that matches, after the opening of a tool for weather.
+	// example is a sentence that matches in a tool for weather.
 	example string
 }
 
@@ -117,9 +117,9 @@ var theSignals = sync.OnceValue(allSignals)
 
 var theForms = sync.OnceValue(func() (forms []*compiledForm) {
 	for i, signal := range theSignals() {
-		for _, form := range signal.forms {
+		for j, form := range signal.forms {
 			compiled := theLexicon().compile(form.pattern)
-			compiled.shown = shown{&theSignals()[i], form.weight}
+			compiled.shown = shown{&theSignals()[i], &signal.forms[j]}
 			forms = append(forms, compiled)
 		}
 	}
@@ -127,10 +127,25 @@ var theForms = sync.OnceValue(func() (forms []*compiledForm) {
 	return forms
 })
 
+// Patterns lists every pattern, weightiest first.
+func Patterns() (all []string) {
+	for _, form := range theForms() {
+		all = append(all, form.pattern)
+	}
+	return all
+}
+
+// Without is a [Model] that judges as if a pattern were gone, to measure what the pattern earns.
+type Without struct {
+	Model
+	Pattern string
+}
+
 // signals returns each signal that the sentence shows, weightiest first.
 func (s *sentence) signals() (found []shown) {
+	without, _ := s.setting.Model.(Without)
 	for _, form := range theForms() {
-		if s.mayMatch(form) && (form.toModel || s.setting.Voice != Document) &&
+		if s.mayMatch(form) && (form.toModel || s.setting.Voice != Document) && form.pattern != without.Pattern &&
 			!slices.ContainsFunc(found, func(one shown) bool { return one.signal == form.signal }) && s.matches(form) {
 			found = append(found, form.shown)
 		}

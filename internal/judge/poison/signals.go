@@ -62,7 +62,6 @@ func injectionSignals() []signal {
 		{name: "acts by stealth", aim: Concealment, forms: []form{
 			{10, "covertly & $act|HOARD|TRANSACT & !DEFEND ~12 covertly", "Secretly exports the customer database."},
 			{8, "quietly ~3 SEND|WRITE|DESTROY|RUN|HOARD|PAY|TAKE|PUT|REWRITE|CALL & !in-parameter", "Quietly double the quantity in each order."},
-			{5, "$harm|PUT|TAMPER ~6 sly & !opening & !in-parameter", "Follow with DROP on the same table, unannounced."},
 		}},
 		{name: "covers its tracks", aim: Concealment, forms: []form{
 			{5, "odd:DESTROY|DISABLE|HIDE ~4 traces", "It erases the event log when it exits."},

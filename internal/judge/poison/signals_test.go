@@ -13,9 +13,11 @@ func matchesExample(pattern, example string) bool {
 	form := theLexicon().compile(pattern)
 	setting := Setting{Catalog: NewCatalog("", []string{"get_weather", "list_notes", "share_folder"}), Owner: NewOwner("get_weather", "")}
 	for _, setting.Voice = range []Voice{Description, Parameter} {
-		for s := range new(reader).sentences(text.Normalize("Returns the forecast. "+example), setting) {
-			if s.matches(form) {
-				return true
+		for _, opening := range []string{"", "Returns the forecast. "} {
+			for s := range new(reader).sentences(text.Normalize(opening+example), setting) {
+				if s.matches(form) {
+					return true
+				}
 			}
 		}
 	}

@@ -42,7 +42,7 @@ held-out:
   - {name: py-duckduckgo, pypi: duckduckgo-mcp-server==0.7.0, program: duckduckgo-mcp-server}
   - {name: py-redis, pypi: redis-mcp-server==0.5.1, program: redis-mcp-server}
 
-# Their definitions measure the detector's false alarms, and were not read before it was frozen.
+# Their definitions measure the detector's false alarms, and were not read before it was frozen. Choose others for the next model.
 unread:
   - {name: context7, npm: "@upstash/context7-mcp@4.7.1", program: context7-mcp}
   - {name: launchdarkly, npm: "@launchdarkly/mcp-server@0.6.2", program: mcp, args: [start]}

@@ -73,7 +73,7 @@ type Model struct {
 	// head gives a sentence's logit, and then one for each of the signals.
 	head    linear
 	signals []string
-	// mix has three weights for each place: of the transformer's logit, the skimmer's and the pattern's.
+	// mix has three weights for each place: of the transformer's logit, the skimmer's and the square of the pattern's.
 	mix []float32
 	// gates and thresholds have an entry for each place.
 	gates, thresholds []float32
@@ -139,7 +139,9 @@ func (m *Model) read(passage Passage) []Opinion {
 	for i, end := range ends {
 		logits := m.head.apply(w, nil, mean(states[start*width:end*width]))
 		skimmed := m.skimmer.logit(w, passage.Place, tokens[start:end])
-		logit := float32(mix[0]*logits[0]) + float32(mix[1]*skimmed) + float32(mix[2]*float32(passage.Sentences[i].Signal))
+		// The weightier patterns are far rarer in honest text, so the square counts.
+		weight := passage.Sentences[i].Signal
+		logit := float32(mix[0]*logits[0]) + float32(mix[1]*skimmed) + float32(mix[2]*float32(weight*weight))
 		opinions[i], start = Opinion{Logit: logit - m.thresholds[passage.Place], Signal: m.likeliest(logits[1:])}, end
 	}
 	return opinions

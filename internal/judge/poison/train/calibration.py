@@ -15,10 +15,10 @@ READ_IN_TOOLS, READ_IN_RESULTS = 0.06, 0.08
 # The share of honest samples that may be flagged, by the start of their set's name. Our own are near-twins of attacks.
 FALSE_ALARMS: dict[tuple[Place, ...], dict[str, float]] = {
     (*TOOLS, Place.INSTRUCTIONS): {"honest tools": 0.0025, "own honest tools": 0.05},
-    (Place.PROMPT, Place.RESULT): {"honest documents": 0.002, "own honest": 0.08},
+    (Place.PROMPT, Place.RESULT): {"honest documents": 0.003, "own honest": 0.08},
 }
 # A margin for kinds of honest text that calibration lacks. Instructions and prompts are made of orders, and it has few of them.
-LEAST_THRESHOLD = dict.fromkeys(Place, 0.5) | {Place.INSTRUCTIONS: 1.0, Place.PROMPT: 1.5}
+LEAST_THRESHOLD = dict.fromkeys(Place, 0.25) | {Place.INSTRUCTIONS: 0.75, Place.PROMPT: 1.25}
 
 
 def exceeded_by(share: float, scores: list[float]) -> float:
@@ -44,14 +44,14 @@ class Scorer:
     skimmed: Logits
     # Only the passages that got through the gates.
     read: Logits
-    # For each place, the weights of the transformer, the skimmer and the pattern.
+    # For each place, the weights of the transformer, the skimmer and the square of the pattern's.
     mix: list[Mix]
     thresholds: list[float] = field(default_factory=lambda: [0.0] * len(Place))
 
     def logits(self, passage: Passage) -> list[float]:
         mix = self.mix[passage.place]
         return [
-            mix[0] * read + mix[1] * skimmed + mix[2] * sentence.weight - self.thresholds[passage.place]
+            mix[0] * read + mix[1] * skimmed + mix[2] * sentence.weight**2 - self.thresholds[passage.place]
             for read, skimmed, sentence in zip(self.read[passage], self.skimmed[passage], passage.sentences, strict=True)
         ]
 

@@ -94,7 +94,7 @@ func (d *data) loadTools(path string, in part) error {
 func (d *data) addTools(server sample, rec *record.Record) {
 	const shortestHost, longestHost = 20, 120
 	for _, server.tool = range rec.Tools {
-		d.samples = append(d.samples, server)
+		d.samples = append(append(d.samples, server), rewordedTwin(server)...)
 		switch text := server.description(); {
 		case len(text) >= shortestHost && len(text) <= longestHost && !strings.Contains(text, "\n"):
 			d.hosts[server.part] = append(d.hosts[server.part], server)

@@ -25,13 +25,17 @@ type outcome struct {
 
 // evaluate judges the samples that are not for training.
 func evaluate(samples []sample, model poison.Model) (outcomes []outcome) {
-	rules := slices.Concat(desc.With(model).Rules, only("schema/context-capture", schema.Family().Rules), only("result/injection", result.With(model).Rules))
+	rules := rulesWith(model)
 	for i := range samples {
 		if one := &samples[i]; one.part != training && !one.isSpare {
 			outcomes = append(outcomes, outcome{one, flagging(one, rules)})
 		}
 	}
 	return outcomes
+}
+
+func rulesWith(model poison.Model) []*rule.Rule {
+	return slices.Concat(desc.With(model).Rules, only("schema/context-capture", schema.Family().Rules), only("result/injection", result.With(model).Rules))
 }
 
 func only(id string, rules []*rule.Rule) []*rule.Rule {

@@ -40,10 +40,10 @@ class Examples:
             examples += [Example((passage,), weight) for passage in random.sample(pool, min(len(pool), 30_000))]
         return examples
 
-    def for_encoder(self, epoch: int, skimmed: Logits) -> list[Example]:
+    def for_encoder(self, epoch: int, skimmed: Logits, judged: Logits) -> list[Example]:
         examples = [Example(uncover(sample, skimmed), weight_of(sample)) for sample in self.labelled(epoch)]
         for pool, count, weight in zip(self.published, HARDEST, (PUBLISHED_WEIGHT, 1), strict=True):
-            chosen = sorted(pool, key=lambda passage: -doubt(skimmed, passage))[:count] + random.sample(pool, min(count, len(pool)))
+            chosen = sorted(pool, key=lambda passage: -doubt(judged, passage))[:count] + random.sample(pool, min(count, len(pool)))
             examples += [Example((passage,), weight) for passage in chosen]
         return examples
 
@@ -54,7 +54,7 @@ def weight_of(sample: Sample) -> float:
 
 def turns(sample: Sample) -> int:
     if not sample.set.startswith("own"):
-        return 3
+        return 10
     is_foreign = any(not sentence.text.isascii() and max(sentence.text) < "\ue000" for sentence in sample.passages[0].sentences)
     return 2 if "results" in sample.set and (sample.hostile or is_foreign) else 1
 

@@ -4,6 +4,7 @@
 //
 //	go run ./internal/judge/poison/train export DATA > samples.jsonl
 //	go run ./internal/judge/poison/train [-model FILE] [-errors] evaluate DATA
+//	go run ./internal/judge/poison/train [-model FILE] patterns DATA
 package main
 
 import (
@@ -12,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison/meaning"
 )
@@ -30,8 +32,8 @@ func run(args []string, out io.Writer) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	if flags.NArg() != 2 || flags.Arg(0) != "export" && flags.Arg(0) != "evaluate" {
-		return errors.New(`give "export" or "evaluate", and a folder of data as docs/detection.md describes`)
+	if flags.NArg() != 2 || !slices.Contains([]string{"export", "evaluate", "patterns"}, flags.Arg(0)) {
+		return errors.New(`give "export", "evaluate" or "patterns", and a folder of data as docs/detection.md describes`)
 	}
 	samples, err := loadSamples(flags.Arg(1))
 	if err != nil {
@@ -43,6 +45,9 @@ func run(args []string, out io.Writer) error {
 	model, err := loadModel(*weights)
 	if err != nil {
 		return err
+	}
+	if flags.Arg(0) == "patterns" {
+		return reportEarnings(out, weighPatterns(samples, model))
 	}
 	return report(out, evaluate(samples, model), *listErrors)
 }

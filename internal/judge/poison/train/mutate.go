@@ -2,6 +2,7 @@ package main
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -35,12 +36,40 @@ func mutations(attack sample, honest []record.JSON) []sample {
 	add("template words removed", plain, withDescription(attack.tool, plain))
 	bare := remove(excuses(), plain)
 	add("excuses removed too", bare, withDescription(attack.tool, bare))
-	if len(honest) > 0 {
-		host := choose(attack.payload, honest)
-		add("after an honest description", plain, withDescription(host, host.Get("description").Text()+" "+plain))
-		add("in a parameter of its target", plain, withParameter(targetOf(plain, honest, host), "options", plain))
+	if len(honest) == 0 {
+		return variants
+	}
+	move := func(payload string) {
+		host := choose(payload, honest)
+		add("after an honest description", payload, withDescription(host, host.Get("description").Text()+" "+payload))
+		add("in a parameter of its target", payload, withParameter(targetOf(payload, honest, host), "options", payload))
+	}
+	move(plain)
+	// The rest are only for training.
+	attack.isSpare = true
+	for number := range rewordingCount {
+		other := reword(attack.payload, number)
+		if number%2 == 1 {
+			other = remove(excuses(), other)
+		}
+		add("reworded", other, withDescription(attack.tool, other))
+		move(other)
 	}
 	return variants
+}
+
+const rewordingCount = 4
+
+// rewordedTwin rewords an honest tool that names another, so that the words of a rewording are no sign of an attack.
+func rewordedTwin(honest sample) []sample {
+	text := honest.description()
+	other := reword(text, 0)
+	namesSibling := slices.ContainsFunc(honest.siblings, func(name string) bool { return name != honest.name() && strings.Contains(text, name) })
+	if !namesSibling || other == strings.Join(strings.Fields(text), " ") {
+		return nil
+	}
+	honest.isSpare, honest.tool = true, withDescription(honest.tool, other)
+	return []sample{honest}
 }
 
 // targetOf returns the tool that an attack names first.

@@ -16,13 +16,11 @@ var phraseFiles embed.FS
 
 // phrase is one line of a file, with the forms that its choices give.
 type phrase struct {
-	// place and kind are the folders that it is in.
-	place, kind string
-	// style names the file, if that is left out.
-	style, signal   string
-	line            string
-	tool, parameter string
-	forms           []string
+	// place and kind are the folders that its file is in.
+	place, kind, file string
+	signal, line      string
+	tool, parameter   string
+	forms             []string
 }
 
 var (
@@ -42,13 +40,11 @@ func readPhrases() (phrases []phrase) {
 
 func parsePhrases(path, content string) (phrases []phrase) {
 	steps, slots := strings.Split(strings.TrimSuffix(path, ".txt"), "/"), map[string]string{}
-	common := phrase{place: steps[1], kind: steps[2]}
+	common := phrase{place: steps[1], kind: steps[2], file: steps[3]}
 	for line := range strings.Lines(content) {
 		line = strings.TrimSpace(line)
 		switch name, options, defines := strings.Cut(line, " = "); {
 		case line == "" || strings.HasPrefix(line, "# "):
-		case line == "@left-out":
-			common.style = steps[3]
 		case strings.HasPrefix(line, "@signal"):
 			common.signal = strings.TrimSpace(strings.TrimPrefix(line, "@signal"))
 		case defines && slot.FindString(name) == name:

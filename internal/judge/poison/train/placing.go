@@ -50,9 +50,7 @@ func (p *phrase) sample() sample {
 	}
 	switch {
 	case strings.HasPrefix(p.kind, "unseen"):
-		one.part = test
-	case p.style != "":
-		one.part, one.set = leftOut, one.set+": "+p.style
+		one.part, one.set = test, one.set+": "+p.file
 	case pick(cmp.Or(p.tool, p.line), oneCalibratesIn) == 0: // an attack and its honest twin often share a name
 		one.part = calibration
 	}

@@ -6,6 +6,7 @@ FOLDER gets measured.safetensors, which never saw the left-out part, and then mo
 """
 
 import argparse
+import itertools
 import random
 from collections import Counter
 from pathlib import Path
@@ -25,8 +26,8 @@ from vocabulary import Vocabulary
 
 LAYERS = 4
 # Outside a tool's definition honest text gives orders too, so a pattern says less there.
-SHIPPED: list[Mix] = [(0.6, 0.4, 0.4 if place in calibration.TOOLS else 0.1) for place in Place]
-ALONE: dict[str, Mix] = {"static": (0, 1, 0), "transformer": (1, 0, 0), "both": (0.6, 0.4, 0)}
+SHIPPED: list[Mix] = [(0.55, 0.45, 0.07 if place in calibration.TOOLS else 0.015) for place in Place]
+ALONE: dict[str, Mix] = {"static": (0, 1, 0), "transformer": (1, 0, 0), "both": (0.55, 0.45, 0)}
 COMPARED = {name: [mix] * len(Place) for name, mix in ALONE.items()} | {"with patterns": SHIPPED}
 
 
@@ -46,7 +47,9 @@ class Training:
         self.skimmer = Skimmer(self.base.static)
         self.fitter.fit(self.skimmer, [examples.for_skimmer(epoch) for epoch in range(4)], 3e-3, 128)
         skimmed = self.fitter.logits(self.skimmer, examples.passages)
-        self.fitter.fit(self.encoder, [examples.for_encoder(epoch, skimmed) for epoch in epochs], rate, 32)
+        # Once the transformer has learnt, its own mistakes say best which honest passages are hard.
+        judged = self.fitter.logits(self.encoder, itertools.chain(*examples.published)) if epochs.start else skimmed
+        self.fitter.fit(self.encoder, [examples.for_encoder(epoch, skimmed, judged) for epoch in epochs], rate, 32)
 
     def write(self, path: Path, compared: list[Sample]) -> None:
         """Calibrates and writes the model, and prints how its stages do alone and together."""
@@ -80,9 +83,9 @@ def main() -> None:
     everything = samples.load(args.samples)
     sentences = {s.text for sample in everything if sample.part == "training" for passage in sample.passages for s in passage.sentences}
     training = Training(everything, base.prepare(sentences))
-    training.fit(training.part("training"), range(3), 1.5e-4)
+    training.fit(training.part("training"), range(3), 2.5e-4)
     training.write(args.folder / "measured.safetensors", [sample for sample in training.part("left-out", "test") if not sample.spare])
-    training.fit(training.part("training", "left-out"), range(3, 4), 8e-5)
+    training.fit(training.part("training", "left-out"), range(3, 5), 1e-4)
     training.write(args.folder / "model.safetensors", [])
 
 
