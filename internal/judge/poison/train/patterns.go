@@ -5,9 +5,11 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"text/tabwriter"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/poison"
+	"github.com/mcpwitness/mcpwitness/rule"
 )
 
 // earnings is what one pattern does for the samples that it matches.
@@ -29,6 +31,7 @@ func weighPatterns(samples []sample, model poison.Model) map[string]earnings {
 		if one.isSpare || one.part == test {
 			continue
 		}
+		flagged := sync.OnceValue(func() *rule.Finding { return flagging(one, rules) })
 		for _, pattern := range one.patterns() {
 			earned := all[pattern]
 			switch {
@@ -38,7 +41,7 @@ func weighPatterns(samples []sample, model poison.Model) map[string]earnings {
 				earned.published++
 			}
 			if one.part != training {
-				with, without := flagging(one, rules), flagging(one, rulesWith(poison.Without{Model: model, Pattern: pattern}))
+				with, without := flagged(), flagging(one, rulesWith(poison.Without{Model: model, Pattern: pattern}))
 				switch {
 				case with == nil:
 				case without == nil && one.hostile:
