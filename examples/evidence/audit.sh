@@ -15,8 +15,7 @@ export HOME="$PWD/home" XDG_CONFIG_HOME="$PWD/home"
 
 # Freeze the harness before any result is known, and hand the checkpoint to whoever will read the report.
 mcpwitness ledger init evidence >auditor.pub
-mcpwitness ledger freeze evidence harness
-mcpwitness ledger checkpoint evidence -o frozen.note
+mcpwitness ledger freeze evidence harness --checkpoint frozen.note
 
 # Status 2 means that the audit has findings.
 mcpwitness audit --ledger evidence --sandbox=auto -o audit.txt -- node release/server.mjs || [ $? = 2 ]

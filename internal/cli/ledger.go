@@ -9,6 +9,7 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/ledger"
 	"github.com/mcpwitness/mcpwitness/internal/evidence/triage"
+	"github.com/mcpwitness/mcpwitness/internal/evidence/witness"
 	"github.com/mcpwitness/mcpwitness/internal/output/display"
 	"github.com/mcpwitness/mcpwitness/internal/secret/redact"
 )
@@ -102,13 +103,14 @@ func newLedgerKey() *cobra.Command {
 
 func newLedgerFreeze() *cobra.Command {
 	var request ledger.Freeze
+	var note outputFlags
 	command := &cobra.Command{
 		Use:   "freeze [flags] DIR PATH...",
 		Short: "Hash the harness and start a phase",
 		Long: `Freeze hashes every file under each PATH. A run with --ledger refuses to start
 when one of them has changed, gone or appeared; a change needs a new phase,
 which is another freeze. Only their hashes are stored, unless --plan names one.`,
-		Example: `  mcpwitness ledger freeze evidence harness/
+		Example: `  mcpwitness ledger freeze evidence harness/ --checkpoint frozen.note
   mcpwitness ledger freeze evidence harness/ --phase retest --exclude '*.log' \
       --note 'Raised the writers to 20'`,
 		Args: argsAsUsed,
@@ -120,12 +122,19 @@ which is another freeze. Only their hashes are stored, unless --plan names one.`
 			} else if err == nil {
 				tell(command, "Nothing has changed since %s was frozen; --phase starts another phase all the same.", frozen.Phase)
 			}
-			return err
+			if err != nil || note.path == "" {
+				return err
+			}
+			if err := signCheckpoint(command, book, witness.Witnesses{}, &note); err != nil {
+				return fmt.Errorf("%w\n  The phase stands; sign it with: mcpwitness ledger checkpoint %s", err, book.Dir())
+			}
+			return nil
 		}),
 	}
 	command.Flags().StringVar(&request.Phase, "phase", "", "the phase's `NAME` (the default is phase-1, phase-2 and so on)")
 	command.Flags().StringArrayVar(&request.Exclude, "exclude", nil, "leave out files and folders whose path ends in `PATTERN` (repeatable)")
 	command.Flags().StringVar(&request.Plan, "plan", "", "also store this frozen Markdown `FILE`, for the client's report to quote")
+	command.Flags().StringVar(&note.path, "checkpoint", "", "then sign the log, and write the note for the reader to `FILE`")
 	command.Flags().StringVar(&request.Note, "note", "", "record this `TEXT` too, such as why the harness changed")
 	return command
 }

@@ -37,22 +37,7 @@ command asks again.`,
       --anchor https://anchor.example.org -o frozen.note`,
 		Args: argsAsUsed,
 		RunE: onLedger(func(command *cobra.Command, book *ledger.Ledger, _ []string) error {
-			key, err := ledger.SigningKey(command.Context(), book.Dir(), false)
-			if err := cmp.Or(err, output.check(command)); err != nil {
-				return err
-			}
-			result, err := witness.Checkpoint(command.Context(), book, key, witnesses)
-			if err != nil {
-				return err
-			}
-			tell(command, "Signed a checkpoint of %s.", display.Count(int(result.Size), "event"))
-			for _, witnessed := range result.Recorded {
-				tell(command, "Recorded: %s.", witnessed.Summary())
-			}
-			if result.Missed != nil && !errors.Is(result.Missed, anchor.ErrInconsistent) {
-				result.Missed = fmt.Errorf("%w\n  The checkpoint stands; run this command again to have it witnessed", result.Missed)
-			}
-			return errors.Join(result.Missed, output.writeBytes(command, result.Note))
+			return signCheckpoint(command, book, witnesses, &output)
 		}),
 	}
 	flags := command.Flags()
@@ -61,6 +46,25 @@ command asks again.`,
 	flags.Var(durationValue(&witnesses.Client.Timeout), limit.CallFlag, "limit on one call")
 	output.declareFile(command)
 	return command
+}
+
+func signCheckpoint(command *cobra.Command, book *ledger.Ledger, witnesses witness.Witnesses, output *outputFlags) error {
+	key, err := ledger.SigningKey(command.Context(), book.Dir(), false)
+	if err := cmp.Or(err, output.check(command)); err != nil {
+		return err
+	}
+	result, err := witness.Checkpoint(command.Context(), book, key, witnesses)
+	if err != nil {
+		return err
+	}
+	tell(command, "Signed a checkpoint of %s.", display.Count(int(result.Size), "event"))
+	for _, witnessed := range result.Recorded {
+		tell(command, "Recorded: %s.", witnessed.Summary())
+	}
+	if result.Missed != nil && !errors.Is(result.Missed, anchor.ErrInconsistent) {
+		result.Missed = fmt.Errorf("%w\n  The checkpoint stands; run this command again to have it witnessed", result.Missed)
+	}
+	return errors.Join(result.Missed, output.writeBytes(command, result.Note))
 }
 
 func newLedgerAnchor() *cobra.Command {

@@ -27,6 +27,7 @@ var writes = map[string]overwrite.Output{
 	"scan resume":       {Kind: overwrite.Journal, InPlace: true},
 	"lock output":       {Kind: overwrite.Lock},
 	"checkpoint output": {Kind: overwrite.Checkpoint},
+	"freeze checkpoint": {Kind: overwrite.Checkpoint},
 	"report export":     {Kind: overwrite.Export},
 	"export output":     {Kind: overwrite.Export},
 }
