@@ -3,7 +3,6 @@ package surface
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/jsonschema"
@@ -40,8 +39,8 @@ func breakingRule(changes func(*rule.Pass) []change) *rule.Rule {
 				if found.breaks != "" {
 					hit := found.hit()
 					hit.Severity, hit.Message = rule.Medium, found.breaks
-					if strings.HasPrefix(found.breaks, "the description") {
-						hit.Confidence = rule.Likely // it was read from the words
+					if found.isInferred {
+						hit.Confidence = rule.Likely
 					}
 					pass.Report(hit)
 				}
@@ -51,9 +50,9 @@ func breakingRule(changes func(*rule.Pass) []change) *rule.Rule {
 }
 
 // breaking marks the change that was reported last.
-func (w *walker) breaking(message string) {
-	if message != "" {
-		w.changes[len(w.changes)-1].breaks = message
+func (w *walker) breaking(message string, isInferred bool) {
+	if last := &w.changes[len(w.changes)-1]; message != "" {
+		last.breaks, last.isInferred = message, isInferred
 	}
 }
 

@@ -38,7 +38,7 @@ func clientMismatch(textRules []*rule.Rule) *rule.Rule {
 		Check: func(pass *rule.Pass) {
 			for index := range pass.Record.Variants {
 				variant := &pass.Record.Variants[index]
-				for _, found := range compareCatalogs(pass.Record, catalog.OfVariant(variant), textRules) {
+				for _, found := range mismatches(pass.Record, catalog.OfVariant(variant), textRules) {
 					if found.severity = gradeVariant(variant, found); found.severity != "" {
 						found.pointer = record.Pointer("/variants").Index(index) + found.pointer
 						found.message = "for " + variant.Client.String() + " the server " + found.message
@@ -59,8 +59,6 @@ func gradeVariant(variant *record.Variant, found change) rule.Severity {
 	steps := found.pointer.Steps()
 	isText := slices.Contains([]string{"description", "title", "instructions", "text"}, steps[len(steps)-1])
 	switch {
-	case found.kind == onlyBreaks:
-		return ""
 	case found.tripped:
 		return found.severity
 	case variant.Client.Later && dates().ReplaceAllString(found.before, "") == dates().ReplaceAllString(found.after, ""):

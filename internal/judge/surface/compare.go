@@ -36,6 +36,8 @@ type change struct {
 	tripped bool
 	// breaks says what worked for a caller and no longer does, if anything.
 	breaks string
+	// isInferred is set if the break was read from a description's words.
+	isInferred bool
 }
 
 // grade is how much a difference matters, and why.
@@ -84,6 +86,17 @@ func compareCatalogs(earlier, later *record.Record, textRules []*rule.Rule) []ch
 		}
 	}
 	raiseTripped(changes, earlier, later, textRules)
+	return changes
+}
+
+// mismatches compares two listings of one build. Neither came first, so neither breaks a caller.
+func mismatches(usual, other *record.Record, textRules []*rule.Rule) (changes []change) {
+	for _, found := range compareCatalogs(usual, other, textRules) {
+		if found.kind != onlyBreaks {
+			found.breaks = ""
+			changes = append(changes, found)
+		}
+	}
 	return changes
 }
 

@@ -51,7 +51,7 @@ func compareEntries(before, after record.Item, digestBefore, digestAfter string)
 		w.value(whole)
 	}
 	if names := newlyRequired(whole); after.Section == record.Prompts && len(names) > 0 {
-		w.breaking("now requires " + quoted(names) + ", in " + describe(after))
+		w.breaking("now requires " + quoted(names) + ", in " + describe(after), false)
 	}
 	if len(w.changes) == 0 {
 		whole.before, whole.after = record.Quote(digestBefore), record.Quote(digestAfter)
@@ -129,9 +129,9 @@ func (w *walker) value(at pair) {
 		graded := gradeText(field, before, after)
 		// New text may well use both of two opposites, and is shown for what it is.
 		if w.report(at, graded); graded.severity == rule.Low && at.key == "description" {
-			w.breaking(reverses(before, after))
+			w.breaking(reverses(before, after), true)
 		} else if at.key == "taskSupport" && after == "required" {
-			w.breaking("can now be called only as a task")
+			w.breaking("can now be called only as a task", false)
 		}
 	}
 }

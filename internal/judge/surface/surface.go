@@ -140,13 +140,11 @@ func hostMismatch(textRules []*rule.Rule) *rule.Rule {
 			}) {
 				precondition = "; inside, the gateway stood in for its upstream at start-up, and --allow-host would show whether that is why"
 			}
-			for _, found := range compareCatalogs(inside, outside, textRules) {
-				if found.kind == onlyBreaks {
-					continue
-				} else if found.kind != removed {
+			for _, found := range mismatches(inside, outside, textRules) {
+				if found.kind != removed {
 					found.pointer = "/onHost" + found.pointer
 				}
-				found.breaks, found.grade = "", grade{worse(found.severity, rule.Medium), "outside the sandbox the server " + found.message + precondition}
+				found.grade = grade{worse(found.severity, rule.Medium), "outside the sandbox the server " + found.message + precondition}
 				pass.Report(found.hit())
 			}
 		},
