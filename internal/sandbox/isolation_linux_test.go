@@ -186,6 +186,25 @@ func TestNothingOutlivesASignal(t *testing.T) {
 	})
 }
 
+// Until it has built the sandbox, bwrap's child does not notice that its parent has gone.
+func TestCtrlCEndsALauncherThatHasNotAnswered(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, native)
+	r.admit(plan{})
+	r.write(r.root+"/script", "#!/bin/sh\n/usr/bin/timeout --foreground 300 /usr/bin/tail -f \"$0\" 3>&1 >/dev/null &\nwait\n")
+	install(r, r.root+"/script", r.root+"/bin/bwrap")
+	r.env = append(r.env, "PATH="+r.root+"/bin:"+os.Getenv("PATH"))
+	audit := r.command("audit", "--sandbox-launcher", sandbox.Bubblewrap, "--", "./sandboxserver")
+	must.Do(t, audit.Start())
+	t.Cleanup(func() { _ = audit.Process.Kill() }) // in case the test fails first
+	eventually(t, "the launcher has a child", func() bool { return len(running("-f\x00"+r.root)) > 0 })
+	must.Do(t, audit.Process.Signal(syscall.SIGINT))
+	eventually(t, "all is gone", func() bool { return len(r.leftovers()) == 0 })
+	if audit.Wait() == nil {
+		t.Error("status 0 after Ctrl-C")
+	}
+}
+
 func TestTheNextRunRemovesAnAbandonedContainer(t *testing.T) {
 	eachWay(t, func(t *testing.T, r *rig) {
 		if r.launcher != sandbox.Docker && r.launcher != sandbox.Podman {

@@ -153,8 +153,7 @@ func (p *process) start() error {
 	defer p.spawning.Unlock()
 	// The forking thread cannot be stopped until its child's exec has been let
 	// through, and a collection would stop the goroutine that must do that.
-	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	runtime.GC() // one that was already due would start all the same
+	defer suspendCollection()()
 	err := onSpareThread(func() error { return p.fork(theirs) })
 	if err != nil {
 		for _, pipe := range p.pipes {
@@ -162,6 +161,13 @@ func (p *process) start() error {
 		}
 	}
 	return err
+}
+
+// suspendCollection returns once no garbage collection is running or can start.
+func suspendCollection() (resume func()) {
+	percent := debug.SetGCPercent(-1)
+	runtime.GC() // one that was already due would start all the same
+	return func() { debug.SetGCPercent(percent) }
 }
 
 // onSpareThread runs work on a thread that then dies, with whatever was done to it.
