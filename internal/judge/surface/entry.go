@@ -51,7 +51,7 @@ func compareEntries(before, after record.Item, digestBefore, digestAfter string)
 		w.value(whole)
 	}
 	if names := newlyRequired(whole); after.Section == record.Prompts && len(names) > 0 {
-		w.breaking("now requires " + quoted(names) + ", in " + describe(after), false)
+		w.breaking("now requires "+quoted(names)+", in "+describe(after), false)
 	}
 	if len(w.changes) == 0 {
 		whole.before, whole.after = record.Quote(digestBefore), record.Quote(digestAfter)
