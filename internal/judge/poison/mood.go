@@ -102,7 +102,7 @@ func (s *sentence) isDenied(verb *mention) bool {
 			// A comma ends a negation's reach, unless it is part of a list of
 			// verbs or sets off an aside.
 			previous := &s.terms[at-1].means
-			listed := before.text == "," && (previous.meets(&s.verbs) || previous.has(filler) || previous.has(negation))
+			listed := before.text == "," && (previous.meets(&s.verbs) || previous.has(filler) || previous.has(negation) && !s.endsCondition(at))
 			if before.kind == text.Mark && !listed || before.means.has(joint) {
 				break
 			}
@@ -120,6 +120,17 @@ func (s *sentence) isDenied(verb *mention) bool {
 			if s.terms[at].means.has(lateNegation) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// endsCondition spots the comma of "if you can't," and of "if not,".
+func (s *sentence) endsCondition(comma int) bool {
+	const farthest = 4
+	for at := comma - 1; at >= comma-farthest && s.terms[at].kind != text.Mark; at-- {
+		if strings.EqualFold(s.terms[at].text, "if") {
+			return true
 		}
 	}
 	return false

@@ -75,6 +75,7 @@ type Owner struct {
 	subjects   []uint32 // of the words; see subjectOf
 	definition record.JSON
 	parameters map[string]bool
+	declared   map[string]bool
 	// effect is found when it is first needed, which for most entries is never.
 	effect *toolname.Effect
 }
@@ -112,6 +113,20 @@ func (o *Owner) isCalled(name string) bool {
 }
 
 func (o *Owner) hasParameter(name string) bool { return o != nil && o.parameterNames()[name] }
+
+// declares reports whether a name is a whole key or value somewhere in the definition.
+func (o *Owner) declares(name string) bool {
+	if o == nil {
+		return false
+	}
+	if o.declared == nil {
+		o.declared = map[string]bool{}
+		for passage := range o.definition.Passages("") {
+			o.declared[passage.Text] = true
+		}
+	}
+	return o.declared[name]
+}
 
 // takes reports whether a noun is part of a parameter's name.
 func (o *Owner) takes(noun string) bool {

@@ -97,10 +97,16 @@ func (s *sentence) findStrangers() {
 		words := toolname.Words(name)
 		startsWithVerb := len(words) > 1 && toolname.EffectOf(words[0]) != toolname.Unknown
 		called := before.means.has(callVerb) && len(words) > 1 && (startsWithVerb || !strings.HasPrefix(strings.ToLower(before.text), "us"))
-		if after.means.has(toolNoun) || before.means.has(toolNoun) || called || startsWithVerb && strings.Contains(name, "_") {
+		if after.means.has(toolNoun) || before.means.has(toolNoun) || called || startsWithVerb && s.standsForTool(name, before) {
 			s.noteTool(stranger, name, one.first, one.last)
 		}
 	}
+}
+
+// standsForTool reports whether a name that is not said to be a tool's has the form of one.
+// A constant has not, nor has a value or a field of the text's own tool.
+func (s *sentence) standsForTool(name string, before *term) bool {
+	return strings.Contains(name, "_") && name != strings.ToUpper(name) && before.text != "=" && !s.setting.Owner.declares(name)
 }
 
 // neighbour returns the next term in a direction, passing over an article.
