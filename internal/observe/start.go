@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/base/limit"
+	"github.com/mcpwitness/mcpwitness/internal/base/tokenizer"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/wire"
 	"github.com/mcpwitness/mcpwitness/internal/observe/variables"
 	"github.com/mcpwitness/mcpwitness/record"
@@ -62,6 +63,7 @@ func (s starter) persist(ctx context.Context, err error) error {
 }
 
 func (s starter) openAndList(ctx context.Context) error {
+	go tokenizer.LoadCL100K() // while the server starts
 	if err := s.Open(ctx); err != nil {
 		return err
 	}

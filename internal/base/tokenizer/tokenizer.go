@@ -38,6 +38,9 @@ func load(file string) vocabulary {
 	return ranks
 }
 
+// LoadCL100K does ahead of time what would delay the first call of [CL100K].
+func LoadCL100K() { cl100k() }
+
 // CL100K returns the number of cl100k_base tokens in text.
 func CL100K(text string) int { return count(text, cl100k(), cl100kPiece) }
 

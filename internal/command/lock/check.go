@@ -10,16 +10,14 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/command/audit"
 	"github.com/mcpwitness/mcpwitness/internal/command/diff"
 	lockfile "github.com/mcpwitness/mcpwitness/internal/evidence/lock"
-	"github.com/mcpwitness/mcpwitness/internal/mcp/catalog"
 	"github.com/mcpwitness/mcpwitness/record"
 )
 
 // Check lists the target, shows seen the record, and compares its catalog with the lock's.
 // An error beside a diff is what could not be compared or finished.
 func (j *Job) Check(ctx context.Context, locked *lockfile.Lock, of *audit.Job, seen func(*record.Record)) (*diff.Diff, error) {
-	before := locked.Record()
 	of.Options.CatalogOnly = true
-	of.Options.OtherClients = slices.ContainsFunc(before.Variants, func(variant record.Variant) bool { return !catalog.IsEmpty(&variant.Catalog) })
+	of.Options.OtherClients = locked.VariesByClient()
 	j.showGranted(of, locked)
 	after, unfinished := of.Observe(ctx)
 	if after == nil {
@@ -27,7 +25,7 @@ func (j *Job) Check(ctx context.Context, locked *lockfile.Lock, of *audit.Job, s
 	}
 	seen(after)
 	changes, err := interrupt.Compute(ctx, func() (*diff.Diff, error) {
-		return diff.Compare(diff.Side{Record: catalogOf(before)}, diff.Side{Record: catalogOf(after)})
+		return diff.Compare(diff.Side{Record: catalogOf(locked.Record())}, diff.Side{Record: catalogOf(after)})
 	})
 	if err != nil || changes.Changed {
 		return changes, errors.Join(err, unfinished)

@@ -134,6 +134,13 @@ func (l *Lock) add(listed *record.Record, client record.Client) {
 	}
 }
 
+// VariesByClient reports whether some client was shown an entry that the first was not.
+func (l *Lock) VariesByClient() bool {
+	return len(l.OtherInstructions) > 0 || slices.ContainsFunc(record.Sections(), func(section record.Section) bool {
+		return slices.ContainsFunc(*l.list(section), func(item Item) bool { return item.Client != record.Client{} })
+	})
+}
+
 // instructions returns all that were locked.
 func (l *Lock) instructions() []Item {
 	if l.Instructions == nil {

@@ -43,7 +43,11 @@ func New() *Redactor {
 // plain word or number. A value keeps its first name, unless that was as shaped.
 func (r *Redactor) Add(name record.Secret, value string) {
 	name.Name = Name(name.Name)
-	parts := secret.Parts(value)
+	parts := []string{value}
+	// A word that we made up has no parts, and to search it would compile the patterns of its shape.
+	if isMadeUp := name.Kind == record.Canary || name.Kind == record.Decoy; !isMadeUp || strings.ContainsAny(value, ": \n") {
+		parts = secret.Parts(value)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, part := range parts {
