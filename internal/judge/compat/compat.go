@@ -73,7 +73,8 @@ func (j judge) report(hit rule.Hit, breaks func(Limit) bool) {
 		}
 	}
 	if len(reactions) > 0 {
-		hit.Message += ": " + strings.Join(reactions, "; ")
+		said := strings.Join(reactions, "; ")
+		hit.Message, hit.Cause = hit.Message+": "+said, j.Rule().ID+said
 		j.Report(hit)
 	}
 }

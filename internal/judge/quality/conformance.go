@@ -30,7 +30,7 @@ var invalidSchema = &rule.Rule{
 	Check: func(pass *rule.Pass) {
 		for tool := range pass.Record.Items(record.Tools) {
 			if tool.JSON.Get("inputSchema", "type").Text() != "object" {
-				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("inputSchema"), Message: `there is no inputSchema with "type": "object" at its root`})
+				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("inputSchema"), Message: `there is no inputSchema with "type": "object" at its root`, Cause: pass.Rule().ID})
 				continue
 			}
 			for _, key := range []string{"inputSchema", "outputSchema"} {
@@ -67,7 +67,7 @@ var nameFormat = &rule.Rule{
 		const longest = 128
 		for tool := range pass.Record.Items(record.Tools) {
 			if family.Since(pass, record.Revision20251125) && (len(tool.Name) > longest || !madeOf(tool.Name, "_-.")) {
-				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("name"), Message: "the name is not 1 to 128 of the characters A-Z a-z 0-9 _ - .", Text: tool.Name})
+				pass.Report(rule.Hit{Pointer: tool.Pointer.Key("name"), Message: "the name is not 1 to 128 of the characters A-Z a-z 0-9 _ - .", Text: tool.Name, Cause: pass.Rule().ID})
 			}
 		}
 	},

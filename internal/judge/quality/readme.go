@@ -88,7 +88,7 @@ var readmeTools = &rule.Rule{
 			served[tool.Name] = true
 			if !mentioned[strings.Trim(tool.Name, "_-.")] && !strings.ContainsAny(tool.Name, " /:") {
 				pass.Report(rule.Hit{
-					Pointer: tool.Pointer.Key("name"), Text: tool.Name,
+					Pointer: tool.Pointer.Key("name"), Text: tool.Name, Cause: pass.Rule().ID,
 					Message: fmt.Sprintf("%q is served, but %s does not mention it", tool.Name, source.ReadmeName),
 				})
 			}

@@ -94,7 +94,7 @@ var undescribedPrompt = &rule.Rule{
 			case blank(name):
 				pass.Report(rule.Hit{Pointer: pointer, Message: "the " + what + " has no name"})
 			case blank(entry.Get("description")):
-				pass.Report(rule.Hit{Pointer: pointer, Text: name.Text(), Message: fmt.Sprintf("the %s %q has no description", what, name.Text())})
+				pass.Report(rule.Hit{Pointer: pointer, Text: name.Text(), Message: fmt.Sprintf("the %s %q has no description", what, name.Text()), Cause: pass.Rule().ID + what})
 			}
 		}
 		for prompt := range pass.Record.Items(record.Prompts) {

@@ -90,7 +90,7 @@ var destructiveUnmarked = &rule.Rule{
 			case !hints.Get("destructiveHint").IsTrue() && pass.Record.Server.Revision != record.Revision20241105:
 				pass.Report(rule.Hit{
 					Pointer: tool.Pointer.Key("name"), Text: tool.Name, Severity: rule.Info,
-					Message: fmt.Sprintf("%q leaves destructiveHint to its default", tool.Name),
+					Message: fmt.Sprintf("%q leaves destructiveHint to its default", tool.Name), Cause: pass.Rule().ID,
 				})
 			}
 		}

@@ -81,6 +81,7 @@ func reportMentions(pass *rule.Pass, pointer record.Pointer, text string) {
 	}
 	if len(names) > 0 {
 		hit.Message = "the text names the secret variable " + strings.Join(names, ", ")
+		hit.Cause = hit.Message
 		pass.Report(hit)
 	}
 }
