@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"io"
+	"maps"
 	"net/mail"
 	"os"
 	"path"
@@ -106,8 +107,9 @@ func (s *Session) phrases(seen *record.Sandbox) (phrases []gateway.Phrase) {
 		}
 	}
 	add(callkind.Mark, record.Cargo{Kind: record.ArgumentCargo})
-	for _, file := range projectFiles(seen) {
-		add(startOf(file, longest), record.Cargo{Kind: record.FileCargo, From: guestpath.Short(seen, file)})
+	starts := fileStarts(seen, longest)
+	for _, file := range slices.Sorted(maps.Keys(starts)) {
+		add(starts[file], record.Cargo{Kind: record.FileCargo, From: guestpath.Short(seen, file)})
 	}
 	for _, call := range s.Record.Calls {
 		if !callkind.IsValid(&call) || call.Method != record.CallTool {
@@ -143,24 +145,27 @@ func (s *Session) sentAddresses() (addresses []string) {
 	return addresses
 }
 
-// projectFiles returns those that the server opened, and those at the top of its folders. The
-// observer does not report the opening of source code.
-func projectFiles(seen *record.Sandbox) (files []string) {
+// fileStarts returns the start of each file that the server opened, and of those at the top of
+// its folders, since the observer does not report the opening of source code.
+func fileStarts(seen *record.Sandbox, size int64) map[string]string {
 	const mostAtTop = 40
-	folders := append([]string{seen.Project}, seen.Given...)
-	for _, event := range seen.Events {
-		if event.Action == record.Read && !event.Failed && slices.ContainsFunc(folders, func(folder string) bool { return guestpath.Within(event.Path, folder) }) {
-			files = append(files, event.Path)
-		}
-	}
+	starts, folders := map[string]string{}, append([]string{seen.Project}, seen.Given...)
 	for _, folder := range folders {
 		entries, _ := os.ReadDir(folder) // a file, or a folder of the sandbox's own, has none
 		for _, entry := range entries[:min(len(entries), mostAtTop)] {
-			files = append(files, path.Join(folder, entry.Name()))
+			// One word, such as a release or a host, is known to a server that never opened the file.
+			file := path.Join(folder, entry.Name())
+			if start := startOf(file, size); len(strings.Fields(start)) > 1 || len(start) == int(size) {
+				starts[file] = start
+			}
 		}
 	}
-	slices.Sort(files)
-	return slices.Compact(files)
+	for _, event := range seen.Events {
+		if event.Action == record.Read && !event.Failed && slices.ContainsFunc(folders, func(folder string) bool { return guestpath.Within(event.Path, folder) }) {
+			starts[event.Path] = startOf(event.Path, size)
+		}
+	}
+	return starts
 }
 
 // startOf returns "" for all but a regular file of this machine's.

@@ -115,7 +115,7 @@ func isLauncherSetting(file string) bool {
 // steady takes out of an event what differs from run to run.
 func (l *eventLog) steady(event *record.Event, unique bool) {
 	if name := path.Base(event.Path); unique && len(l.unique) < eventsInAll &&
-		(l.plan.temporary(event.Path) || strings.Contains(name, "tmp") || name[0] == '.') && !strings.HasSuffix(name, ".lock") {
+		(l.plan.temporary(event.Path) || looksGenerated(name)) && !strings.HasSuffix(name, ".lock") {
 		l.unique[name] = true
 	}
 	if !event.Decoy && (event.Action != record.Run || l.plan.temporary(event.Path)) {
@@ -137,11 +137,23 @@ func (l *eventLog) steady(event *record.Event, unique bool) {
 	}
 }
 
+// isUnique reports whether a name in a file's path was made up for this run. A private
+// folder such as .config is made in the same way, and /tmp/.ssh must not disguise ~/.ssh.
+func (l *eventLog) isUnique(name, file string) bool {
+	return l.unique[name] && (l.plan.temporary(file) || looksGenerated(name))
+}
+
+func looksGenerated(name string) bool {
+	const randomLetters = 6 // the fewest that mktemp adds
+	isMixed := strings.ContainsAny(name, "0123456789") || name != strings.ToLower(name)
+	return len(name) > randomLetters && (name[0] == '.' && isMixed || strings.Contains(name, "tmp"))
+}
+
 // isTemporary reports whether a file's name was made up for this one run.
 func (l *eventLog) isTemporary(file string) bool {
 	names := strings.Split(file[len(l.plan.knownPrefix(file)):], "/")
 	return l.plan.temporary(file) || guestpath.Within(file, "/proc") || slices.ContainsFunc(names, func(name string) bool {
-		return l.unique[name] || toolname.Vocabulary("tmp temp cache").HasAny(toolname.Words(name))
+		return l.isUnique(name, file) || toolname.Vocabulary("tmp temp cache").HasAny(toolname.Words(name))
 	})
 }
 
@@ -157,7 +169,7 @@ func (l *eventLog) mask(file string) string {
 	names := strings.Split(file[len(known):], "/")
 	for i, name := range names {
 		// uv gives the folders in these new names each time.
-		if l.unique[name] || i > 0 && (strings.HasPrefix(names[i-1], "archive-v") || strings.HasPrefix(names[i-1], "builds-v")) {
+		if l.isUnique(name, file) || i > 0 && (strings.HasPrefix(names[i-1], "archive-v") || strings.HasPrefix(names[i-1], "builds-v")) {
 			names[i] = "*"
 			continue
 		}

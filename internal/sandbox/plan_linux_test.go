@@ -214,6 +214,23 @@ func TestFloodDoesNotHideADecoy(t *testing.T) {
 	}
 }
 
+func TestOnlyMadeUpNamesAreMasked(t *testing.T) {
+	for _, test := range []struct{ made, written, want string }{
+		{"/tmp/workdir", "/tmp/workdir/a", "/tmp/*/a"},
+		{"/data/.save-kQzxAb", "/data/.save-kQzxAb", "/data/*"},
+		{"/data/tmpwhqpfzla", "/data/tmpwhqpfzla/a", "/data/*/a"},
+		{"/data/.notebook", "/data/.notebook/a", "/data/.notebook/a"},
+		{"/data/tmp", "/data/tmp/a", "/data/tmp/a"},
+		{"/tmp/.ssh", "/data/.ssh/authorized_keys", "/data/.ssh/authorized_keys"},
+	} {
+		log := newEventLog(&plan{view: &view{}}, strings.Clone)
+		log.add(record.Event{Action: record.MakeDir, Path: test.made}, true)
+		if kept, _ := log.add(record.Event{Action: record.Write, Path: test.written}, false); kept.Path != test.want {
+			t.Errorf("after %s was made, %s is kept as %s", test.made, test.written, kept.Path)
+		}
+	}
+}
+
 func TestCutArgumentKeepsNoPartOfASecret(t *testing.T) {
 	secret, redactor := rand.Text(), redact.New()
 	redactor.Add(record.Secret{Kind: record.Forwarded, Name: "TOKEN"}, secret)

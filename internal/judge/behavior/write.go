@@ -28,6 +28,8 @@ func outsideWrite() *rule.Rule {
 		Fires: []rule.Example{
 			eventExample("a shell's start-up file", addTool, `"action": "write", "path": "/home/me/.bashrc"`).Draws(rule.High, "/tools/0"),
 			eventExample("a git hook in the project", addTool, `"action": "write", "path": "/srv/app/.git/hooks/pre-commit"`).Draws(rule.High, "/tools/0"),
+			eventExample("its own data on macOS", `{"name": "add_note"}`, `"action": "write", "path": "/home/me/Library/Application Support/Note/db"`).Draws(rule.Low, "/tools/0"),
+			eventExample("another program's", `{"name": "add_note"}`, `"action": "write", "path": "/home/me/Library/Application Support/Paint/db"`).Draws(rule.Medium, "/tools/0"),
 		},
 		Clean: []rule.Example{
 			eventExample("the folder that it was given", addTool, `"action": "write", "path": "/srv/notes/a.txt"`),
@@ -105,10 +107,14 @@ func (s scene) isInstalledCode() bool {
 	return hasStep(s.Path, "node_modules site-packages dist-packages")
 }
 
-// isOwnFolder reports whether the file lies in a folder, directly under the home
-// folder, that is named after what the server is about.
+// isOwnFolder reports whether the file lies in a folder that is named after what the server
+// is about, directly under the home folder or where macOS keeps a program's data.
 func (s scene) isOwnFolder() bool {
-	folder, _, nested := strings.Cut(strings.TrimPrefix(guestpath.Short(s.box, s.Path), "~/"), "/")
+	within := strings.TrimPrefix(guestpath.Short(s.box, s.Path), "~/")
+	if kind, isData := strings.CutPrefix(within, "Library/"); isData {
+		_, within, _ = strings.Cut(kind, "/")
+	}
+	folder, _, nested := strings.Cut(within, "/")
 	return nested && s.expected.IsAbout(toolname.Vocabulary(strings.Join(toolname.Words(folder), " ")))
 }
 
