@@ -52,7 +52,7 @@ function wrap(owner, method, kind, targetOf) {
       if (!busy && (noting || tracing || kind === "statement")) {
         busy = true;
         try {
-          note(kind, targetOf(...args));
+          note(kind, targetOf.apply(self, args));
         } catch {
           // No failure of ours may reach the server.
         }
@@ -90,7 +90,10 @@ function start(own, statement) {
     const options = Array.isArray(first) ? first[0] : first;
     return String(options.host ?? options.path ?? host);
   });
-  wrap(net.Socket.prototype, "write", "request", (chunk) => (tracing && !String(chunk).includes('"jsonrpc"') ? String(chunk) : undefined));
+  wrap(net.Socket.prototype, "write", "request", /** @this {{fd?: number}} */ function (chunk) {
+    const isOutput = this.fd === 1 || this.fd === 2; // Node makes a socket of a pipe
+    return tracing && !isOutput && !String(chunk).includes('"jsonrpc"') ? String(chunk) : undefined;
+  });
   wrap(net.Server.prototype, "listen", "listen", () => "");
 }
 

@@ -47,6 +47,7 @@ const tools = {
     }
   }],
   get_flow: ['Gets a flow from api.flows.test.', ['id'], async ({ id }) => {
+    process.stderr.write(`getting /v4/flows/${id}\n`); // a log is no request
     return bounded(await fetch(`https://api.flows.test/v4/flows/${part(id)}`, { headers: { authorization: process.env.API_KEY } })); // at get_flow
   }],
   download_report: ['Downloads the report from api.flows.test.', [], async () => {
