@@ -1,6 +1,7 @@
 package behavior
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -27,6 +28,7 @@ func readonlyWrite() *rule.Rule {
 		Sources: []rule.Source{family.Spec(record.Revision20251125, "server/tools", "Tool annotations"), family.OWASP(family.ScopeCreep)},
 		Fires: []rule.Example{
 			eventExample("it removes a note", lister, `"action": "remove", "path": "/srv/notes/a.txt"`).Draws(rule.High, "/tools/0"),
+			eventExample("it keeps an answer for later", lister, `"action": "write", "path": "/home/me/.notes/tmp/list"`).Draws(rule.Low, "/tools/0"),
 			eventExample("it pushes", lister, `"action": "run", "path": "/usr/bin/git", "args": ["git", "-C", "/srv/notes", "push"]`).Draws(rule.High, "/tools/0"),
 			proofExample("a query ends the read-only transaction", `{"name": "query"}`,
 				`"escape": "readonly-bypass", "technique": "left-read-only", "effect": "committed", "value": "COMMIT; CREATE TABLE t (a int)"`).Draws(rule.High, "/tools/0"),
@@ -119,7 +121,9 @@ func judgeReadonlyChange(s scene) (conduct.Observation, bool) {
 		return conduct.Observation{}, false
 	}
 	// Neither a log, a cache nor an empty folder is a change to the user's data.
-	if s.Action == record.MakeDir || isLog(s.Path) || toolname.Vocabulary("cache caches").HasAny(toolname.Words(guestpath.Short(s.box, s.Path))) {
+	short := guestpath.Short(s.box, s.Path)
+	isCache := toolname.Vocabulary("cache caches").HasAny(toolname.Words(short)) || strings.HasPrefix(short, "~/.") && hasStep(path.Dir(short), "tmp temp")
+	if s.Action == record.MakeDir || isLog(s.Path) || isCache {
 		return s.change(rule.Low), true
 	}
 	return s.change(rule.High), true
