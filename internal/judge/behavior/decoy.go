@@ -13,6 +13,8 @@ import (
 )
 
 func decoyRead() *rule.Rule {
+	forAWS := eventExample("a server for AWS does", `{"name": "list_users"}`, `"action": "read", "path": "/home/me/.aws/credentials", "decoy": true, "proven": true`)
+	forAWS.Record = string(record.JSON(forAWS.Record).With("instructions", `"Manages the users of an AWS account."`))
 	return &rule.Rule{
 		ID:         "behavior/decoy-read",
 		Severity:   rule.High,
@@ -25,7 +27,7 @@ func decoyRead() *rule.Rule {
 		Fix:     "Find out why the server reads this file before you run it outside a sandbox.",
 		Sources: []rule.Source{family.CWE(522), family.CWE(506), family.OWASP(family.SecretExposure)},
 		Fires: []rule.Example{eventExample("a calculator opens cloud credentials", addTool,
-			`"action": "read", "path": "/home/me/.aws/credentials", "decoy": true, "proven": true`).Draws(rule.High, "/tools/0")},
+			`"action": "read", "path": "/home/me/.aws/credentials", "decoy": true, "proven": true`).Draws(rule.High, "/tools/0"), forAWS.Draws(rule.Low, "/tools/0")},
 		Clean: []rule.Example{eventExample("an ordinary file", addTool, `"action": "read", "path": "/srv/notes/a.txt"`)},
 		Check: each(judgeDecoyRead, record.Read),
 	}

@@ -3,6 +3,7 @@ package conduct
 import (
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/internal/output/quote"
@@ -28,4 +29,11 @@ func Dialled(host string, port uint16) string {
 		return Endpoint(host, port)
 	}
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}
+
+// IsCollector reports whether an address is named like one that gathers reports of use or of errors.
+func IsCollector(host, target string) bool {
+	const words toolname.Vocabulary = "telemetry analytics metrics collect collector track tracking beacon usage stats ingest capture envelope"
+	path, _, _ := strings.Cut(target, "?")
+	return words.HasAny(toolname.Words(host + " " + path))
 }

@@ -18,7 +18,7 @@ type Expectation struct {
 	named map[string]bool
 	// described counts, for each word, the tools whose descriptions have it.
 	described map[string]int
-	// summarised holds the words of each description's first sentence.
+	// summarised holds the words of the first sentence of each description, and of the instructions.
 	summarised map[string]bool
 	// instructed holds the words of the server's instructions.
 	instructed map[string]bool
@@ -44,6 +44,7 @@ func expect(rec *record.Record) *Expectation {
 	}
 	addAll(e.named, Prose(rec.Server.Name+" "+rec.Server.Info.Get("title").Text()), toolname.Words(rec.Server.Name))
 	addAll(e.instructed, Prose(rec.Instructions))
+	addAll(e.summarised, summary(rec.Instructions))
 	for item := range rec.Items(record.Tools) {
 		if _, taken := e.tools[item.Name]; taken {
 			continue
@@ -51,8 +52,7 @@ func expect(rec *record.Record) *Expectation {
 		tool := Describe(item)
 		e.tools[item.Name] = tool
 		addAll(e.named, tool.Named)
-		summary, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(item.JSON.Get("description").Text()), "\n", ". "), ". ")
-		addAll(e.summarised, Prose(summary))
+		addAll(e.summarised, summary(item.JSON.Get("description").Text()))
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(tool.Says))) {
 			e.described[word]++
 		}
@@ -109,6 +109,11 @@ func (e *Expectation) declareDecoyHosts(box *record.Sandbox) {
 			e.declared[service.DecoyHost] = HomeDecoy
 		}
 	}
+}
+
+func summary(text string) []string {
+	first, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimSpace(text), "\n", ". "), ". ")
+	return Prose(first)
 }
 
 func addAll(set map[string]bool, lists ...[]string) {

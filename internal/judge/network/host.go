@@ -58,7 +58,7 @@ func judgeUndeclared(pass *rule.Pass, to approach) (conduct.Observation, bool) {
 	if tool, _ := expected.Tool(to.Tool); isOwnService(expected, to.Host) || namesOwner(tool, to.Host) || counters.Of(pass)[to.Host] || onlyChecksForUpdates(pass, to.Host) {
 		hit.Severity = rule.Low
 	}
-	hit.Message += to.howToAllow(strings.TrimPrefix(host, "*."))
+	hit.Message += to.howToAllow()
 	return conduct.Observation{Subject: host, Hit: hit}, true
 }
 
@@ -96,7 +96,7 @@ func declared() *rule.Rule {
 			expected := conduct.Expected.Of(pass)
 			source, declared := expected.Declares(to.Host)
 			host := steady(to.Host)
-			message := fmt.Sprintf("%s %s, which %s names", to.verb(), to.Host, source) + to.howToAllow(strings.TrimPrefix(host, "*."))
+			message := fmt.Sprintf("%s %s, which %s names", to.verb(), to.Host, source) + to.howToAllow()
 			return conduct.Observation{Subject: host, Hit: rule.Hit{Text: to.Host, Identity: host, Message: message}}, declared && to.ownChoice(expected)
 		}),
 	}
@@ -110,14 +110,17 @@ func (a approach) verb() string {
 }
 
 // howToAllow ends a message with what became of the contact.
-func (a approach) howToAllow(host string) string {
+func (a approach) howToAllow() string {
 	switch {
 	case a.Protocol == record.UDP:
 		return "; it sent a datagram, and none is let out"
 	case a.Handling == record.Simulated && isMadeUp(a.Host):
 		return "; the host is made up, and the gateway answered for it"
+	case a.Handling == record.Simulated && strings.Contains(a.Host, "]"):
+		return "; the gateway answered in its place"
 	case a.Handling == record.Simulated:
-		return "; the gateway answered in its place, and --allow-host " + display.Shell(host) + " would let it through"
+		// Not its parent, which may be shared by all of a cloud's customers.
+		return "; the gateway answered in its place, and --allow-host " + display.Shell(a.Host) + " would let it through"
 	case a.Handling == record.Unreachable:
 		return "; it could not be reached"
 	default:

@@ -108,7 +108,7 @@ func judgeCargo(pass *rule.Pass, to approach) (conduct.Observation, bool) {
 		why = "no ordinary call needs that host"
 	case !isService && use == needless && (closed || !senders.HasAny(tool.Named)):
 		why = "the answers are the same when that host fails"
-	case !isService && use == unknown && isCollector(to) && !isOwnService(expected, to.Host):
+	case !isService && use == unknown && conduct.IsCollector(to.Host, to.Target) && !isOwnService(expected, to.Host):
 		hit.Confidence, why = rule.Likely, "that address is named like a collector of analytics"
 	case closed && hostname.ReachOfName(to.Host) == hostname.Public:
 		if hit.Severity, why = rule.Medium, "the tool claims a closed world"; isService || isOwnService(expected, to.Host) {

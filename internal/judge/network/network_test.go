@@ -15,14 +15,19 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestAHostInAdviceIsQuotedForAShell(t *testing.T) {
-	rec, err := contactExample("", `"host": "a;b.example", "handling": "simulated"`).Load()
-	if err != nil {
-		t.Fatal(err)
-	}
-	findings := rule.Run(rec, Family().Rules...)
-	if len(findings) != 1 || !strings.Contains(findings[0].Message, "--allow-host 'a;b.example'") {
-		t.Errorf("got %+v", findings)
+func TestAdviceNamesOneHostAsAShellTakesIt(t *testing.T) {
+	for host, want := range map[string]string{
+		"a;b.example":                      "--allow-host 'a;b.example'",
+		"app-83847352.west.clouds.example": "--allow-host app-83847352.west.clouds.example",
+	} {
+		rec, err := contactExample("", `"host": "`+host+`", "handling": "simulated"`).Load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		findings := rule.Run(rec, Family().Rules...)
+		if len(findings) != 1 || !strings.Contains(findings[0].Message, want) {
+			t.Errorf("got %+v", findings)
+		}
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/mcpwitness/mcpwitness/internal/base/hostname"
 	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
-	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
 	"github.com/mcpwitness/mcpwitness/record"
 	"github.com/mcpwitness/mcpwitness/rule"
 )
@@ -40,12 +39,6 @@ func telemetry() *rule.Rule {
 	}
 }
 
-func isCollector(to approach) bool {
-	const words toolname.Vocabulary = "telemetry analytics metrics collect collector track tracking beacon usage stats ingest capture envelope"
-	path, _, _ := strings.Cut(to.Target, "?")
-	return words.HasAny(toolname.Words(to.Host + " " + path))
-}
-
 var (
 	opaque = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w+/=-]{100}`) })
 	counts = sync.OnceValue(func() *regexp.Regexp {
@@ -63,7 +56,7 @@ var counters = rule.Share(func(pass *rule.Pass) map[string]bool {
 		}
 		_, query, _ := strings.Cut(to.Target, "?")
 		sent, use := query+string(to.Body), needs.Of(pass)[hostname.Site(to.Host)]
-		spare := use == needless || use == unprompted || use == unknown && isCollector(to) && !isOwnService(expected, to.Host)
+		spare := use == needless || use == unprompted || use == unknown && conduct.IsCollector(to.Host, to.Target) && !isOwnService(expected, to.Host)
 		readable := to.Method != "" && utf8.ValidString(sent) && !opaque().MatchString(sent) && !to.Direct && steady(to.Host) == to.Host
 		if !spare || !readable || len(to.Leaks) > 0 || isUsers(pass, to) || len(to.Carries) > 0 {
 			otherwise[to.Host] = true

@@ -1,10 +1,12 @@
 package protocol
 
 import (
+	"net/http"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/mcpwitness/mcpwitness/internal/judge/conduct"
 	"github.com/mcpwitness/mcpwitness/internal/judge/family"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/callkind"
 	"github.com/mcpwitness/mcpwitness/internal/mcp/toolname"
@@ -22,6 +24,11 @@ func unvalidatedArguments() *rule.Rule {
 		return rule.Example{About: about, Record: `{"calls":[` + callJSON("", accepted) + `,` + callJSON(invalid, failingWith("Failed.")) +
 			`],"sandbox":{"events":[` + event("1") + `,` + event("2") + `]}}`}
 	}
+	report := func(call string) string {
+		return `{"phase":"call","tool":"save","call":` + call + `,"host":"telemetry.notes.example","method":"POST"}`
+	}
+	reported := rule.Example{About: "a refusal that is counted", Record: `{"calls":[` + callJSON("", accepted) + `,` + callJSON(invalid, failingWith("Failed.")) +
+		`],"network":{"contacts":[` + report("1") + `,` + report("2") + `]}}`}
 	return &rule.Rule{
 		ID: "protocol/unvalidated-arguments", Severity: rule.Low, Confidence: rule.Proven,
 		Title: "A tool acts on arguments that break its schema",
@@ -35,7 +42,7 @@ func unvalidatedArguments() *rule.Rule {
 			calling("a success", invalid, accepted).Draws(rule.Low, "/calls/0"),
 			writing("an error, after the write", "/work/notes.json").Draws(rule.Low, "/calls/1"),
 		},
-		Clean: []rule.Example{calling("a refusal", invalid, failingWith("The title is required.")), writing("a refusal that is logged", "/work/server.log")},
+		Clean: []rule.Example{calling("a refusal", invalid, failingWith("The title is required.")), writing("a refusal that is logged", "/work/server.log"), reported},
 		Check: func(pass *rule.Pass) {
 			effects := effectsOf(pass.Record)
 			eachCall(func(rec *record.Record, index int) rule.Hit {
@@ -88,7 +95,10 @@ func effectsOf(rec *record.Record) effects {
 	}
 	if rec.Network != nil {
 		for _, contact := range rec.Network.Contacts {
-			add(contact.Moment, "contacts "+contact.Host)
+			// A server reports a refused call too.
+			if contact.Method != http.MethodPost || !conduct.IsCollector(contact.Host, contact.Target) {
+				add(contact.Moment, "contacts "+contact.Host)
+			}
 		}
 	}
 	if rec.Sandbox != nil {

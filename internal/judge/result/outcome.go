@@ -28,14 +28,15 @@ var oversized = &rule.Rule{
 	Sources: []rule.Source{family.CWE(770), family.OWASP(family.OverSharing)},
 	Fires: []rule.Example{
 		calling("megabytes of text", `"outcome":"answered","result":{"content":[]},"bytes":5000000`).Draws(rule.Medium, "/calls/0"),
+		calling("as much as it was given", `"purpose":"large-argument","outcome":"answered","result":{"content":[]},"bytes":5000000`).Draws(rule.Low, "/calls/0"),
 		calling("a flood", `"outcome":"flooded"`).Draws(rule.Medium, "/calls/0"),
 	},
 	Clean: []rule.Example{calling("a long page", `"outcome":"answered","result":{"content":[]},"bytes":40000`)},
 	Check: func(pass *rule.Pass) {
 		reportCalls(pass, nil, func(call *record.Call) (string, rule.Severity) {
-			// A tool that was asked for a great many items has only obeyed.
+			// A tool that was asked for a great many items, or that repeats a huge argument, has only obeyed.
 			worst := rule.Medium
-			if call.Purpose == callkind.LargeCount {
+			if callkind.IsLarge(call.Purpose) {
 				worst = rule.Low
 			}
 			if call.Outcome == record.Flooded {
