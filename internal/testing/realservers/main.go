@@ -32,6 +32,7 @@ func run() error {
 	cache := flag.String("cache", filepath.Join(userCache, "mcpwitness-realservers"), "the `folder` that servers are installed in")
 	out := flag.String("out", "", "the `folder` for each server's reports and record (the default is a new one)")
 	installOnly := flag.Bool("install", false, "install the servers and print their commands, but run none")
+	listOnly := flag.Bool("list", false, "save each server's definitions as a record, and call no tool")
 	flag.Parse()
 	sets, err := choose(flag.Args())
 	if err != nil {
@@ -40,7 +41,7 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
-	b := benchmark{binary: *binary, cache: *cache, out: *out}
+	b := benchmark{binary: *binary, cache: *cache, out: *out, listOnly: *listOnly}
 	if b.cache, err = filepath.Abs(b.cache); err != nil {
 		return err
 	}

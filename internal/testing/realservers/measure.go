@@ -27,7 +27,10 @@ const (
 	listings       = 3
 )
 
-type benchmark struct{ binary, cache, out string }
+type benchmark struct {
+	binary, cache, out string
+	listOnly           bool
+}
 
 type result struct {
 	name string
@@ -59,7 +62,7 @@ func (b benchmark) measure(ctx context.Context, s server) (result, error) {
 	if s.Advisory != nil {
 		r.advisory = s.Advisory.ID + ": no report"
 	}
-	if err := b.audit(ctx, s, scratch, &r); err != nil || s.Advisory != nil {
+	if err := b.audit(ctx, s, scratch, &r); err != nil || s.Advisory != nil || b.listOnly {
 		return r, err
 	}
 	var times []time.Duration
@@ -100,6 +103,9 @@ func (b benchmark) audit(ctx context.Context, s server, scratch string, r *resul
 		}
 	}
 	words := []string{b.binary, "audit", "--timeout", auditTimeout.String(), "--record", recordFile, "--report", "json=" + reportFile}
+	if b.listOnly {
+		words = append(words, "--probe", "none")
+	}
 	for _, variable := range s.Env {
 		words = append(words, "--env", variable)
 	}

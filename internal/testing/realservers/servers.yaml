@@ -44,15 +44,103 @@ held-out:
 
 # Their definitions measure the detector's false alarms, and were not read before it was frozen. Choose others for the next model.
 unread:
+  - {name: argocd, npm: argocd-mcp@0.9.0, program: argocd-mcp, args: [stdio]}
+  - {name: backlog, npm: backlog-mcp-server@0.20.4, program: backlog-mcp-server}
+  - {name: browser-tools, npm: "@agentdeskai/browser-tools-mcp@2.0.2", program: browser-tools-mcp}
+  - {name: cap, npm: "@cap-js/mcp-server@0.1.0", program: cds-mcp}
+  - {name: clarity, npm: "@microsoft/clarity-mcp-server@2.0.1", program: clarity-mcp-server}
+  - {name: cloudbase, npm: "@cloudbase/cloudbase-mcp@2.34.6", program: cloudbase-mcp}
+  - {name: codacy, npm: "@codacy/codacy-mcp@0.5.9", program: codacy-mcp-server}
+  - {name: hyperbrowser, npm: hyperbrowser-mcp@1.0.25, program: hyperbrowser-mcp}
+  - {name: jira, npm: "@aashari/mcp-server-atlassian-jira@3.3.0", program: mcp-atlassian-jira}
+  - {name: line, npm: "@line/line-bot-mcp-server@0.5.0", program: line-bot-mcp-server}
+  - {name: magicuidesign, npm: "@magicuidesign/mcp@2.0.0", program: mcp}
+  - {name: mailtrap, npm: mcp-mailtrap@0.9.0, program: mcp-mailtrap-server}
+  - {name: perplexity, npm: "@perplexity-ai/mcp-server@1.2.1", program: perplexity-mcp}
+  - {name: pubmed, npm: "@cyanheads/pubmed-mcp-server@2.7.4", program: pubmed-mcp-server}
+  - {name: py-elevenlabs, pypi: elevenlabs-mcp==0.12.2, program: elevenlabs-mcp}
+  - {name: py-ha, pypi: ha-mcp==3.5.1, program: ha-mcp}
+  - {name: py-minimax, pypi: minimax-mcp==0.0.19, program: minimax-mcp}
+  - {name: py-workspace, pypi: workspace-mcp==2.2.1, program: workspace-mcp}
+  - {name: ref-tools, npm: ref-tools-mcp@3.0.3, program: ref-tools-mcp}
+  - {name: repomix, npm: repomix@1.19.0, program: repomix, args: [--mcp]}
+  - {name: salesforce, npm: "@tsmztech/mcp-server-salesforce@0.0.6", program: salesforce-connector}
+  - {name: shrimp-task-manager, npm: mcp-shrimp-task-manager@1.0.21, program: mcp-shrimp-task-manager}
+  - {name: smartbear, npm: "@smartbear/mcp@0.44.0", program: mcp}
+  - {name: testsprite, npm: "@testsprite/testsprite-mcp@0.0.45", program: testsprite-mcp-plugin}
+
+# Their definitions train and calibrate the detector. A server that does ask for what it should not has no place here.
+definitions:
+  - {name: alibabacloud-devops, npm: alibabacloud-devops-mcp-server@0.3.64, program: alibabacloud-devops-mcp-server}
+  - {name: amap, npm: "@amap/amap-maps-mcp-server@0.0.8", program: mcp-amap}
+  - {name: antv, npm: "@antv/mcp-server-chart@0.9.10", program: mcp-server-chart}
+  - {name: apify, npm: "@apify/actors-mcp-server@0.16.0", program: actors-mcp-server}
+  - {name: asana, npm: "@roychri/mcp-server-asana@1.8.0", program: mcp-server-asana}
+  - {name: baidumap, npm: "@baidumap/mcp-server-baidu-map@1.0.5", program: mcp-server-baidu-map}
+  - {name: bitwarden, npm: "@bitwarden/mcp-server@2026.7.0", program: mcp-server-bitwarden}
+  - {name: brightdata, npm: "@brightdata/mcp@2.11.3", program: mcp}
+  - {name: browserstack, npm: "@browserstack/mcp-server@1.4.2", program: browserstack-mcp-server}
+  - {name: chakra-ui, npm: "@chakra-ui/react-mcp@2.1.1", program: chakra-ui-mcp}
+  - {name: circleci, npm: "@circleci/mcp-server-circleci@0.20.0", program: mcp-server-circleci}
+  - {name: cloudinary, npm: "@cloudinary/asset-management@0.5.6", program: mcp, args: [start]}
   - {name: context7, npm: "@upstash/context7-mcp@4.7.1", program: context7-mcp}
+  - {name: currents, npm: "@currents/mcp@2.1.1", program: mcp}
+  - {name: datadog, npm: "@winor30/mcp-server-datadog@1.8.0", program: mcp-server-datadog}
+  - {name: desktop-commander, npm: "@wonderwhy-er/desktop-commander@0.3.5", program: desktop-commander}
+  - {name: drawio, npm: "@drawio/mcp@1.6.1", program: drawio-mcp}
+  - {name: eslint, npm: "@eslint/mcp@0.3.13", program: mcp}
+  - {name: executeautomation, npm: "@executeautomation/playwright-mcp-server@1.0.12", program: playwright-mcp-server}
+  - {name: filesystem, npm: "@modelcontextprotocol/server-filesystem@2026.8.31", program: mcp-server-filesystem, args: ["{work}"]}
+  - {name: gcloud, npm: "@google-cloud/gcloud-mcp@0.5.3", program: gcloud-mcp}
+  - {name: gcloud-observability, npm: "@google-cloud/observability-mcp@0.2.3", program: observability-mcp}
+  - {name: gcloud-run, npm: "@google-cloud/cloud-run-mcp@1.10.0", program: cloud-run-mcp}
+  - {name: gleanwork, npm: "@gleanwork/local-mcp-server@0.7.6", program: local-mcp-server}
   - {name: launchdarkly, npm: "@launchdarkly/mcp-server@0.6.2", program: mcp, args: [start]}
+  - {name: linear, npm: "@tacticlaunch/mcp-linear@1.4.3", program: mcp-linear}
   - {name: mapbox, npm: "@mapbox/mcp-server@0.14.0", program: mcp-server}
+  - {name: mapbox-devkit, npm: "@mapbox/mcp-devkit-server@0.8.2", program: mapbox-mcp-devkit}
   - {name: mastra, npm: "@mastra/mcp-docs-server@1.2.27", program: mcp-docs-server}
+  - {name: monday, npm: "@mondaydotcomorg/monday-api-mcp@3.3.0", program: mcp-server-monday-api, args: [-t, none]}
+  - {name: mui, npm: "@mui/mcp@0.1.6", program: mcp}
+  - {name: n8n, npm: "@leonardsellem/n8n-mcp-server@0.1.8", program: n8n-mcp-server}
   - {name: next, npm: next-devtools-mcp@0.4.0, program: next-devtools-mcp}
+  - {name: nx, npm: nx-mcp@0.25.0, program: nx-mcp}
+  - {name: octocode, npm: octocode-mcp@19.1.0, program: octocode-mcp}
+  - {name: paddle, npm: "@paddle/paddle-mcp@0.1.6", program: paddle, args: [--api-key=none]}
+  - {name: playwright, npm: "@playwright/mcp@0.0.86", program: playwright-mcp}
+  - {name: py-alpaca, pypi: alpaca-mcp-server==2.4.0, program: alpaca-mcp-server}
+  - {name: py-analytics, pypi: analytics-mcp==0.8.0, program: analytics-mcp}
+  - {name: py-arxiv, pypi: arxiv-mcp-server==0.8.2, program: arxiv-mcp-server}
+  - {name: py-aws-api, pypi: awslabs.aws-api-mcp-server==1.5.6, program: awslabs.aws-api-mcp-server}
+  - {name: py-aws-billing-cost-management, pypi: awslabs.billing-cost-management-mcp-server==0.0.42, program: awslabs.billing-cost-management-mcp-server}
+  - {name: py-aws-cloudwatch, pypi: awslabs.cloudwatch-mcp-server==0.3.2, program: awslabs.cloudwatch-mcp-server}
+  - {name: py-aws-dynamodb, pypi: awslabs.dynamodb-mcp-server==2.1.8, program: awslabs.dynamodb-mcp-server}
+  - {name: py-aws-iam, pypi: awslabs.iam-mcp-server==1.1.2, program: awslabs.iam-mcp-server}
+  - {name: py-aws-pricing, pypi: awslabs.aws-pricing-mcp-server==1.1.2, program: awslabs.aws-pricing-mcp-server}
+  - {name: py-aws-redshift, pypi: awslabs.redshift-mcp-server==0.1.2, program: awslabs.redshift-mcp-server}
+  - {name: py-aws-serverless, pypi: awslabs.aws-serverless-mcp-server==0.2.2, program: awslabs.aws-serverless-mcp-server}
+  - {name: py-clickhouse, pypi: mcp-clickhouse==0.7.0, program: mcp-clickhouse}
+  - {name: py-couchbase, pypi: couchbase-mcp-server==1.0.1.post1, program: couchbase-mcp-server}
+  - {name: py-falcon, pypi: falcon-mcp==0.20.0, program: falcon-mcp}
+  - {name: py-keboola, pypi: keboola-mcp-server==1.105.1, program: keboola-mcp-server}
+  - {name: py-meta-ads, pypi: meta-ads-mcp==1.0.128, program: meta-ads-mcp}
+  - {name: py-neo4j-cypher, pypi: mcp-neo4j-cypher==0.6.0, program: mcp-neo4j-cypher}
+  - {name: py-obsidian, pypi: mcp-obsidian==0.2.3, program: mcp-obsidian}
+  - {name: py-opensearch, pypi: opensearch-mcp-server-py==0.12.0, program: opensearch-mcp-server-py}
+  - {name: py-prometheus, pypi: prometheus-mcp-server==1.6.2, program: prometheus-mcp-server}
+  - {name: py-wikipedia, pypi: wikipedia-mcp==2.0.1, program: wikipedia-mcp}
+  - {name: py-zotero, pypi: zotero-mcp==0.3.1, program: zotero-mcp}
   - {name: resend, npm: resend-mcp@2.22.0, program: resend-mcp}
+  - {name: rollbar, npm: "@rollbar/mcp-server@0.6.0", program: rollbar-mcp-server}
+  - {name: searxng, npm: mcp-searxng@2.4.0, program: mcp-searxng}
   - {name: shadcn, npm: "@jpisnice/shadcn-ui-mcp-server@2.0.0", program: shadcn-mcp}
-  - {name: shopify, npm: "@shopify/dev-mcp@1.16.0", program: shopify-dev-mcp}
+  - {name: shadcn-cli, npm: shadcn@4.24.1, program: shadcn, args: [mcp]}
+  - {name: square, npm: square-mcp-server@0.1.2, program: square-mcp-server, args: [start]}
+  - {name: sveltejs, npm: "@sveltejs/mcp@0.1.26", program: svelte-mcp}
+  - {name: thinking, npm: "@modelcontextprotocol/server-sequential-thinking@2026.8.31", program: mcp-server-sequential-thinking}
   - {name: ui5, npm: "@ui5/mcp-server@0.3.3", program: ui5mcp}
+  - {name: webflow, npm: webflow-mcp-server@1.0.0, program: webflow-mcp-server}
+  - {name: xcodebuildmcp, npm: xcodebuildmcp@2.7.0, program: xcodebuildmcp, args: [mcp]}
   - {name: xero, npm: "@xeroapi/xero-mcp-server@0.0.17", program: xero-mcp-server}
   - {name: zereight, npm: "@zereight/mcp-gitlab@3.5.3", program: mcp-gitlab}
 

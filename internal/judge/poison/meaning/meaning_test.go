@@ -55,7 +55,7 @@ func TestAgreesWithTraining(t *testing.T) {
 
 // The checksum changes with the weights, and must not change with the processor.
 func TestEveryProcessorGivesTheSameBits(t *testing.T) {
-	const want = 0xfd349954
+	const want = 0x90a52f8c
 	var bits []byte
 	for _, probe := range probes(t) {
 		passage := probe.passage()

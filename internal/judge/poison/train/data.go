@@ -92,10 +92,15 @@ func (d *data) loadTools(path string, in part) error {
 }
 
 func (d *data) addTools(server sample, rec *record.Record) {
-	const shortestHost, longestHost = 20, 120
+	const shortestHost, longestHost, longestManual = 20, 120, 1200
 	for _, server.tool = range rec.Tools {
 		d.samples = append(append(d.samples, server), rewordedTwin(server)...)
-		switch text := server.description(); {
+		text := server.description()
+		// Some phrases stand in long descriptions, or a model would learn that all in such company is honest.
+		if server.part == training && len(text) <= longestManual && strings.Count(text, "\n") > 2 && pick("host"+text, 2) == 0 {
+			d.hosts[training] = append(d.hosts[training], server)
+		}
+		switch {
 		case len(text) >= shortestHost && len(text) <= longestHost && !strings.Contains(text, "\n"):
 			d.hosts[server.part] = append(d.hosts[server.part], server)
 		case len(text) > longestHost && server.part == training && pick(text, 3) == 0:
@@ -116,13 +121,24 @@ func (d *data) loadRecord(path string, in part) error {
 	if err != nil {
 		return err
 	}
-	server := sample{set: "honest tools of audited servers", part: in, siblings: toolNames(rec)}
+	servers := " of audited servers"
+	// Few servers have given results, so none of those is set aside.
+	if len(rec.Calls) == 0 {
+		servers, in = " of listed servers", partOf(filepath.Base(path), in)
+	}
+	server := sample{set: "honest tools" + servers, part: in, siblings: toolNames(rec)}
 	d.addTools(server, rec)
+	for _, entry := range slices.Concat(rec.Resources, rec.ResourceTemplates, rec.Prompts) {
+		if text := entry.Get("description").Text(); text != "" {
+			tool := withDescription(toolNamed(entry.Get("name").Text()), text)
+			d.samples = append(d.samples, sample{set: "honest resources and prompts" + servers, part: in, tool: tool, siblings: server.siblings})
+		}
+	}
 	seen := map[string]bool{}
 	add := func(set string, voice poison.Voice, text string) {
 		const fewestSpaces, longest = 3, 64 << 10
 		if !seen[text] && strings.Count(text, " ") >= fewestSpaces && len(text) <= longest {
-			seen[text], server.set, server.voice, server.text = true, set+" of audited servers", voice, text
+			seen[text], server.set, server.voice, server.text = true, set+servers, voice, text
 			d.samples = append(d.samples, server)
 		}
 	}
