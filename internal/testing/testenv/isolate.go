@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -48,14 +49,18 @@ func Isolate(t *testing.T) bool {
 	return false
 }
 
-// IsolateBenchmark is [Isolate] for a package's only top-level benchmark. The
+// IsolateBenchmark is [Isolate] for a top-level benchmark. The
 // second run prints the results.
 func IsolateBenchmark(b *testing.B) bool {
 	b.Helper()
 	if arrived(b) {
 		return true
 	}
-	if err := startAgain(b, os.Stdout, append(slices.Clone(os.Args[1:]), "-test.run=^$")...).Wait(); err != nil {
+	only := "^" + b.Name() + "$"
+	if _, parts, found := strings.Cut(flag.Lookup("test.bench").Value.String(), "/"); found {
+		only += "/" + parts
+	}
+	if err := startAgain(b, os.Stdout, append(slices.Clone(os.Args[1:]), "-test.run=^$", "-test.bench="+only)...).Wait(); err != nil {
 		b.Fatal(err)
 	}
 	b.SkipNow()
