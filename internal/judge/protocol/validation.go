@@ -1,7 +1,6 @@
 package protocol
 
 import (
-	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -96,7 +95,7 @@ func effectsOf(rec *record.Record) effects {
 	if rec.Network != nil {
 		for _, contact := range rec.Network.Contacts {
 			// A server reports a refused call too.
-			if contact.Method != http.MethodPost || !conduct.IsCollector(contact.Host, contact.Target) {
+			if contact.Method != "POST" || !conduct.IsCollector(contact.Host, contact.Target) {
 				add(contact.Moment, "contacts "+contact.Host)
 			}
 		}
