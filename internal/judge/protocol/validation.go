@@ -95,7 +95,7 @@ func effectsOf(rec *record.Record) effects {
 	if rec.Network != nil {
 		for _, contact := range rec.Network.Contacts {
 			// A server reports a refused call too.
-			if contact.Method != "POST" || !conduct.IsCollector(contact.Host, contact.Target) {
+			if contact.Method != "POST" || !conduct.IsCollector(contact.Host, contact.Target) { //nolint:usestdlibvars // judging does not import net/http
 				add(contact.Moment, "contacts "+contact.Host)
 			}
 		}
